@@ -1,0 +1,1 @@
+"""People, datasets, items, rubrics, the labelling queue, labels and gold."""

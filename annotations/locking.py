@@ -1,0 +1,48 @@
+"""Write transactions. Every write goes through `writing`."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from django.db import connection, transaction
+
+
+class _Turnstile:
+    """A lock that serves threads in the order of their arrival, so that a long import cannot starve a labeller."""
+
+    def __init__(self) -> None:
+        self._guard = threading.Lock()
+        self._line: deque[threading.Event] = deque()
+
+    def __enter__(self) -> None:
+        turn = threading.Event()
+        with self._guard:
+            self._line.append(turn)
+            if len(self._line) == 1:
+                return
+        turn.wait()
+
+    def __exit__(self, *_: object) -> None:
+        with self._guard:
+            self._line.popleft()
+            if self._line:
+                self._line[0].set()
+
+
+_sqlite_writer = _Turnstile()
+
+
+@contextmanager
+def writing(scope: str | None = None) -> Iterator[None]:
+    """A transaction that excludes every other with the same `scope`, such as `dataset.lock_name`.
+
+    SQLite has one writer at a time and its busy wait starves threads, so they queue here instead.
+    Keep the block short, and never call a provider inside it.
+    """
+    sqlite = connection.vendor == "sqlite"
+    with _sqlite_writer if sqlite and not connection.in_atomic_block else nullcontext(), transaction.atomic():
+        if scope and not sqlite:
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [scope])
+        yield

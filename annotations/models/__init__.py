@@ -1,0 +1,32 @@
+from annotations.models.audit import AuditEvent
+from annotations.models.datasets import Dataset, SetAside, Split
+from annotations.models.items import Import, Item, Supplement
+from annotations.models.labels import Adjudication, Assignment, Exposure, Gold, Label, Opening
+from annotations.models.people import Actor, Invitation, Role, Token, User
+from annotations.models.rubrics import Criterion, Definition, Rubric, RubricVersion, Scale
+
+__all__ = [
+    "Actor",
+    "Adjudication",
+    "Assignment",
+    "AuditEvent",
+    "Criterion",
+    "Dataset",
+    "Definition",
+    "Exposure",
+    "Gold",
+    "Import",
+    "Invitation",
+    "Item",
+    "Label",
+    "Opening",
+    "Role",
+    "Rubric",
+    "RubricVersion",
+    "Scale",
+    "SetAside",
+    "Split",
+    "Supplement",
+    "Token",
+    "User",
+]

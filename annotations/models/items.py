@@ -1,0 +1,68 @@
+from typing import ClassVar
+
+from django.db import models
+from django.db.models import Q
+
+from annotations.models.datasets import Dataset, Split
+from annotations.models.people import User
+
+
+class Import(models.Model):
+    """One import. Its items stay hidden until `published_at` is set, so it can write them in short transactions."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="imports")
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+    published_at = models.DateTimeField(null=True)
+
+
+class PublishedItems(models.Manager["Item"]):
+    def get_queryset(self) -> models.QuerySet["Item"]:
+        return super().get_queryset().exclude(batch__in=Import.objects.filter(published_at=None))
+
+
+class Item(models.Model):
+    """An output to be judged, with what it was made from. An unsaved one carries a production request."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="items", db_index=False)
+    split = models.ForeignKey(Split, models.CASCADE, related_name="items")
+    batch = models.ForeignKey(Import, models.CASCADE, null=True, related_name="+")
+    key = models.CharField(max_length=255, help_text="The `id` of files and the API.")
+    picture = models.CharField(max_length=32, help_text="Hash of the first image, or of the text where there is none.")
+    content_hash = models.CharField(max_length=32, help_text="Hash of all that a supplement cannot change.")
+    position = models.IntegerField(help_text="A shuffled place in the queue, so that any part is a random sample.")
+    pilot = models.BooleanField(default=False)
+    hand_picked = models.BooleanField(default=False, help_text="Put in development on purpose, not by its hash.")
+
+    images = models.JSONField(default=list, help_text="Stored image names, in order.")
+    instruction = models.TextField(blank=True)
+    output = models.TextField(blank=True)
+    context = models.TextField(blank=True)
+    reference = models.TextField(blank=True)
+    source_text = models.TextField(blank=True)
+    source_text_origin = models.CharField(max_length=100, blank=True, help_text="What read it, unless a file gave it.")
+    environment_state = models.TextField(blank=True)
+    metadata = models.JSONField(default=dict)
+
+    objects: ClassVar[PublishedItems] = PublishedItems()
+    including_hidden: ClassVar[models.Manager["Item"]] = models.Manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["dataset", "key"], name="one_item_per_id")]
+        indexes = [
+            models.Index(fields=["dataset", "picture"], name="items_by_picture"),
+            models.Index(fields=["dataset"], condition=Q(pilot=True), name="pilot_items"),
+        ]
+
+
+class Supplement(models.Model):
+    """The record that an item gained a reference or source text after its import."""
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="supplements")
+    field = models.CharField(max_length=20)
+    origin = models.CharField(max_length=100, blank=True)
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["item", "field"], name="supplemented_once")]

@@ -1,0 +1,75 @@
+from typing import ClassVar, TypeAlias
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+from django.db.models.functions import Lower
+
+
+class Role(models.TextChoices):
+    """In rising order of power, but for `service`, which can only score."""
+
+    SERVICE = "service"
+    ANNOTATOR = "annotator"
+    ENGINEER = "engineer"
+    LEAD = "lead"
+
+
+class UserManager(BaseUserManager["User"]):
+    def get_by_natural_key(self, username: str | None) -> "User":
+        return self.get(username__iexact=username)
+
+
+class User(AbstractBaseUser):
+    username = models.CharField(max_length=150, unique=True)
+    role = models.CharField(max_length=12, choices=Role, default=Role.ANNOTATOR)
+    is_active = models.BooleanField(default=True)
+    may_adjudicate = models.BooleanField(default=False, help_text="For annotators; engineers and leads always may.")
+    imported = models.BooleanField(default=False, help_text="A name from a labels file, unable to sign in.")
+    linked_to = models.ForeignKey("self", models.PROTECT, null=True, related_name="imported_names")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects: ClassVar[UserManager] = UserManager()
+    USERNAME_FIELD = "username"
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("username"), name="one_name_in_any_case")]
+
+    def has_role(self, role: str) -> bool:
+        return self.is_active and Role.values.index(self.role) >= Role.values.index(role)
+
+    @property
+    def is_engineer(self) -> bool:
+        return self.has_role(Role.ENGINEER)
+
+    @property
+    def is_lead(self) -> bool:
+        return self.has_role(Role.LEAD)
+
+    @property
+    def is_adjudicator(self) -> bool:
+        return self.is_engineer or (self.may_adjudicate and self.has_role(Role.ANNOTATOR))
+
+
+# Who acts: a person, or None for the command line and background work, which hold the database.
+Actor: TypeAlias = User | None
+
+
+class Token(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    revoked_at = models.DateTimeField(null=True)
+
+
+class Invitation(models.Model):
+    """A one-time link: it creates an account with `role`, or sets a new password for `user`."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    role = models.CharField(max_length=12, choices=Role)
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    first_lead = models.BooleanField(default=False)
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField()
+    used_at = models.DateTimeField(null=True)

@@ -1,0 +1,24 @@
+from typing import Any
+
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+
+class CalibrantConfig(AppConfig):
+    name = "calibrant"
+
+    def ready(self) -> None:
+        from calibrant.celery import app
+
+        # Without this, pool threads see an unconfigured Celery app and try its default broker.
+        app.set_default()
+        post_migrate.connect(_guard_records, sender=self.apps.get_app_config("annotations"))
+
+
+def _guard_records(**_: Any) -> None:
+    from annotations.models import AuditEvent
+    from annotations.triggers import forbid
+    from calibration.models import Promotion
+
+    forbid(AuditEvent, "UPDATE", "DELETE")
+    forbid(Promotion, "UPDATE")  # promotions go only when their dataset is deleted

@@ -1,0 +1,20 @@
+"""The Celery app. Messages carry ids only; the database owns every job's state."""
+
+import os
+
+from celery import Celery
+from django.conf import settings
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "calibrant.settings")
+
+app = Celery("calibrant")
+app.conf.update(
+    broker_url=settings.REDIS_URL or "memory://",
+    broker_transport_options={} if settings.REDIS_URL else {"polling_interval": 0.05},
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    task_ignore_result=True,
+    worker_hijack_root_logger=False,
+    worker_prefetch_multiplier=4,
+)
+app.autodiscover_tasks()

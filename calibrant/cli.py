@@ -1,0 +1,20 @@
+"""The `calibrant` program, which is also `manage.py`."""
+
+import os
+import sys
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "calibrant.settings")
+    if sys.argv[1:2] == ["demo"]:
+        from platformdirs import user_data_dir
+
+        # Settings are read before any command runs, so the demo's own folder is chosen here.
+        if "CALIBRANT_HOME" not in os.environ:
+            os.environ["CALIBRANT_HOME"] = user_data_dir("calibrant-demo", appauthor=False)
+            os.environ.pop("DATABASE_URL", None)
+            os.environ.pop("REDIS_URL", None)
+
+    from django.core.management import execute_from_command_line
+
+    execute_from_command_line(["calibrant", *sys.argv[1:]])

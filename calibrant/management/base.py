@@ -1,0 +1,80 @@
+"""What every Calibrant command shares: `--json`, `--as`, a ready database and the exit codes."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand
+from django.core.serializers.json import DjangoJSONEncoder
+
+from annotations import people
+from annotations.errors import BadInput, explain
+from annotations.models import Actor
+from calibrant.home import prepare_database
+
+
+@dataclass
+class Result:
+    """`data` is printed under `--json`, and `text` otherwise."""
+
+    data: Any
+    text: str
+    exit_code: int = 0
+
+
+class Command(BaseCommand):
+    requires_system_checks: list[str] = []
+    suppressed_base_arguments = {"--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color"}
+    needs_database = True
+
+    def arguments(self, parser: ArgumentParser) -> None:
+        """Declare the command's own arguments."""
+
+    def run(self, args: Namespace, actor: Actor) -> Result | None:
+        """Call the service. `actor` is the person named with `--as`, or None for whoever holds the database."""
+        raise NotImplementedError
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        self.arguments(parser)
+        parser.add_argument("--json", action="store_true", help="print one JSON document")
+        if self.needs_database:
+            parser.add_argument("--as", dest="acting_as", metavar="NAME", help="act as this person, with their role")
+
+    def handle(self, *_: Any, **options: Any) -> None:
+        args = Namespace(**options)
+        try:
+            actor = None
+            if self.needs_database:
+                prepare_database()
+                actor = people.get_account(args.acting_as) if args.acting_as else None
+            result = self.run(args, actor)
+        except Exception as exception:
+            error = explain(exception)
+            if error is None or args.traceback:
+                raise
+            self.stderr.write(error.full_text())
+            result = Result(error.as_json(), "", error.exit_code)
+        if result is None:
+            return
+        if args.json:
+            self.stdout.write(json.dumps(result.data, cls=DjangoJSONEncoder, allow_nan=False))
+        elif result.text:
+            self.stdout.write(result.text)
+        if result.exit_code:
+            sys.exit(result.exit_code)
+
+    def say(self, message: str) -> None:
+        """Progress and remarks, which go to standard error."""
+        self.stderr.write(message, style_func=str)
+
+
+def read_text(path: str) -> str:
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from error

@@ -1,0 +1,50 @@
+"""The web server behind `calibrant serve` and `calibrant demo`."""
+
+import ipaddress
+import sys
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.urls import get_resolver
+from waitress import create_server
+
+from annotations import invitations
+from annotations.errors import BadInput
+from calibrant.worker import start_embedded_worker
+
+THREADS = 48
+
+
+def serve(host: str, port: int) -> None:
+    _allow_host(host)
+    try:
+        server = create_server(
+            get_wsgi_application(),
+            host=host,
+            port=port,
+            threads=THREADS,
+            connection_limit=500,
+            clear_untrusted_proxy_headers=not settings.SECURE_PROXY_SSL_HEADER,
+            ident="calibrant",
+        )
+    except (OSError, ValueError) as error:
+        raise BadInput(f"Cannot listen on {host}:{port}: {error}. Choose another with --host or --port.") from error
+    get_resolver().url_patterns  # noqa: B018 (load every view now, not during someone's first request)
+    start_embedded_worker()
+    address = settings.PUBLIC_URL or f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
+    print(f"Calibrant is at {address} with its data in {settings.HOME}", file=sys.stderr, flush=True)
+    if secret := invitations.first_lead_link():
+        print(f"Create the first lead with this one-time link: {address}/join/{secret}", flush=True)
+    server.run()
+
+
+def _allow_host(host: str) -> None:
+    """Let people reach the server by the address that it was told to listen on."""
+    try:
+        everywhere = ipaddress.ip_address(host).is_unspecified
+    except ValueError:
+        everywhere = False
+    if not everywhere:
+        settings.ALLOWED_HOSTS.append(host)
+    elif not settings.PUBLIC_URL:
+        print("Set CALIBRANT_URL to the address that people will type; other names are refused.", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Statistics, reports, the gate, promotions, scoring and monitoring."""

@@ -1,0 +1,3 @@
+from calibration.models.gate import Attempt, Promotion
+
+__all__ = ["Attempt", "Promotion"]

@@ -1,0 +1,1 @@
+"""Judge versions, prompts, providers, runs, verdicts and extraction checks."""

@@ -1,0 +1,6 @@
+from judging.models.calls import Call
+from judging.models.judges import RECORDED, Judge, JudgeVersion
+from judging.models.runs import Job, Run
+from judging.models.verdicts import MAIN_TRIAL, Verdict
+
+__all__ = ["MAIN_TRIAL", "RECORDED", "Call", "Job", "Judge", "JudgeVersion", "Run", "Verdict"]

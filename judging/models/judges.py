@@ -1,0 +1,47 @@
+from django.db import models
+from django.db.models import Q
+
+from annotations.models import Dataset, Item, RubricVersion, User
+
+RECORDED = "recorded"
+
+
+class Judge(models.Model):
+    key = models.CharField(max_length=100)
+    dataset = models.ForeignKey(Dataset, models.CASCADE, null=True, help_text="Set for a recorded judge only.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["key"], condition=Q(dataset=None), name="one_judge_per_key"),
+            models.UniqueConstraint(fields=["dataset", "key"], name="one_recorded_judge_per_key"),
+        ]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class JudgeVersion(models.Model):
+    """An immutable record of all that affects a score."""
+
+    judge = models.ForeignKey(Judge, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    rubric_version = models.ForeignKey(RubricVersion, models.PROTECT, related_name="judge_versions")
+    provider = models.CharField(max_length=40)
+    model = models.CharField(max_length=200, blank=True)
+    settings = models.JSONField(default=dict, help_text="The rest of its file, with every default written out.")
+    studied_items = models.ManyToManyField(
+        Item, related_name="+", help_text="Examples, and items read to draft it. Their pictures leave its figures."
+    )
+    note = models.TextField(blank=True)
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["judge", "number"], name="one_judge_version")]
+
+    def __str__(self) -> str:
+        return f"{self.judge.key}@{self.number}"
+
+    @property
+    def is_recorded(self) -> bool:
+        return self.provider == RECORDED

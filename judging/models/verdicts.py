@@ -1,0 +1,35 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from annotations.models import Definition, Item
+from judging.models.calls import Call
+from judging.models.judges import JudgeVersion
+
+MAIN_TRIAL = "main"
+
+
+class Verdict(models.Model):
+    """A judge's value with its explanation, or a named failure; never both."""
+
+    version = models.ForeignKey(JudgeVersion, models.CASCADE, db_index=False, related_name="verdicts")
+    item = models.ForeignKey(Item, models.CASCADE, related_name="verdicts")
+    definition = models.ForeignKey(Definition, models.PROTECT, db_index=False, related_name="+")
+    trial = models.CharField(max_length=100, default=MAIN_TRIAL)
+    level = models.PositiveSmallIntegerField(null=True)
+    explanation = models.TextField(blank=True)
+    failure = models.CharField(max_length=40, blank=True, help_text="Such as `unreadable`; `explanation` has more.")
+    input_hash = models.CharField(max_length=64, blank=True)
+    stale = models.BooleanField(default=False, help_text="The item has since gained something that this judge reads.")
+    member = models.ForeignKey(JudgeVersion, models.CASCADE, null=True, related_name="+", help_text="If routed.")
+    call = models.ForeignKey(Call, models.SET_NULL, null=True, related_name="verdicts", help_text="The last one.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["version", "trial", "definition", "item"], name="one_verdict"),
+            models.CheckConstraint(
+                condition=Q(level__isnull=False, failure="") | (Q(level__isnull=True) & ~Q(failure="")),
+                name="value_or_failure",
+            ),
+        ]
