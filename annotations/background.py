@@ -9,7 +9,7 @@ PERIODIC: dict[str, float] = {}
 
 
 def periodic(seconds: float) -> Callable[[Callable[[], None]], Any]:
-    """Make a function in an app's `tasks` module a task that the scheduler sends at start and every `seconds`."""
+    """Make a function in an app's `tasks` package a task that the scheduler sends at start and every `seconds`."""
 
     def register(function: Callable[[], None]) -> Any:
         name = f"{function.__module__}.{function.__name__}"

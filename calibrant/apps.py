@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 from django.db.models.signals import post_migrate
 
 
@@ -12,7 +12,7 @@ class CalibrantConfig(AppConfig):
 
         # Without this, pool threads see an unconfigured Celery app and try its default broker.
         app.set_default()
-        post_migrate.connect(_guard_records, sender=self.apps.get_app_config("annotations"))
+        post_migrate.connect(_guard_records, sender=apps.get_app_config("annotations"))
 
 
 def _guard_records(**_: Any) -> None:

@@ -1,6 +1,8 @@
 """The Celery app. Messages carry ids only; the database owns every job's state."""
 
 import os
+import pkgutil
+from importlib import import_module
 
 from celery import Celery
 from django.conf import settings
@@ -17,4 +19,13 @@ app.conf.update(
     worker_hijack_root_logger=False,
     worker_prefetch_multiplier=4,
 )
-app.autodiscover_tasks()
+
+
+def _task_modules() -> list[str]:
+    packages = [import_module(f"{name}.tasks") for name in ("annotations", "judging", "calibration")]
+    return [
+        found.name for package in packages for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+    ]
+
+
+app.conf.imports = _task_modules()

@@ -1,3 +1,4 @@
+from annotations.models import corrections, throttling, uploads  # noqa: F401 (registers their models)
 from annotations.models.audit import AuditEvent
 from annotations.models.datasets import Dataset, SetAside, Split
 from annotations.models.items import Import, Item, Supplement

@@ -27,7 +27,14 @@ class Result:
 
 class Command(BaseCommand):
     requires_system_checks: list[str] = []
-    suppressed_base_arguments = {"--version", "--verbosity", "--settings", "--pythonpath", "--no-color", "--force-color"}
+    suppressed_base_arguments = {
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--no-color",
+        "--force-color",
+    }
     needs_database = True
 
     def arguments(self, parser: ArgumentParser) -> None:

@@ -1,3 +1,4 @@
+from calibration.models import lab, monitoring, policy, scoring  # noqa: F401 (registers their models)
 from calibration.models.gate import Attempt, Promotion
 
 __all__ = ["Attempt", "Promotion"]

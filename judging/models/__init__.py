@@ -1,3 +1,4 @@
+from judging.models import checks  # noqa: F401 (registers their models)
 from judging.models.calls import Call
 from judging.models.judges import RECORDED, Judge, JudgeVersion
 from judging.models.runs import Job, Run

@@ -1,0 +1,58 @@
+"""Creating datasets."""
+
+from django.utils import timezone
+
+from annotations import access, audit, rubrics
+from annotations.errors import BadInput
+from annotations.locking import writing
+from annotations.models import Actor, Dataset, Role, RubricVersion, Split
+from annotations.models.datasets import MAX_OVERLAP
+from annotations.names import check_name
+
+
+def check_overlap(overlap: int) -> int:
+    if not 1 <= overlap <= MAX_OVERLAP:
+        raise BadInput(f"The overlap is 1 to {MAX_OVERLAP} people for each item.")
+    return overlap
+
+
+def check_share(share: float) -> float:
+    if not 0 <= share <= 1:
+        raise BadInput("The sealed share lies between 0 and 1.")
+    return share
+
+
+def create(
+    actor: Actor,
+    *,
+    name: str,
+    rubric_version: RubricVersion | None = None,
+    overlap: int = 2,
+    sealed_share: float = 0.5,
+    description: str = "",
+    simulated: bool = False,
+) -> Dataset:
+    access.require(actor, Role.ENGINEER)
+    with writing("datasets"):
+        if Dataset.objects.filter(name=check_name(name, "dataset")).exists():
+            raise BadInput(f"The name {name!r} is taken.")
+        dataset = Dataset.objects.create(
+            name=name,
+            description=description,
+            rubric_version=rubric_version or rubrics.get_version(rubrics.STARTERS[0]),
+            overlap=check_overlap(overlap),
+            sealed_share=check_share(sealed_share),
+            simulated=simulated,
+            created_by=actor,
+        )
+        Split.objects.bulk_create(Split(dataset=dataset, kind=kind) for kind in Split.Kind)
+        audit.record(actor, "dataset.created", dataset, rubric=str(dataset.rubric_version))
+    return dataset
+
+
+def settle(dataset: Dataset) -> None:
+    """Call it with each label, verdict or export: from the first on, a change of the sealed share moves no item."""
+    if dataset.settled_at is None:
+        dataset.settled_at = timezone.now()
+        with writing():
+            Dataset.objects.filter(pk=dataset.pk, settled_at=None).update(settled_at=dataset.settled_at)

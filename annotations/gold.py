@@ -1,0 +1,52 @@
+"""How people's labels become gold."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from annotations.models import Adjudication, Gold, Scale
+
+
+class Ruling(NamedTuple):
+    kind: str
+    level: int | None
+
+
+class Outcome(NamedTuple):
+    state: str
+    level: int | None
+    votes: int
+    complete: bool
+
+
+_RULED = {
+    Adjudication.Kind.VALUE.value: Gold.State.ADJUDICATED,
+    Adjudication.Kind.EXCLUSION.value: Gold.State.EXCLUDED,
+    Adjudication.Kind.REFERRAL.value: Gold.State.DISPUTED,
+}
+
+
+def decide(votes: Sequence[int | None], scale: str, overlap: int, ruling: Ruling | None = None) -> Outcome:
+    """A vote of None is "cannot be judged"."""
+    if ruling:
+        return Outcome(_RULED[ruling.kind], ruling.level, len(votes), True)
+    full = len(votes) >= overlap
+    levels = [vote for vote in votes if vote is not None]
+    level = _consensus(levels, scale) if len(levels) == len(votes) else None
+    if level is None:
+        state = Gold.State.DISPUTED if full else Gold.State.WAITING
+    elif not full or len(votes) == 1:
+        state = Gold.State.PROVISIONAL
+    else:
+        state = Gold.State.AGREED if len(set(levels)) == 1 else Gold.State.DERIVED
+    return Outcome(state, level, len(votes), full)
+
+
+def _consensus(levels: list[int], scale: str) -> int | None:
+    """The median or commonest level, where there is only one. Two labels that differ have neither."""
+    if scale == Scale.ORDINAL:
+        ordered = sorted(levels)
+        low, high = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
+        return low if low == high else None
+    (level, count), *others = Counter(levels).most_common(2)
+    return None if others and others[0][1] == count else level

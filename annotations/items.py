@@ -1,0 +1,72 @@
+"""Making items, and the one change that they allow."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from django.dispatch import Signal
+
+from annotations import access, splits, upkeep
+from annotations.errors import BadInput, Refused
+from annotations.models import Actor, Dataset, Item, Role, Split
+
+SUPPLEMENTS = ("reference", "source_text")
+
+# Sent inside the transaction, with `item` and `field`, so that verdicts which read that field can be marked stale.
+supplemented = Signal()
+
+
+def _hash(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def build(*, key: str = "", images: Sequence[str] = (), **fields: Any) -> Item:
+    """An unsaved item with its hashes. `images` are names from `images.store`."""
+    item = Item(images=list(images), **fields)
+    item.content_hash = _hash(
+        item.images, item.instruction, item.output, item.context, item.environment_state, item.metadata
+    )
+    item.picture = images[0][:32] if images else _hash(item.instruction, item.context, item.output)
+    item.key = key or item.content_hash[:16]
+    item.position = splits.queue_position(item.key)
+    return item
+
+
+def add(dataset: Dataset, new: Sequence[Item], kind: str | None = None) -> list[Item]:
+    """Save a modest number of built items with new ids, in the split of that `kind` or else by their hash.
+
+    An item whose picture is already in the development or sealed split joins it there, unless it is an audit.
+    """
+    with upkeep.changing(dataset):
+        present = {split.kind: split for split in dataset.splits.filter(retired_at=None)}
+        for chunk in upkeep.chunks(new):
+            known = Item.including_hidden.filter(dataset=dataset, picture__in={item.picture for item in chunk})
+            homes = dict(known.exclude(split=present[Split.Kind.AUDIT]).values_list("picture", "split__kind"))
+            for item in chunk:
+                sealed = splits.is_sealed_by_hash(item.picture, dataset.sealed_share)
+                home = homes.get(item.picture) or kind or (Split.Kind.SEALED if sealed else Split.Kind.DEVELOPMENT)
+                item.dataset, item.split = dataset, present[kind if kind == Split.Kind.AUDIT else home]
+                item.hand_picked = kind == home == Split.Kind.DEVELOPMENT
+            Item.objects.bulk_create(chunk)
+            upkeep.refresh(dataset, [item.pk for item in chunk])
+        splits.fill_pilot(dataset)
+    return list(new)
+
+
+def supplement(actor: Actor, item: Item, field: str, text: str, origin: str = "") -> None:
+    """Give an item the reference or source text that it lacks. `origin` names what produced it, if not a file."""
+    access.check_change(actor, item.dataset, Role.ENGINEER)
+    if field not in SUPPLEMENTS:
+        raise BadInput("Only a reference or a source text can be added to an item.")
+    fields = {field: text} | ({"source_text_origin": origin} if field == "source_text" else {})
+    with upkeep.changing(item.dataset):
+        row = Item.objects.filter(pk=item.pk)
+        if row.exclude(split__frozen_at=None).exists():
+            raise Refused("The item is in a frozen split, so nothing can be added to it.")
+        if not row.filter(**{field: ""}).update(**fields):
+            raise Refused(f"The item already has a {field.replace('_', ' ')}.")
+        for name, value in fields.items():
+            setattr(item, name, value)
+        item.supplements.create(field=field, origin=origin, created_by=actor)
+        supplemented.send(Item, item=item, field=field)

@@ -1,0 +1,86 @@
+"""What every API view shares: validated input, its schema entry and errors as JSON."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, cast
+
+from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpResponseBase
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from pydantic import BaseModel
+from rest_framework import views
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotations import access
+from annotations.errors import BadInput, explain
+from annotations.models import Role, User
+from annotations.specs import validate
+
+
+class Failure(BaseModel):
+    error: str
+    code: str
+    problems: list[str] = []
+
+
+def error_response(exception: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(exception, RecursionError | RequestDataTooBig):
+        exception = BadInput("The request is too large or too deeply nested.")
+    if error := explain(exception):
+        return Response(error.as_json(), status=error.status)
+    response = views.exception_handler(exception, context)
+    if response is not None:
+        response.data = {"error": str(exception), "code": getattr(exception, "default_code", "not_found")}
+    return response
+
+
+class Api(views.APIView):
+    @property
+    def user(self) -> User:
+        return cast(User, self.request.user)
+
+    @classmethod
+    def as_view(cls, **kwargs: Any) -> Any:
+        """The API answers 401 itself, where pages redirect to the sign-in form."""
+        return login_not_required(super().as_view(**kwargs))
+
+
+def operation(
+    role: Role,
+    *,
+    takes: type[BaseModel] | None = None,
+    query: type[BaseModel] | None = None,
+    gives: Any = dict,
+    status: int = 200,
+) -> Callable[[Callable[..., Any]], Any]:
+    """Declare a method of an `Api`, which returns JSON data, a model or a response.
+
+    It is called with `dataset` where the route has `<name:d>`, with `body` and `query` where they are declared,
+    and with the route's other arguments.
+    """
+
+    def decorate(method: Callable[..., Any]) -> Any:
+        @wraps(method)
+        def handle(view: Api, request: Request, **arguments: Any) -> HttpResponseBase:
+            access.require(view.user, role)
+            if "d" in arguments:
+                arguments["dataset"] = access.get_dataset(view.user, arguments.pop("d"), role)
+            if takes:
+                arguments["body"] = validate(request.data, takes)
+            if query:
+                arguments["query"] = validate(request.query_params.dict(), query)
+            result = method(view, **arguments)
+            if isinstance(result, HttpResponseBase):
+                return result
+            return Response(result.model_dump(mode="json") if isinstance(result, BaseModel) else result, status)
+
+        schema = query.model_json_schema() if query else {}
+        parameters = [
+            OpenApiParameter(name, field, required=name in schema.get("required", ()))
+            for name, field in schema.get("properties", {}).items()
+        ]
+        return extend_schema(request=takes, parameters=parameters, responses={status: gives, "4XX": Failure})(handle)
+
+    return decorate

@@ -1,0 +1,70 @@
+"""Which split an item is in, and the life of a sealed split. Callers hold the dataset's lock."""
+
+import hashlib
+from collections.abc import Iterable
+
+from django.utils import timezone
+
+from annotations import queue, upkeep
+from annotations.models import Dataset, Item, Label, Split
+
+PILOT_SIZE = 30
+
+
+def is_sealed_by_hash(picture: str, share: float) -> bool:
+    return int(picture[:8], 16) < share * 16**8
+
+
+def queue_position(key: str) -> int:
+    return int.from_bytes(hashlib.sha256(key.encode()).digest()[:4], signed=True)
+
+
+def fill_pilot(dataset: Dataset) -> None:
+    """Bring the pilot up to its size, with a random sample of the development split."""
+    room = PILOT_SIZE - Item.objects.filter(dataset=dataset, pilot=True).count()
+    if room > 0:
+        others = Item.objects.filter(split=dataset.split(Split.Kind.DEVELOPMENT), pilot=False)
+        chosen = list(others.order_by("position").values_list("pk", flat=True)[:room])
+        Item.objects.filter(pk__in=chosen).update(pilot=True)
+        upkeep.refresh(dataset, chosen)
+
+
+def move(dataset: Dataset, items: Iterable[int], split: Split) -> None:
+    for chunk in upkeep.chunks(items):
+        Item.including_hidden.filter(pk__in=chunk).update(split=split, pilot=False)
+        upkeep.refresh(dataset, Item.objects.filter(pk__in=chunk).values_list("pk", flat=True))
+
+
+def freeze(dataset: Dataset, definitions: Iterable[int]) -> None:
+    """Close the sealed split to labels under these definitions."""
+    split = dataset.split(Split.Kind.SEALED)
+    _set_frozen(dataset, split, {*split.frozen_definitions, *definitions})
+    queue.lapse(dataset, queue.held(dataset).filter(item__split=split))
+
+
+def thaw(dataset: Dataset, keep: Iterable[int] = ()) -> None:
+    """Undo `freeze`, after an attempt that showed nothing, for all definitions but those in `keep`."""
+    _set_frozen(dataset, dataset.split(Split.Kind.SEALED), set(keep))
+
+
+def _set_frozen(dataset: Dataset, split: Split, definitions: set[int]) -> None:
+    if definitions != set(split.frozen_definitions):
+        split.frozen_definitions = sorted(definitions)
+        split.frozen_at = (split.frozen_at or timezone.now()) if definitions else None
+        split.save(update_fields=["frozen_definitions", "frozen_at"])
+        upkeep.refresh(dataset, list(Item.objects.filter(split=split).values_list("pk", flat=True)))
+
+
+def retire(dataset: Dataset) -> tuple[int, int]:
+    """Open each sealed picture that has any label, and seal the rest anew. Gives the items opened and still sealed."""
+    old = dataset.split(Split.Kind.SEALED)
+    old.retired_at = timezone.now()
+    old.save(update_fields=["retired_at"])
+    new = dataset.splits.create(kind=Split.Kind.SEALED, number=old.number + 1)
+    items = Item.including_hidden.filter(split=old)
+    touched = Label.objects.filter(item__split=old).values("item__picture")
+    opened = list(items.filter(picture__in=touched).values_list("pk", flat=True))
+    move(dataset, opened, dataset.split(Split.Kind.DEVELOPMENT))
+    untouched = list(items.values_list("pk", flat=True))
+    move(dataset, untouched, new)
+    return len(opened), len(untouched)

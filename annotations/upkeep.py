@@ -1,0 +1,99 @@
+"""Keeps gold and the queue's openings true. Whatever changes an item's standing calls it, in the same transaction."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import TypeVar
+
+from django.utils import timezone
+
+from annotations import gold, standing
+from annotations.locking import writing
+from annotations.models import Dataset, Definition, Gold, Item, Label, Opening
+from annotations.standing import Standing
+
+CHUNK = 900
+T = TypeVar("T")
+
+
+def chunks(values: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
+    remaining = iter(values)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
+@contextmanager
+def changing(dataset: Dataset) -> Iterator[None]:
+    """Hold the dataset's lock, with the settings that decide gold and the queue read again under it."""
+    with writing(dataset.lock_name):
+        overlap, version = Dataset.objects.values_list("overlap", "rubric_version").get(pk=dataset.pk)
+        if (overlap, version) != (dataset.overlap, dataset.rubric_version_id):
+            dataset.refresh_from_db()
+        yield
+
+
+def refresh(dataset: Dataset, items: Iterable[int]) -> None:
+    for chunk in chunks(items):
+        save(standing.load(dataset, chunk).values())
+
+
+def refresh_all(dataset: Dataset) -> None:
+    refresh(dataset, list(Item.objects.filter(dataset=dataset).values_list("pk", flat=True)))
+
+
+def save(standings: Collection[Standing]) -> None:
+    """Store what follows from standings that were loaded, or kept up to date, in this transaction."""
+    for item in standings:
+        _seat_spares(item)
+    _save_gold(standings)
+    save_openings(standings)
+
+
+def save_openings(standings: Collection[Standing]) -> None:
+    lanes = [(item, item.lane()) for item in standings]
+    if finished := [item.item for item, lane in lanes if lane is None]:
+        Opening.objects.filter(item__in=finished).delete()
+    Opening.objects.bulk_create(
+        [Opening(item_id=i.item, dataset_id=i.dataset.pk, lane=lane, position=i.position) for i, lane in lanes if lane],
+        update_conflicts=True,
+        unique_fields=["item"],
+        update_fields=["lane"],
+    )
+
+
+def _seat_spares(item: Standing) -> None:
+    """A spare label takes a slot that has come free. An imported one may exceed the overlap."""
+    for answer in item.answers:
+        if answer.status != Label.Status.SPARE or item.is_closed(answer.definition):
+            continue
+        if answer.assignment is None or item.filled(answer.definition) < item.dataset.overlap:
+            answer.status, answer.slot = Label.Status.VOTE, item.free_slot(answer.definition)
+            Label.objects.filter(pk=answer.pk).update(status=answer.status, slot=answer.slot)
+
+
+def _save_gold(standings: Collection[Standing]) -> None:
+    rows = Gold.objects.filter(item__in=[item.item for item in standings])
+    stored = {(row.item_id, row.definition_id): row for row in rows}
+    scales = {c.definition_id: c.scale for item in islice(standings, 1) for c in item.dataset.rubric_version.criteria}
+    changed = []
+    for item in standings:
+        voted = {answer.definition for answer in item.answers if answer.status == Label.Status.VOTE}
+        for definition in voted | set(item.rulings):
+            old = stored.pop((item.item, definition), None)
+            if old and definition in item.frozen:
+                continue
+            if definition not in scales:
+                scales[definition] = Definition.objects.get(pk=definition).scale
+            votes = [vote.level for vote in item.votes(definition)]
+            new = gold.decide(votes, scales[definition], item.dataset.overlap, item.rulings.get(definition))
+            if old is None or new != (old.state, old.level, old.votes, old.complete):
+                since = old.changed_at if old and old.level == new.level else timezone.now()
+                changed.append(Gold(item_id=item.item, definition_id=definition, changed_at=since, **new._asdict()))
+    if stored:
+        Gold.objects.filter(pk__in=[row.pk for row in stored.values()]).delete()
+    Gold.objects.bulk_create(
+        changed,
+        update_conflicts=True,
+        unique_fields=["item", "definition"],
+        update_fields=[*gold.Outcome._fields, "changed_at"],
+    )

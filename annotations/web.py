@@ -1,0 +1,63 @@
+"""What every page view shares."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.forms.renderers import TemplatesSetting
+from django.http import HttpRequest, HttpResponseBase
+
+from annotations import access
+from annotations.errors import BadInput, Refused
+from annotations.models import Role, User
+
+View = Callable[..., HttpResponseBase]
+
+
+class Request(HttpRequest):
+    """A request from someone who is signed in."""
+
+    user: User
+
+
+class FormRenderer(TemplatesSetting):
+    form_template_name = "forms/form.html"
+    field_template_name = "forms/field.html"
+
+
+def page(role: Role) -> Callable[[View], View]:
+    """Require the role. Where the route has `<name:d>`, the view is called with that `dataset` instead."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def guarded(request: Request, **arguments: Any) -> HttpResponseBase:
+            access.require(request.user, role)
+            if "d" in arguments:
+                arguments["dataset"] = access.get_dataset(request.user, arguments.pop("d"), role)
+            return view(request, **arguments)
+
+        return guarded
+
+    return decorate
+
+
+@contextmanager
+def errors_on(form: forms.BaseForm) -> Iterator[None]:
+    """Show a service's refusal on the form, so that nothing typed is lost."""
+    try:
+        yield
+    except (BadInput, Refused) as error:
+        for message in [error.message, *error.problems]:
+            form.add_error(None, message)
+
+
+@contextmanager
+def errors_as_messages(request: HttpRequest) -> Iterator[None]:
+    """Show a service's refusal on the next page, for a button that has no form to return to."""
+    try:
+        yield
+    except (BadInput, Refused) as error:
+        messages.error(request, error.full_text())

@@ -1,0 +1,145 @@
+import io
+import json
+import os
+from types import SimpleNamespace
+
+import pytest
+from django.core.management import call_command
+from django.db.backends.sqlite3.base import DatabaseOperations
+from django.test import Client
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from annotations import tokens
+from tests import factories, servers
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgres_port():
+    with servers.postgres() as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request, django_db_modify_db_settings_parallel_suffix):
+    if os.environ.get("TEST_DATABASE") == "postgresql":
+        from django.conf import settings
+
+        settings.DATABASES["default"]["PORT"] = request.getfixturevalue("postgres_port")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _flush_past_triggers():
+    """Emptying SQLite between tests must get past the append-only triggers; the flush then puts them back."""
+    sql_flush = DatabaseOperations.sql_flush
+
+    def without_triggers(self, *args, **kwargs):
+        triggers = self.connection.cursor().execute("SELECT name FROM sqlite_master WHERE type = 'trigger'")
+        return [f"DROP TRIGGER {name}" for (name,) in triggers.fetchall()] + sql_flush(self, *args, **kwargs)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(DatabaseOperations, "sql_flush", without_triggers)
+        yield
+
+
+@pytest.fixture
+def team(db):
+    """The annotators ana and ben, the engineer eve, the lead lee and the service sam."""
+    roles = {"ana": "annotator", "ben": "annotator", "eve": "engineer", "lee": "lead", "sam": "service"}
+    return SimpleNamespace(**{name: factories.user(name, role) for name, role in roles.items()})
+
+
+@pytest.fixture
+def signed_in(db):
+    """Gives a client with that person's browser sign-in."""
+
+    def make(person):
+        client = Client()
+        client.force_login(person)
+        return client
+
+    return make
+
+
+class ApiClient(Client):
+    def generic(self, method, path, *args, **kwargs):
+        return super().generic(method, path if path.startswith("/") else f"/api/v1/{path}", *args, **kwargs)
+
+    def post(self, path, data=None, content_type="application/json", **kwargs):
+        return super().post(path, data, content_type, **kwargs)
+
+
+@pytest.fixture
+def api(db):
+    """Gives a client with that person's token: `api(team.ana).post("datasets/photos/next").json()`."""
+    return lambda person: ApiClient(headers={"Authorization": f"Bearer {tokens.issue(None, user=person, name='test')}"})
+
+
+@pytest.fixture
+def cli(db):
+    """Runs a command in this process. Gives its `code`, `out` and `err`, and with `--json` its `data`."""
+
+    def run(*arguments):
+        out, err, code = io.StringIO(), io.StringIO(), 0
+        try:
+            call_command(*map(str, arguments), stdout=out, stderr=err)
+        except SystemExit as stop:
+            code = stop.code
+        data = json.loads(out.getvalue()) if "--json" in arguments else None
+        return SimpleNamespace(code=code, out=out.getvalue(), err=err.getvalue(), data=data)
+
+    return run
+
+
+@pytest.fixture
+def site(tmp_path):
+    return servers.Site(tmp_path / "home")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data sets and sample files that lies beside the checkout."""
+    folder = servers.ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not beside the checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = servers.program("chromium", "chromium-browser", "google-chrome")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=quiet)
+
+
+@pytest.fixture
+def open_page(browser, live_server, transactional_db):
+    """Gives a Chromium page on the live server, signed in as that person. A script or policy error fails the test."""
+    contexts, faults = [], []
+
+    def make(person=None, **options):
+        context = browser.new_context(base_url=live_server.url, **options)
+        context.set_default_timeout(60_000)
+        contexts.append(context)
+        if person:
+            client = Client()
+            client.force_login(person)
+            cookie = {"name": "sessionid", "value": client.cookies["sessionid"].value, "url": live_server.url}
+            context.add_cookies([cookie])
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        return page
+
+    yield make
+    for context in contexts:
+        context.close()
+    assert not faults

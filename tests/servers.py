@@ -1,0 +1,120 @@
+"""Real servers that tests start for themselves, on free loopback ports."""
+
+import glob
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def program(*names):
+    """The path of an installed program. Without it the test is skipped, or fails in CI."""
+    path = os.pathsep.join([os.environ["PATH"], *sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True)])
+    for name in names:
+        if found := shutil.which(name, path=path):
+            return found
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=120):
+    """Poll until the condition gives something true. The limit only stops a hung test."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        try:
+            if result := condition():
+                return result
+        except OSError:
+            pass
+        time.sleep(0.05)
+    raise TimeoutError("the condition never held")
+
+
+@contextmanager
+def running(command, **options):
+    process = subprocess.Popen(command, **options)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def postgres():
+    """A new PostgreSQL cluster. Gives its port; the user `postgres` needs no password."""
+    programs = Path(program("initdb")).resolve().parent
+    port = free_port()
+    owner = {"user": "postgres"} if os.geteuid() == 0 else {}  # it refuses to run as root
+    with tempfile.TemporaryDirectory(prefix="calibrant-postgres-") as folder:
+        if owner:
+            shutil.chown(folder, "postgres")
+
+        def run(name, *arguments):
+            command = [programs / name, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=folder, **owner)
+
+        run("initdb", "--no-sync", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--locale=C.UTF-8")
+        options = f"-p {port} -h 127.0.0.1 -k {folder} -c max_connections=300"
+        run("pg_ctl", "-w", "-l", f"{folder}/log", "-o", options, "start")
+        try:
+            yield port
+        finally:
+            run("pg_ctl", "-m", "immediate", "stop")
+
+
+@contextmanager
+def redis(port=None):
+    """An empty Redis. Gives its URL."""
+    port = port or free_port()
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with running(command, stdout=subprocess.DEVNULL):
+        wait_for(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
+        yield f"redis://127.0.0.1:{port}/0"
+
+
+class Site:
+    """The real program in other processes, with a data folder of its own."""
+
+    def __init__(self, home, **environment):
+        self.env = os.environ | {"CALIBRANT_HOME": str(home), "DJANGO_SETTINGS_MODULE": "calibrant.settings"}
+        self.env |= environment
+
+    def command(self, *arguments):
+        return [sys.executable, str(ROOT / "manage.py"), *map(str, arguments)]
+
+    def run(self, *arguments):
+        return subprocess.run(self.command(*arguments), env=self.env, capture_output=True, text=True, timeout=600)
+
+    def json(self, *arguments, exit_code=0):
+        done = self.run(*arguments, "--json")
+        assert done.returncode == exit_code, done.stderr
+        return json.loads(done.stdout)
+
+    def start(self, *arguments, **options):
+        return running(self.command(*arguments), env=self.env, **options)
+
+    @contextmanager
+    def serve(self, port=None, **options):
+        """Gives the server's process, with its address as `url`."""
+        port = port or free_port()
+        with self.start("serve", "--port", port, **options) as process:
+            process.url = f"http://127.0.0.1:{port}"
+            wait_for(lambda: urllib.request.urlopen(f"{process.url}/healthz").status == 200)
+            yield process
