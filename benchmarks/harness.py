@@ -1,0 +1,71 @@
+"""What the benchmarks share. They start servers with `tests.servers`, as the tests do."""
+
+import os
+import platform
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from tests.servers import Site
+
+MIB = 2**20
+
+
+class Usage(NamedTuple):
+    seconds: float
+    peak_mib: float
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="calibrant-benchmark-") as folder:
+        yield Path(folder)
+
+
+def new_site(folder: Path, **environment: str) -> Site:
+    """The real program with its data in `folder`, on the embedded defaults unless `environment` says otherwise."""
+    return Site(folder, **{"DATABASE_URL": "", "REDIS_URL": ""} | environment)
+
+
+def enter(site: Site) -> None:
+    """Set Django up in this process on the site's database, to seed or read it. A process can do so once."""
+    import django
+
+    from calibrant.home import prepare_database
+
+    os.environ.update(site.env)
+    django.setup()
+    prepare_database()
+
+
+def resident_mib(pid: int) -> float:
+    """The memory of a process and its children."""
+    process = psutil.Process(pid)
+    return sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]) / MIB
+
+
+def measure(command: Sequence[str], env: Mapping[str, str] | None = None) -> Usage:
+    """Run a command to its end, with its output discarded. Memory is sampled every 20 ms."""
+    start, peak = time.perf_counter(), 0.0
+    process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, resident_mib(process.pid))
+        time.sleep(0.02)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Usage(time.perf_counter() - start, peak)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A Markdown table, followed by the machine that produced it."""
+    for row in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(map(str, row)) + " |")
+    memory = psutil.virtual_memory().total / 2**30
+    print(f"\n{os.cpu_count()} cores, {memory:.0f} GiB, {platform.machine()}, Python {platform.python_version()}\n")
