@@ -1,4 +1,5 @@
 from django.db import models
+from django.db.models import Q
 
 from annotations.models import Dataset, Item, Split, User
 from judging.models.judges import JudgeVersion
@@ -6,6 +7,8 @@ from judging.models.verdicts import MAIN_TRIAL
 
 
 class Run(models.Model):
+    """A judge version over a split, or over some of its items."""
+
     class State(models.TextChoices):
         RUNNING = "running"
         PAUSED = "paused"
@@ -19,13 +22,76 @@ class Run(models.Model):
     probe = models.CharField(max_length=20, blank=True, help_text="How a control run alters each item.")
     state = models.CharField(max_length=10, choices=State, default=State.RUNNING)
     message = models.TextField(blank=True, help_text="Why it waits or has paused.")
+    waits_until = models.DateTimeField(null=True, help_text="When a running run's message stops being true.")
+    endpoint = models.CharField(max_length=100, blank=True, help_text="Runs on one endpoint share its limits.")
+    concurrency = models.PositiveSmallIntegerField(default=8)
+    batch = models.BooleanField(default=False, help_text="Whether it goes through the provider's batch API.")
+    estimate = models.FloatField(null=True, help_text="US dollars; null where the model is unpriced.")
+    cap = models.FloatField(null=True)
+    spent = models.FloatField(default=0.0)
+    judged = models.PositiveIntegerField(default=0, help_text="Items that it has judged itself.")
+    answered_at = models.DateTimeField(null=True, help_text="Its last verdict since it was started or resumed.")
+    tended_until = models.DateTimeField(null=True, help_text="Until then, the scheduler leaves it to its starter.")
     started_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["version", "split", "trial"],
+                condition=Q(state__in=["running", "paused"]),
+                name="one_unfinished_run",
+            )
+        ]
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.split.kind == Split.Kind.SEALED
+
+    @property
+    def is_over(self) -> bool:
+        return self.state in (self.State.FINISHED, self.State.CANCELLED)
+
+
+class Batch(models.Model):
+    """Requests that a provider holds. The row goes once its results are in."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="batches")
+    provider_id = models.CharField(max_length=200)
+    poll_at = models.DateTimeField()
+    lease_until = models.DateTimeField(null=True, help_text="Set while a worker is collecting it.")
+    created_at = models.DateTimeField(auto_now_add=True)
 
 
 class Job(models.Model):
     """One item of a run."""
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="jobs")
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        WORKING = "working"
+        BATCHED = "batched"
+        ANSWERED = "answered"
+        FAILED = "failed"
+
+    run = models.ForeignKey(Run, models.CASCADE, db_index=False, related_name="jobs")
     item = models.ForeignKey(Item, models.CASCADE, related_name="+")
+    state = models.CharField(max_length=10, choices=State, default=State.WAITING)
+    text_only = models.BooleanField(default=False, help_text="The item has no image.")
+    tries = models.PositiveIntegerField(default=0, help_text="Times claimed. It tells one holder from the next.")
+    lease_until = models.DateTimeField(null=True)
+    batch = models.ForeignKey(Batch, models.SET_NULL, null=True, related_name="jobs")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "item"], name="one_job_per_item")]
+        indexes = [
+            models.Index(fields=["run", "state", "tries", "id"], name="jobs_in_turn"),
+            models.Index(fields=["lease_until"], condition=Q(lease_until__isnull=False), name="leased_jobs"),
+        ]
+
+
+class Pace(models.Model):
+    """A rate limit that every process shares: when the next request under that name is due."""
+
+    name = models.CharField(max_length=120, primary_key=True)
+    due = models.FloatField(help_text="Seconds since the epoch.")
