@@ -1,22 +1,45 @@
+from typing import Literal
+
 from django.http import HttpResponse
 from django.urls import path
+from django.utils.cache import get_conditional_response
+from pydantic import Field
 
-from annotations import access, images
+from annotations import copies, images, viewing
 from annotations.errors import NotFound
-from annotations.models import Item, Role
+from annotations.models import Role
 from annotations.rest import Api, operation
+from annotations.specs import Spec
+
+
+class ImageSize(Spec):
+    size: Literal["original", "display", "thumb"] = Field(
+        default="original", description="`display` and `thumb` are upright JPEG copies of at most 1600 and 240 pixels."
+    )
 
 
 class ItemImage(Api):
-    @operation(Role.ANNOTATOR, gives=bytes)
-    def get(self, pk: int, number: int) -> HttpResponse:
+    @operation(Role.ANNOTATOR, query=ImageSize, gives=bytes)
+    def get(self, pk: int, number: int, query: ImageSize) -> HttpResponse:
         """One of an item's images, counted from 1."""
-        mine = Item.objects.filter(pk=pk, assignments__person=self.user, dataset__in=access.datasets_for(self.user))
-        item = mine.first() or access.get_item(self.user, pk)
-        if not 1 <= number <= len(item.images):
+        names = viewing.image_names(self.user, pk)
+        if not 1 <= number <= len(names):
             raise NotFound("The item has no such image.")
-        name = item.images[number - 1]
-        return HttpResponse(images.read(name), content_type=images.media_type(name))
+        name = names[number - 1]
+        tag = f'"{name}-{query.size}"'
+        if unchanged := get_conditional_response(self.request, etag=tag):
+            response = unchanged
+        elif query.size == "original":
+            response = HttpResponse(images.read(name), content_type=images.media_type(name))
+        else:
+            response = HttpResponse(copies.read(name, query.size), content_type=copies.MEDIA_TYPE)
+        response["ETag"], response["Cache-Control"] = tag, "private, max-age=3600"
+        response["Vary"] = "Authorization, Cookie"
+        return response
+
+    def perform_content_negotiation(self, request, force=False):  # type: ignore[no-untyped-def]
+        """A client that accepts only images is still served, and told of a refusal in JSON."""
+        return super().perform_content_negotiation(request, force=True)
 
 
 urlpatterns = [path("items/<int:pk>/images/<int:number>", ItemImage.as_view(), name="item-image")]
