@@ -14,17 +14,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name='Definition',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('key', models.CharField(max_length=100)),
-                ('number', models.PositiveIntegerField(help_text='The `definition` that the rubric declares.')),
-                ('scale', models.CharField(choices=[('binary', 'Binary'), ('ordinal', 'Ordinal'), ('nominal', 'Nominal')], max_length=10)),
-                ('levels', models.JSONField(help_text='The values as text, in order.')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-            ],
-        ),
-        migrations.CreateModel(
             name='Item',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -43,6 +32,41 @@ class Migration(migrations.Migration):
                 ('source_text_origin', models.CharField(blank=True, help_text='What read it, unless a file gave it.', max_length=100)),
                 ('environment_state', models.TextField(blank=True)),
                 ('metadata', models.JSONField(default=dict)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Dataset',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=100, unique=True)),
+                ('description', models.TextField(blank=True)),
+                ('overlap', models.PositiveSmallIntegerField(default=2)),
+                ('sealed_share', models.FloatField(default=0.5)),
+                ('show_reference', models.BooleanField(default=True, help_text="Whether labellers see an item's reference.")),
+                ('restricted', models.BooleanField(default=False, help_text='Open to members and leads only.')),
+                ('simulated', models.BooleanField(default=False, help_text='Its labels were generated, and every page says so.')),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('settled_at', models.DateTimeField(help_text='The first label, verdict or export; items then stay put.', null=True)),
+                ('archived_at', models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Definition',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.CharField(max_length=100)),
+                ('number', models.PositiveIntegerField(help_text='The `definition` that the rubric declares.')),
+                ('scale', models.CharField(choices=[('binary', 'Binary'), ('ordinal', 'Ordinal'), ('nominal', 'Nominal')], max_length=10)),
+                ('levels', models.JSONField(help_text='The values as text, in order.')),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Import',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('published_at', models.DateTimeField(null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -68,22 +92,46 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name='Dataset',
+            name='CorrectedOutput',
+            fields=[
+                ('item', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='corrected_output', serialize=False, to='annotations.item')),
+                ('state', models.CharField(choices=[('agreed', 'Agreed'), ('adjudicated', 'Adjudicated'), ('disputed', 'Disputed')], max_length=12)),
+                ('changes', models.JSONField(help_text='The changes that are settled.')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Opening',
+            fields=[
+                ('item', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='annotations.item')),
+                ('lane', models.TextField()),
+                ('position', models.IntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Correction',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=100, unique=True)),
-                ('description', models.TextField(blank=True)),
-                ('overlap', models.PositiveSmallIntegerField(default=2)),
-                ('sealed_share', models.FloatField(default=0.5)),
-                ('show_reference', models.BooleanField(default=True, help_text="Whether labellers see an item's reference.")),
-                ('restricted', models.BooleanField(default=False, help_text='Open to members and leads only.')),
-                ('simulated', models.BooleanField(default=False, help_text='Its labels were generated, and every page says so.')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('settled_at', models.DateTimeField(help_text='The first label, verdict or export; items then stay put.', null=True)),
-                ('archived_at', models.DateTimeField(null=True)),
-                ('created_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('members', models.ManyToManyField(related_name='memberships', to=settings.AUTH_USER_MODEL)),
+                ('status', models.CharField(choices=[('proposal', 'Proposal'), ('ruling', 'Ruling'), ('revised', 'Revised'), ('kept', 'Kept')], max_length=8)),
+                ('changes', models.JSONField(help_text='Typed values by JSON Pointer. Empty where every field was found right.')),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('item', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='corrections', to='annotations.item')),
+                ('person', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
+        ),
+        migrations.AddField(
+            model_name='item',
+            name='dataset',
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='items', to='annotations.dataset'),
+        ),
+        migrations.AddField(
+            model_name='dataset',
+            name='created_by',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL),
+        ),
+        migrations.AddField(
+            model_name='dataset',
+            name='members',
+            field=models.ManyToManyField(related_name='memberships', to=settings.AUTH_USER_MODEL),
         ),
         migrations.CreateModel(
             name='AuditEvent',
@@ -95,71 +143,6 @@ class Migration(migrations.Migration):
                 ('data', models.JSONField(default=dict)),
                 ('actor', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
                 ('dataset', models.ForeignKey(db_constraint=False, null=True, on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='annotations.dataset')),
-            ],
-        ),
-        migrations.CreateModel(
-            name='Import',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('published_at', models.DateTimeField(null=True)),
-                ('created_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('dataset', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='imports', to='annotations.dataset')),
-            ],
-        ),
-        migrations.CreateModel(
-            name='Invitation',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('digest', models.CharField(max_length=64, unique=True)),
-                ('role', models.CharField(choices=[('service', 'Service'), ('annotator', 'Annotator'), ('engineer', 'Engineer'), ('lead', 'Lead')], max_length=12)),
-                ('first_lead', models.BooleanField(default=False)),
-                ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('expires_at', models.DateTimeField()),
-                ('used_at', models.DateTimeField(null=True)),
-                ('created_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
-            ],
-        ),
-        migrations.CreateModel(
-            name='Opening',
-            fields=[
-                ('item', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, serialize=False, to='annotations.item')),
-                ('lane', models.TextField()),
-                ('position', models.IntegerField()),
-            ],
-        ),
-        migrations.AddField(
-            model_name='item',
-            name='batch',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='annotations.import'),
-        ),
-        migrations.AddField(
-            model_name='item',
-            name='dataset',
-            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='items', to='annotations.dataset'),
-        ),
-        migrations.CreateModel(
-            name='Gold',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('state', models.CharField(choices=[('provisional', 'Provisional'), ('agreed', 'Agreed'), ('derived', 'Derived'), ('adjudicated', 'Adjudicated'), ('waiting', 'Waiting'), ('disputed', 'Disputed'), ('excluded', 'Excluded')], max_length=12)),
-                ('level', models.PositiveSmallIntegerField(null=True)),
-                ('votes', models.PositiveIntegerField()),
-                ('complete', models.BooleanField(help_text='It has the full overlap, or a ruling.')),
-                ('changed_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('definition', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='annotations.definition')),
-                ('item', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='gold', to='annotations.item')),
-            ],
-        ),
-        migrations.CreateModel(
-            name='Exposure',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('seen_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('verdict_seen_at', models.DateTimeField(help_text="When they first saw a judge's verdict on it.", null=True)),
-                ('person', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('item', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='exposures', to='annotations.item')),
             ],
         ),
         migrations.CreateModel(
@@ -175,8 +158,8 @@ class Migration(migrations.Migration):
                 ('seconds', models.FloatField(help_text='Time spent on the first answer.', null=True)),
                 ('hard_reason', models.TextField(blank=True)),
                 ('person', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='assignments', to=settings.AUTH_USER_MODEL)),
-                ('dataset', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='annotations.dataset')),
                 ('item', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='annotations.item')),
+                ('dataset', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='assignments', to='annotations.dataset')),
             ],
         ),
         migrations.CreateModel(
@@ -190,8 +173,60 @@ class Migration(migrations.Migration):
                 ('third_person', models.BooleanField(default=True, help_text='False where a lead ruled on their own label.')),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('person', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('definition', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='annotations.definition')),
                 ('item', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='adjudications', to='annotations.item')),
+                ('definition', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='annotations.definition')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Exposure',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('seen_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('verdict_seen_at', models.DateTimeField(help_text="When they first saw a judge's verdict on it.", null=True)),
+                ('item', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='exposures', to='annotations.item')),
+                ('person', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Gold',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('state', models.CharField(choices=[('provisional', 'Provisional'), ('agreed', 'Agreed'), ('derived', 'Derived'), ('adjudicated', 'Adjudicated'), ('waiting', 'Waiting'), ('disputed', 'Disputed'), ('excluded', 'Excluded')], max_length=12)),
+                ('level', models.PositiveSmallIntegerField(null=True)),
+                ('votes', models.PositiveIntegerField()),
+                ('complete', models.BooleanField(help_text='It has the full overlap, or a ruling.')),
+                ('changed_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('definition', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='annotations.definition')),
+                ('item', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='gold', to='annotations.item')),
+            ],
+        ),
+        migrations.AddField(
+            model_name='item',
+            name='batch',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='annotations.import'),
+        ),
+        migrations.AddField(
+            model_name='import',
+            name='created_by',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL),
+        ),
+        migrations.AddField(
+            model_name='import',
+            name='dataset',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='imports', to='annotations.dataset'),
+        ),
+        migrations.CreateModel(
+            name='Invitation',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('digest', models.CharField(max_length=64, unique=True)),
+                ('role', models.CharField(choices=[('service', 'Service'), ('annotator', 'Annotator'), ('engineer', 'Engineer'), ('lead', 'Lead')], max_length=12)),
+                ('first_lead', models.BooleanField(default=False)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('expires_at', models.DateTimeField()),
+                ('used_at', models.DateTimeField(null=True)),
+                ('created_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
             ],
         ),
         migrations.CreateModel(
@@ -303,10 +338,18 @@ class Migration(migrations.Migration):
             model_name='user',
             constraint=models.UniqueConstraint(django.db.models.functions.text.Lower('username'), name='one_name_in_any_case'),
         ),
+        migrations.AddIndex(
+            model_name='correctedoutput',
+            index=models.Index(condition=models.Q(('state', 'disputed')), fields=['item'], name='field_disputes'),
+        ),
         migrations.AddField(
             model_name='opening',
             name='dataset',
             field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='annotations.dataset'),
+        ),
+        migrations.AddConstraint(
+            model_name='exposure',
+            constraint=models.UniqueConstraint(fields=('item', 'person'), name='one_exposure'),
         ),
         migrations.AddIndex(
             model_name='gold',
@@ -315,10 +358,6 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='gold',
             constraint=models.UniqueConstraint(fields=('item', 'definition'), name='one_gold'),
-        ),
-        migrations.AddConstraint(
-            model_name='exposure',
-            constraint=models.UniqueConstraint(fields=('item', 'person'), name='one_exposure'),
         ),
         migrations.AddConstraint(
             model_name='label',
