@@ -1,13 +1,16 @@
 """Creating datasets."""
 
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from annotations import access, audit, rubrics
 from annotations.errors import BadInput
 from annotations.locking import writing
-from annotations.models import Actor, Dataset, Role, RubricVersion, Split
+from annotations.models import Actor, Dataset, Opening, Role, RubricVersion, Split
 from annotations.models.datasets import MAX_OVERLAP
 from annotations.names import check_name
+
+MAX_DESCRIPTION_LENGTH = 2_000
 
 
 def check_overlap(overlap: int) -> int:
@@ -20,6 +23,12 @@ def check_share(share: float) -> float:
     if not 0 <= share <= 1:
         raise BadInput("The sealed share lies between 0 and 1.")
     return share
+
+
+def check_description(description: str) -> str:
+    if len(description) > MAX_DESCRIPTION_LENGTH:
+        raise BadInput(f"A description is limited to {MAX_DESCRIPTION_LENGTH:,} characters.")
+    return description
 
 
 def create(
@@ -38,7 +47,7 @@ def create(
             raise BadInput(f"The name {name!r} is taken.")
         dataset = Dataset.objects.create(
             name=name,
-            description=description,
+            description=check_description(description),
             rubric_version=rubric_version or rubrics.get_version(rubrics.STARTERS[0]),
             overlap=check_overlap(overlap),
             sealed_share=check_share(sealed_share),
@@ -48,6 +57,10 @@ def create(
         Split.objects.bulk_create(Split(dataset=dataset, kind=kind) for kind in Split.Kind)
         audit.record(actor, "dataset.created", dataset, rubric=str(dataset.rubric_version))
     return dataset
+
+
+def wanting_labels() -> QuerySet[Dataset]:
+    return Dataset.objects.filter(Exists(Opening.objects.filter(dataset=OuterRef("pk"))), archived_at=None)
 
 
 def settle(dataset: Dataset) -> None:

@@ -45,6 +45,10 @@ class Refused(CalibrantError):
     code, title, status = "refused", "Not possible now", 409
 
 
+class TooManyTries(Refused):
+    code, title, status = "too_many_tries", "Too many tries", 429
+
+
 class DiskFull(CalibrantError):
     code, title, status = "disk_full", "The disk is full", 507
 

@@ -29,6 +29,13 @@ def get_version(reference: str) -> RubricVersion:
     return version
 
 
+def versions() -> list[RubricVersion]:
+    """Every version, by key and newest first, the starters included."""
+    for key in {*STARTERS} - {*Rubric.objects.filter(key__in=STARTERS).values_list("key", flat=True)}:
+        get_version(key)
+    return list(RubricVersion.objects.select_related("rubric", "author").order_by("rubric__key", "-number"))
+
+
 def add_version(actor: Actor, spec: RubricSpec) -> tuple[RubricVersion, bool]:
     """The new version and True, or the newest and False where nothing in it has changed."""
     access.require(actor, Role.ENGINEER)

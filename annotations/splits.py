@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from django.utils import timezone
 
-from annotations import queue, upkeep
+from annotations import asides, queue, upkeep
 from annotations.models import Dataset, Item, Label, Split
 
 PILOT_SIZE = 30
@@ -35,6 +35,24 @@ def move(dataset: Dataset, items: Iterable[int], split: Split) -> None:
         upkeep.refresh(dataset, Item.objects.filter(pk__in=chunk).values_list("pk", flat=True))
 
 
+def reassign(dataset: Dataset) -> int:
+    """Put each picture where its hash and the sealed share say, unless it was hand-picked. Gives the items moved."""
+    development, sealed = dataset.split(Split.Kind.DEVELOPMENT), dataset.split(Split.Kind.SEALED)
+    picked = Item.objects.filter(split=development, hand_picked=True).values("picture")
+    moved = 0
+    for source, target in ((development, sealed), (sealed, development)):
+        rows = Item.objects.filter(split=source).exclude(picture__in=picked).values_list("pk", "picture")
+        leaving = [
+            pk
+            for pk, picture in rows.iterator()
+            if is_sealed_by_hash(picture, dataset.sealed_share) == (target == sealed)
+        ]
+        move(dataset, leaving, target)
+        moved += len(leaving)
+    fill_pilot(dataset)
+    return moved
+
+
 def freeze(dataset: Dataset, definitions: Iterable[int]) -> None:
     """Close the sealed split to labels under these definitions."""
     split = dataset.split(Split.Kind.SEALED)
@@ -45,6 +63,7 @@ def freeze(dataset: Dataset, definitions: Iterable[int]) -> None:
 def thaw(dataset: Dataset, keep: Iterable[int] = ()) -> None:
     """Undo `freeze`, after an attempt that showed nothing, for all definitions but those in `keep`."""
     _set_frozen(dataset, dataset.split(Split.Kind.SEALED), set(keep))
+    asides.enforce(dataset)
 
 
 def _set_frozen(dataset: Dataset, split: Split, definitions: set[int]) -> None:
@@ -67,4 +86,5 @@ def retire(dataset: Dataset) -> tuple[int, int]:
     move(dataset, opened, dataset.split(Split.Kind.DEVELOPMENT))
     untouched = list(items.values_list("pk", flat=True))
     move(dataset, untouched, new)
+    asides.enforce(dataset)
     return len(opened), len(untouched)

@@ -8,7 +8,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.forms.renderers import TemplatesSetting
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase, QueryDict
 
 from annotations import access
 from annotations.errors import BadInput, Refused
@@ -26,6 +26,17 @@ class Request(HttpRequest):
 class FormRenderer(TemplatesSetting):
     form_template_name = "forms/form.html"
     field_template_name = "forms/field.html"
+
+
+class PasswordField(forms.CharField):
+    def __init__(self, label: str, autocomplete: str, help_text: str = "") -> None:
+        widget = forms.PasswordInput({"autocomplete": autocomplete})
+        super().__init__(label=label, help_text=help_text, strip=False, max_length=1_000, widget=widget)
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """The data for a form, which stays unbound unless the request is a POST."""
+    return request.POST if request.method == "POST" else None
 
 
 def page(role: Role) -> Callable[[View], View]:

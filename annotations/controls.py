@@ -1,0 +1,122 @@
+"""A dataset's settings. Each change keeps the queue and gold true, and goes into the audit trail."""
+
+from collections.abc import Collection
+from typing import Any
+
+from django.utils import timezone
+
+from annotations import access, audit, datasets, diffs, queue, splits, upkeep
+from annotations.errors import BadInput, Refused
+from annotations.models import Actor, Assignment, Dataset, Exposure, Label, Role, RubricVersion, User
+
+
+def pin(actor: Actor, dataset: Dataset, rubric_version: RubricVersion) -> list[diffs.Change]:
+    """Have people label under this version. Only criteria that it redefines or adds are queued again."""
+    access.check_change(actor, dataset, Role.ENGINEER)
+    with upkeep.changing(dataset):
+        old = dataset.rubric_version
+        changes = diffs.rubric_diff(old, rubric_version)
+        if _store(dataset, rubric_version=rubric_version):
+            if any(change.kind not in ("unchanged", "reworded") for change in changes):
+                queue.lapse(dataset, queue.held(dataset))
+                _refresh_touched(dataset)
+            anew = [change.key for change in changes if change.needs_labels]
+            audit.record(actor, "rubric.pinned", dataset, rubric=str(rubric_version), was=str(old), to_label=anew)
+    return changes
+
+
+def set_overlap(actor: Actor, dataset: Dataset, overlap: int) -> None:
+    """Change how many people label each item. No label is deleted, and frozen gold stays as it is."""
+    access.check_change(actor, dataset, Role.LEAD)
+    with upkeep.changing(dataset):
+        old = dataset.overlap
+        if _store(dataset, overlap=datasets.check_overlap(overlap)):
+            _refresh_touched(dataset)
+            audit.record(actor, "overlap.changed", dataset, overlap=overlap, was=old)
+
+
+def set_sealed_share(actor: Actor, dataset: Dataset, share: float) -> int:
+    """Gives how many items moved: none after the dataset's first label, verdict or export."""
+    access.check_change(actor, dataset, Role.LEAD)
+    with upkeep.changing(dataset):
+        dataset.refresh_from_db(fields=["sealed_share", "settled_at"])
+        old = dataset.sealed_share
+        if datasets.check_share(share) == old:
+            return 0
+        if dataset.imports.filter(published_at=None).exists():
+            raise Refused("An import is under way. Change the sealed share when it has finished.")
+        _store(dataset, sealed_share=share)
+        moved = 0 if dataset.settled_at else splits.reassign(dataset)
+        audit.record(actor, "sealed_share.changed", dataset, share=share, was=old, items_moved=moved)
+    return moved
+
+
+def set_description(actor: Actor, dataset: Dataset, description: str) -> None:
+    access.check_change(actor, dataset, Role.ENGINEER)
+    with upkeep.changing(dataset):
+        if _store(dataset, description=datasets.check_description(description)):
+            audit.record(actor, "description.changed", dataset)
+
+
+def set_show_reference(actor: Actor, dataset: Dataset, shown: bool) -> None:
+    access.check_change(actor, dataset, Role.LEAD)
+    with upkeep.changing(dataset):
+        if _store(dataset, show_reference=shown):
+            audit.record(actor, "reference.shown" if shown else "reference.hidden", dataset)
+
+
+def set_members(actor: Actor, dataset: Dataset, *, restricted: bool, members: Collection[User]) -> None:
+    """A restricted dataset is open to its members and to leads. Whoever loses it loses their leases too."""
+    access.check(actor, dataset, Role.LEAD)
+    if names := [member.username for member in members if member.imported]:
+        raise BadInput(f"{names[0]} is a name from a labels file, not an account.")
+    with upkeep.changing(dataset):
+        changed = set(dataset.members.all()) != set(members)
+        dataset.members.set(members)
+        if _store(dataset, restricted=restricted) or changed:
+            names = sorted(member.username for member in members)
+            audit.record(actor, "dataset.restricted" if restricted else "dataset.opened", dataset, members=names)
+        if restricted:
+            queue.lapse(dataset, queue.held(dataset).exclude(person__in=members).exclude(person__role=Role.LEAD))
+
+
+def release_leases(actor: Actor, dataset: Dataset, person: User | None = None) -> int:
+    """Give held items back to the queue: one person's, or all. An answer that comes later is still kept."""
+    access.check_change(actor, dataset, Role.LEAD)
+    with upkeep.changing(dataset):
+        count = queue.lapse(dataset, queue.held(dataset).filter(person=person) if person else queue.held(dataset))
+        if count:
+            whose = {"person": person.username} if person else {}
+            audit.record(actor, "leases.released", dataset, leases=count, **whose)
+    return count
+
+
+def set_archived(actor: Actor, dataset: Dataset, archived: bool) -> None:
+    """An archived dataset can be read and exported, but takes no change until it is brought back."""
+    access.check(actor, dataset, Role.LEAD)
+    with upkeep.changing(dataset):
+        dataset.refresh_from_db(fields=["archived_at"])
+        if archived != bool(dataset.archived_at):
+            _store(dataset, archived_at=timezone.now() if archived else None)
+            queue.lapse(dataset, queue.held(dataset))
+            audit.record(actor, "dataset.archived" if archived else "dataset.unarchived", dataset)
+
+
+def _store(dataset: Dataset, **fields: Any) -> bool:
+    """Whether the stored row changed."""
+    for name, value in fields.items():
+        setattr(dataset, name, value)
+    return bool(Dataset.objects.filter(pk=dataset.pk).exclude(**fields).update(**fields))
+
+
+def _refresh_touched(dataset: Dataset) -> None:
+    """An item that nobody has taken, labelled or seen stands where it did, whatever the overlap and rubric."""
+    touched = (
+        Label.objects.filter(item__dataset=dataset)
+        .values_list("item", flat=True)
+        .union(
+            Assignment.objects.filter(dataset=dataset).values_list("item"),
+            Exposure.objects.filter(item__dataset=dataset).values_list("item"),
+        )
+    )
+    upkeep.refresh(dataset, list(touched))

@@ -1,0 +1,65 @@
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from annotations import access, datasets, progress, rubrics
+from annotations.models import Role, Split
+from annotations.models.datasets import MAX_OVERLAP
+from annotations.web import Request, errors_on, page, posted
+
+
+class OverlapField(forms.IntegerField):
+    def __init__(self, **options: Any) -> None:
+        help_text = "How many people label each item. It takes two to learn how well people agree."
+        super().__init__(min_value=1, max_value=MAX_OVERLAP, help_text=help_text, **options)
+
+
+class ShareField(forms.FloatField):
+    def __init__(self, **options: Any) -> None:
+        help_text = "From 0 to 1: the part of the items that is kept from view, to test a judge on at the gate."
+        super().__init__(min_value=0, max_value=1, help_text=help_text, **options)
+
+
+class RubricField(forms.ChoiceField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(choices=lambda: [(str(one), str(one)) for one in rubrics.versions()], **options)
+
+
+class NewDatasetForm(forms.Form):
+    name = forms.CharField(max_length=100, widget=forms.TextInput({"autofocus": True}))
+    description = forms.CharField(required=False, widget=forms.Textarea({"rows": 2}), help_text="Labellers see it.")
+    rubric = RubricField(help_text="The questions that people and judges answer. You can revise or replace it later.")
+    overlap = OverlapField(initial=2)
+    sealed_share = ShareField(initial=0.5)
+
+
+@page(Role.ANNOTATOR)
+def home(request: Request) -> HttpResponse:
+    found = list(access.datasets_for(request.user).order_by("name"))
+    splits = list(Split.objects.filter(dataset__in=found, retired_at=None))
+    sizes = progress.item_counts(splits)
+    rows = [(dataset, sum(sizes[split.pk] for split in splits if split.dataset_id == dataset.pk)) for dataset in found]
+    context = {
+        "active": [row for row in rows if not row[0].archived_at],
+        "archived": [row for row in rows if row[0].archived_at],
+        "open": set(datasets.wanting_labels().values_list("pk", flat=True)),
+    }
+    return render(request, "datasets/home.html", context)
+
+
+@page(Role.ENGINEER)
+def new_dataset(request: Request) -> HttpResponse:
+    rubric = request.GET.get("rubric") or str(rubrics.get_version(rubrics.STARTERS[0]))
+    form = NewDatasetForm(posted(request), initial={"rubric": rubric})
+    if form.is_valid():
+        with errors_on(form):
+            fields = dict(form.cleaned_data)
+            dataset = datasets.create(request.user, rubric_version=rubrics.get_version(fields.pop("rubric")), **fields)
+            return redirect("dataset", dataset.name)
+    return render(request, "datasets/new.html", {"form": form})
+
+
+urlpatterns = [path("", home, name="home"), path("new-dataset", new_dataset, name="dataset-new")]

@@ -1,0 +1,46 @@
+from django import forms
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import LogoutView
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+from django.urls import path
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+
+from annotations import signing_in
+from annotations.errors import BadInput, TooManyTries
+from annotations.models import Role, User
+from annotations.web import PasswordField, posted
+
+
+class SignInForm(forms.Form):
+    username = forms.CharField(
+        label="Name", widget=forms.TextInput({"autofocus": True, "autocomplete": "username", "autocapitalize": "none"})
+    )
+    password = PasswordField("Password", "current-password")
+
+
+@login_not_required
+@never_cache
+def sign_in(request: HttpRequest) -> HttpResponse:
+    form, status = SignInForm(posted(request)), 200
+    if form.is_valid():
+        try:
+            name, password = form.cleaned_data["username"], form.cleaned_data["password"]
+            login(request, signing_in.check_password(name, password, request.META.get("REMOTE_ADDR", "")))
+        except (BadInput, TooManyTries) as error:
+            form.add_error(None, error.message)
+            status = error.status if isinstance(error, TooManyTries) else status
+        else:
+            target = request.GET.get("next", "")
+            ours = target.startswith("/") and url_has_allowed_host_and_scheme(target, allowed_hosts=None)
+            return HttpResponseRedirect(target if ours else "/")
+    context = {"form": form, "no_lead": not User.objects.filter(role=Role.LEAD, is_active=True).exists()}
+    return render(request, "people/sign_in.html", context, status=status)
+
+
+urlpatterns = [
+    path("sign-in", sign_in, name="sign-in"),
+    path("sign-out", login_not_required(LogoutView.as_view(next_page="sign-in")), name="sign-out"),
+]

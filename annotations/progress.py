@@ -1,0 +1,114 @@
+"""How far labelling has come. These counts are all that a sealed split ever shows."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, fields
+
+from django.db.models import Count, Q
+
+from annotations.models import Dataset, Gold, Import, Item, Split
+
+
+@dataclass
+class Tally:
+    """Counts for one criterion or for all of them. A label is one person's value for one item and criterion."""
+
+    items: int = 0
+    labelled: int = 0  # items with the full overlap or a ruling, disputed ones included
+    half_labelled: int = 0
+    disputed: int = 0
+    labels_done: int = 0  # labels past the overlap are not counted
+    labels_wanted: int = 0  # those done included; a frozen split wants no more
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*(getattr(self, field.name) + getattr(other, field.name) for field in fields(self)))
+
+    @property
+    def unlabelled(self) -> int:
+        return self.items - self.labelled - self.half_labelled
+
+    @property
+    def labels_left(self) -> int:
+        return self.labels_wanted - self.labels_done
+
+    @property
+    def percent(self) -> int:
+        return 100 * self.labels_done // self.labels_wanted if self.labels_wanted else 0
+
+
+@dataclass
+class Progress:
+    splits: dict[str, Tally]  # by kind; an item is labelled when all its criteria are, and disputed when any is
+    cells: dict[str, dict[str, Tally]]  # by kind of split, then by criterion
+
+    @property
+    def total(self) -> Tally:
+        return sum(self.splits.values(), Tally())
+
+    @property
+    def criteria(self) -> dict[str, Tally]:
+        """By criterion, over all splits."""
+        keys = self.cells[Split.Kind.DEVELOPMENT]
+        return {key: sum((cells[key] for cells in self.cells.values()), Tally()) for key in keys}
+
+
+def progress(dataset: Dataset) -> Progress:
+    """Under the pinned rubric version and the present overlap."""
+    present = list(dataset.splits.filter(retired_at=None).order_by("pk"))
+    sizes = item_counts(present)
+    rows = defaultdict(list)
+    gold = Gold.objects.filter(item__split__in=present)
+    for split, definition, *row in gold.values_list("item__split", "definition", "state", "complete", "votes").annotate(
+        Count("pk")
+    ):
+        rows[split, definition].append(row)
+    found = Progress({}, {})
+    for split in sorted(present, key=lambda split: Split.Kind.values.index(split.kind)):
+        frozen = [sum(row[-1] for row in rows[split.pk, definition]) for definition in split.frozen_definitions]
+        cells = {}
+        for criterion in dataset.rubric_version.criteria:
+            tally = cells[criterion.key] = _tally(rows[split.pk, criterion.definition_id], dataset.overlap)
+            tally.items = sizes[split.pk]
+            closed = criterion.definition_id in split.frozen_definitions
+            wanted = 0 if closed else max(frozen, default=tally.items) * dataset.overlap
+            tally.labels_wanted = max(wanted, tally.labels_done)
+        found.cells[split.kind] = cells
+        found.splits[split.kind] = _whole_items(dataset, split, list(cells.values()))
+    return found
+
+
+def item_counts(splits: list[Split]) -> Counter[int]:
+    """Items by split id. Counting all and subtracting an unfinished import's reads only an index."""
+    every = Item.including_hidden.values_list("split").annotate(Count("pk"))
+    hidden = every.filter(batch__in=Import.objects.filter(published_at=None))
+    return Counter(dict(every.filter(split__in=splits))) - Counter(dict(hidden))
+
+
+def _tally(rows: list[list], overlap: int) -> Tally:
+    tally = Tally()
+    for state, complete, votes, count in rows:
+        tally.labelled += count * complete
+        tally.half_labelled += count * (not complete)
+        tally.disputed += count * (state == Gold.State.DISPUTED)
+        tally.labels_done += count * (overlap if complete else min(votes, overlap))
+    return tally
+
+
+def _whole_items(dataset: Dataset, split: Split, cells: list[Tally]) -> Tally:
+    whole = sum(cells, Tally())
+    whole.items = cells[0].items
+    if len(cells) > 1 and whole.labels_done:
+        definitions = [criterion.definition_id for criterion in dataset.rubric_version.criteria]
+        counts = (
+            Gold.objects.filter(item__split=split, definition__in=definitions)
+            .values("item")
+            .annotate(
+                done=Count("pk", filter=Q(complete=True)), disputes=Count("pk", filter=Q(state=Gold.State.DISPUTED))
+            )
+            .aggregate(
+                labelled=Count("item", filter=Q(done=len(cells))),
+                half=Count("item", filter=Q(done__lt=len(cells))),
+                disputed=Count("item", filter=Q(disputes__gt=0)),
+            )
+        )
+        whole.labelled, whole.half_labelled, whole.disputed = counts["labelled"], counts["half"], counts["disputed"]
+    return whole
