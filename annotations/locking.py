@@ -1,4 +1,4 @@
-"""Write transactions. Every write goes through `writing`."""
+"""Transactions. Every write goes through `writing`."""
 
 import threading
 from collections import deque
@@ -46,3 +46,17 @@ def writing(scope: str | None = None) -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [scope])
         yield
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Read the database as it stood at one moment, without holding up anyone who writes."""
+    if connection.in_atomic_block:
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
