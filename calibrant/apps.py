@@ -1,7 +1,9 @@
 from typing import Any
 
 from django.apps import AppConfig, apps
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, pre_migrate
+
+from calibrant.home import copy_before_migrating
 
 
 class CalibrantConfig(AppConfig):
@@ -12,6 +14,7 @@ class CalibrantConfig(AppConfig):
 
         # Without this, pool threads see an unconfigured Celery app and try its default broker.
         app.set_default()
+        pre_migrate.connect(copy_before_migrating, sender=apps.get_app_config("annotations"))
         post_migrate.connect(_guard_records, sender=apps.get_app_config("annotations"))
 
 

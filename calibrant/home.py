@@ -2,9 +2,16 @@
 
 import os
 import secrets
+import sqlite3
+import sys
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
+
+from annotations.errors import Refused
 
 
 def secret_key(home: Path) -> str:
@@ -20,12 +27,47 @@ def secret_key(home: Path) -> str:
     return path.read_text().strip()
 
 
+@contextmanager
+def migration_lock() -> Iterator[None]:
+    """Servers and workers that start together take turns at the schema."""
+    from django.conf import settings
+    from django.db import connection
+
+    if connection.vendor == "sqlite":
+        from filelock import FileLock
+
+        with FileLock(settings.HOME / "migration.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(hashtextextended('migration', 0))")
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(hashtextextended('migration', 0))")
+
+
 def prepare_database() -> None:
     """Apply any migrations that the database lacks, so that no command needs a set-up step."""
     from django.core.management import call_command
     from django.db import connection
-    from django.db.migrations.executor import MigrationExecutor
+    from django.db.migrations.loader import MigrationLoader
 
-    executor = MigrationExecutor(connection)
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    with migration_lock():
+        loader = MigrationLoader(connection)
+        if set(loader.applied_migrations) - set(loader.disk_migrations):
+            raise Refused("A newer Calibrant has used this database. Upgrade to open it.")
+        if set(loader.disk_migrations) - set(loader.applied_migrations):
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def copy_before_migrating(plan: list[Any] | None = None, **_: Any) -> None:
+    """Keep a copy of a SQLite file that holds data, as it was before its schema changes."""
+    from django.db import connection
+
+    if not plan or connection.vendor != "sqlite" or "annotations_user" not in connection.introspection.table_names():
+        return
+    copy = f"{connection.settings_dict['NAME']}.before-{datetime.now(UTC):%Y%m%d-%H%M%S}"
+    with closing(sqlite3.connect(copy)) as target:
+        connection.connection.backup(target)
+    print(f"Upgrading the database. A copy of it as it was is at {copy}", file=sys.stderr)

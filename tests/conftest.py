@@ -85,13 +85,14 @@ def cli(db):
     """Runs a command in this process. Gives its `code`, `out` and `err`, and with `--json` its `data`."""
 
     def run(*arguments):
-        out, err, code = io.StringIO(), io.StringIO(), 0
+        out, err, code = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO(), 0
         try:
             call_command(*map(str, arguments), stdout=out, stderr=err)
         except SystemExit as stop:
             code = stop.code
-        data = json.loads(out.getvalue()) if "--json" in arguments else None
-        return SimpleNamespace(code=code, out=out.getvalue(), err=err.getvalue(), data=data)
+        printed = out.buffer.getvalue().decode()
+        data = json.loads(printed) if "--json" in arguments else None
+        return SimpleNamespace(code=code, out=printed, err=err.getvalue(), data=data)
 
     return run
 

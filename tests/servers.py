@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 import urllib.request
+import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -77,6 +78,16 @@ def postgres():
             yield port
         finally:
             run("pg_ctl", "-m", "immediate", "stop")
+
+
+def new_database(port):
+    """The URL of a new, empty database in a cluster from `postgres`."""
+    import psycopg
+
+    name = f"site_{uuid.uuid4().hex}"
+    with psycopg.connect(host="127.0.0.1", port=port, user="postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"postgresql://postgres@127.0.0.1:{port}/{name}"
 
 
 @contextmanager

@@ -1,11 +1,15 @@
 """What every Calibrant command shares: `--json`, `--as`, a ready database and the exit codes."""
 
 import json
+import os
 import sys
+import tempfile
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from django.core.management.base import BaseCommand
 from django.core.serializers.json import DjangoJSONEncoder
@@ -58,6 +62,9 @@ class Command(BaseCommand):
                 prepare_database()
                 actor = people.get_account(args.acting_as) if args.acting_as else None
             result = self.run(args, actor)
+        except BrokenPipeError:  # as in `calibrant export … | head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
         except Exception as exception:
             error = explain(exception)
             if error is None or args.traceback:
@@ -85,3 +92,23 @@ def read_text(path: str) -> str:
         raise BadInput(f"{path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise BadInput(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from error
+
+
+@contextmanager
+def writing_file(path: str) -> Iterator[IO[bytes]]:
+    """A file that appears whole or not at all, so that a failure spares an earlier one of that name."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise BadInput(f"{path}: this is not a file.")
+    try:
+        descriptor, draft = tempfile.mkstemp(dir=target.parent, suffix=".part")
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}.") from error
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(draft, target)
+    finally:
+        Path(draft).unlink(missing_ok=True)

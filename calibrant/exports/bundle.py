@@ -1,0 +1,32 @@
+"""A split with its rubric and images as one ZIP file, which imports again."""
+
+import zipfile
+from collections.abc import Iterable, Iterator
+
+from django.db.models import QuerySet
+
+from annotations import images
+from annotations.models import Dataset, Item
+from annotations.rubric_spec import RubricSpec
+from annotations.specs import write_yaml
+from calibrant.exports import formats, tables
+
+
+def bundle(dataset: Dataset, chosen: QuerySet[Item]) -> Iterator[bytes]:
+    pipe = formats.Pipe()
+    with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, parts in _texts(dataset, chosen):
+            with archive.open(name, "w", force_zip64=True) as member:
+                for part in parts:
+                    member.write(part)
+                    yield pipe.drain()
+        for name in sorted({name for names in chosen.values_list("images", flat=True).iterator() for name in names}):
+            archive.writestr(tables.image_path(name), images.read(name), zipfile.ZIP_STORED)
+            yield pipe.drain()
+    yield pipe.drain()
+
+
+def _texts(dataset: Dataset, chosen: QuerySet[Item]) -> Iterator[tuple[str, Iterable[bytes]]]:
+    yield "rubric.yaml", [write_yaml(RubricSpec.of(dataset.rubric_version).model_dump()).encode()]
+    for table in (tables.items, tables.labels, tables.gold, tables.verdicts):
+        yield f"{table.__name__}.jsonl", formats.jsonl(table(dataset, chosen))

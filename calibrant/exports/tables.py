@@ -1,0 +1,116 @@
+"""The rows of each export, under the import's field names."""
+
+import base64
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from django.db.models import OuterRef, QuerySet, Subquery
+
+from annotations import corrections, images, upkeep
+from annotations.models import Adjudication, Dataset, Definition, Gold, Item, Label
+from annotations.spreadsheets import EXPORT_COLUMNS
+from judging.models import JudgeVersion, Verdict
+
+Row = tuple[Any, ...]
+
+
+class Table(NamedTuple):
+    columns: tuple[str, ...]
+    rows: Iterator[Row]
+
+
+def image_path(name: str) -> str:
+    return f"images/{name}"
+
+
+def _data_url(name: str) -> str:
+    return f"data:{images.media_type(name)};base64,{base64.b64encode(images.read(name)).decode()}"
+
+
+def items(dataset: Dataset, chosen: QuerySet[Item], *, embed_images: bool = False) -> Table:
+    """An item without a reference takes the output as people corrected it, once they have settled that."""
+    columns = EXPORT_COLUMNS["items"]
+    address = _data_url if embed_images else image_path
+
+    def rows() -> Iterator[Row]:
+        stored = chosen.order_by("pk").values_list("pk", "key", *columns[1:])
+        for chunk in upkeep.chunks(stored.iterator(upkeep.CHUNK)):
+            corrected = corrections.settled(dataset, [row[0] for row in chunk])
+            for pk, key, names, instruction, output, context, reference, *rest in chunk:
+                reference = reference or corrected.get(pk, "")
+                yield key, [address(name) for name in names], instruction, output, context, reference, *rest
+
+    return Table(columns, rows())
+
+
+def labels(dataset: Dataset, chosen: QuerySet[Item]) -> Table:
+    """The labels that count under the pinned rubric version."""
+    definitions = _pinned(dataset)
+    stored = Label.objects.filter(item__in=chosen, definition__in=definitions, status=Label.Status.VOTE)
+    fields = stored.order_by("pk").values_list("item__key", "person__username", "definition", "level", "note", "blind")
+    rows = (
+        (item, person, definitions[pk].key, definitions[pk].value(level), note, level is None, blind)
+        for item, person, pk, level, note, blind in fields.iterator()
+    )
+    return Table(EXPORT_COLUMNS["labels"], rows)
+
+
+def label_history(chosen: QuerySet[Item]) -> Table:
+    """Every answer ever stored: revised, spare and set-aside ones, and those under earlier definitions."""
+    definitions = Definition.objects.in_bulk()
+    stored = Label.objects.filter(item__in=chosen).order_by("pk")
+    fields = stored.values_list(
+        "item__key",
+        "person__username",
+        "definition",
+        "level",
+        "note",
+        "status",
+        "assignment__hard_reason",
+        "created_at",
+    )
+
+    def rows() -> Iterator[Row]:
+        for item, person, pk, level, note, status, hard, when in fields.iterator():
+            meaning = definitions[pk]
+            value = meaning.value(level)
+            yield item, person, meaning.key, meaning.number, value, note, status, hard or "", when.isoformat()
+
+    columns = ("item_id", "annotator", "criterion", "definition", "value", "note", "status", "hard", "created_at")
+    return Table(columns, rows())
+
+
+def gold(dataset: Dataset, chosen: QuerySet[Item]) -> Table:
+    definitions = _pinned(dataset)
+    ruling = Adjudication.objects.filter(item=OuterRef("item"), definition=OuterRef("definition")).order_by("-pk")[:1]
+    stored = Gold.objects.filter(item__in=chosen, definition__in=definitions).annotate(
+        adjudicator=Subquery(ruling.values("person__username")), reason=Subquery(ruling.values("reason"))
+    )
+    fields = stored.order_by("item", "definition").values_list(
+        "item__key", "definition", "level", "state", "votes", "adjudicator", "reason"
+    )
+    rows = (
+        (item, definitions[pk].key, definitions[pk].value(level), state, votes, person or "", reason or "")
+        for item, pk, level, state, votes, person, reason in fields.iterator()
+    )
+    return Table(EXPORT_COLUMNS["gold"], rows)
+
+
+def verdicts(dataset: Dataset, chosen: QuerySet[Item]) -> Table:
+    """Verdicts of every trial under the pinned definitions. A failure has no value, and names its error."""
+    definitions = _pinned(dataset)
+    versions = JudgeVersion.objects.select_related("judge").defer("settings")
+    names = {one.pk: one.judge.key if one.is_recorded else str(one) for one in versions}
+    stored = Verdict.objects.filter(item__in=chosen, definition__in=definitions, stale=False)
+    fields = stored.order_by("pk").values_list(
+        "item__key", "version", "definition", "level", "explanation", "failure", "trial"
+    )
+    rows = (
+        (item, names[version], definitions[pk].key, definitions[pk].value(level), explanation, failure or None, trial)
+        for item, version, pk, level, explanation, failure, trial in fields.iterator()
+    )
+    return Table(EXPORT_COLUMNS["verdicts"], rows)
+
+
+def _pinned(dataset: Dataset) -> dict[int, Definition]:
+    return {criterion.definition_id: criterion.definition for criterion in dataset.rubric_version.criteria}
