@@ -99,8 +99,10 @@ def gold(dataset: Dataset, chosen: QuerySet[Item]) -> Table:
 def verdicts(dataset: Dataset, chosen: QuerySet[Item]) -> Table:
     """Verdicts of every trial under the pinned definitions. A failure has no value, and names its error."""
     definitions = _pinned(dataset)
-    versions = JudgeVersion.objects.select_related("judge").defer("settings")
-    names = {one.pk: one.judge.key if one.is_recorded else str(one) for one in versions}
+    versions = JudgeVersion.objects.select_related("judge")
+    names = {
+        one.pk: one.settings.get("imported_as", one.judge.key) if one.is_recorded else str(one) for one in versions
+    }
     stored = Verdict.objects.filter(item__in=chosen, definition__in=definitions, stale=False)
     fields = stored.order_by("pk").values_list(
         "item__key", "version", "definition", "level", "explanation", "failure", "trial"
