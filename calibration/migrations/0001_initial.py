@@ -16,11 +16,20 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='GatePolicy',
+            fields=[
+                ('dataset', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='annotations.dataset')),
+                ('settings', models.JSONField(help_text='A `calibration.policy.Policy`, with every default written out.')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Attempt',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('state', models.CharField(choices=[('reserved', 'Reserved'), ('passed', 'Passed'), ('not_passed', 'Not Passed'), ('cancelled', 'Cancelled')], default='reserved', max_length=12)),
-                ('evidence', models.JSONField(default=dict)),
+                ('number', models.PositiveSmallIntegerField(help_text="Which of the split's attempts it holds.")),
+                ('terms', models.JSONField(help_text='The policy, criteria and counts that were fixed when it was reserved.')),
+                ('figures', models.JSONField(help_text='Sealed with its split, unless it passed.', null=True)),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
                 ('decided_at', models.DateTimeField(null=True)),
                 ('dataset', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='attempts', to='annotations.dataset')),
@@ -28,6 +37,17 @@ class Migration(migrations.Migration):
                 ('run', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='judging.run')),
                 ('split', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='attempts', to='annotations.split')),
                 ('version', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='attempts', to='judging.judgeversion')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='AttemptItem',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('gold', models.PositiveSmallIntegerField()),
+                ('level', models.PositiveSmallIntegerField(help_text='Null where the judge failed.', null=True)),
+                ('attempt', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='items', to='calibration.attempt')),
+                ('definition', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='annotations.definition')),
+                ('item', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='annotations.item')),
             ],
         ),
         migrations.CreateModel(
@@ -60,6 +80,8 @@ class Migration(migrations.Migration):
                 ('action', models.CharField(choices=[('approve', 'Approve'), ('reject', 'Reject'), ('roll_back', 'Roll Back'), ('withdraw', 'Withdraw')], max_length=10)),
                 ('reason', models.TextField(blank=True)),
                 ('self_approved', models.BooleanField(default=False)),
+                ('changes_live', models.BooleanField(help_text='False for a rejection, and for a recorded judge that stays in reserve.')),
+                ('context', models.JSONField(default=dict, help_text='The comparison and probes that stood beside the evidence.')),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
                 ('attempt', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='promotions', to='calibration.attempt')),
                 ('dataset', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='promotions', to='annotations.dataset')),
@@ -127,6 +149,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='attempt',
             constraint=models.UniqueConstraint(condition=models.Q(('state', 'cancelled'), _negated=True), fields=('split', 'version'), name='one_attempt_per_version'),
+        ),
+        migrations.AddConstraint(
+            model_name='attempt',
+            constraint=models.UniqueConstraint(condition=models.Q(('state', 'cancelled'), _negated=True), fields=('split', 'number'), name='one_attempt_per_number'),
+        ),
+        migrations.AddConstraint(
+            model_name='attempt',
+            constraint=models.CheckConstraint(condition=models.Q(('number__range', (1, 3))), name='attempts_are_limited'),
         ),
         migrations.AddConstraint(
             model_name='dailyspending',

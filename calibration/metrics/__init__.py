@@ -1,0 +1,1 @@
+"""Statistics, free of Django. `figure` and `thresholds` are light; the other modules load NumPy."""

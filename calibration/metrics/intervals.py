@@ -1,0 +1,60 @@
+"""Intervals from a Dirichlet bootstrap of the table, widened where outputs share a picture."""
+
+from collections.abc import Callable
+from statistics import NormalDist
+
+import numpy as np
+
+from calibration.metrics.figure import Figure
+from calibration.metrics.tables import Array
+from calibration.metrics.thresholds import Thresholds
+
+DRAWS = 20_000
+SEED = 0
+PRIOR_ITEMS = 2
+DEFAULT_LEVEL = Thresholds().level
+_CELLS_AT_ONCE = 500_000
+
+
+def bootstrap(table: Array, statistic: Callable[[Array], Array], deff: float = 1.0, draws: int = DRAWS) -> Array:
+    """The statistic on each draw of a table of any shape. It is given stacks, with the draws on the last axis."""
+    random = np.random.default_rng(SEED)
+    shape = table / deff + PRIOR_ITEMS / table.size
+    step = max(1, _CELLS_AT_ONCE // table.size)
+    stacks = (random.standard_gamma(shape, (min(step, draws - done), *table.shape)) for done in range(0, draws, step))
+    return np.concatenate([statistic(np.ascontiguousarray(np.moveaxis(stack, 0, -1))) for stack in stacks], axis=-1)
+
+
+def around(estimate: float, draws: Array, n: int) -> Figure:
+    """The estimate with the middle 95% of the draws, extended to include it."""
+    value = float(estimate)
+    low, high = np.nanquantile(draws, [0.025, 0.975])
+    return Figure(value, min(float(low), value), max(float(high), value), int(n))
+
+
+def design_effect(influence: Array, pictures: Array, level: float = DEFAULT_LEVEL) -> float:
+    """How many items it takes to be worth one independent item. `pictures` numbers each item's picture from 0 up."""
+    sizes = np.bincount(pictures)
+    groups, within = np.count_nonzero(sizes), float(influence @ influence)
+    if groups == len(pictures):
+        return 1.0
+    if groups == 1 or not within > 1e-12:
+        return float(sizes @ sizes / len(pictures))
+    from scipy.special import stdtrit
+
+    few = (stdtrit(groups - 1, level) / NormalDist().inv_cdf(level)) ** 2 * groups / (groups - 1)
+    sums = np.bincount(pictures, influence)
+    return max(1.0, float(few * (sums @ sums) / within))
+
+
+def proportion(yes: float, n: int, reason: str = "there are no items", deff: float = 1.0) -> Figure:
+    """`yes` of `n`, with Jeffreys' interval. `reason` is given where `n` is 0."""
+    if not n:
+        return Figure.undefined(reason)
+    return around(yes / n, np.random.default_rng(SEED).beta(yes / deff + 0.5, (n - yes) / deff + 0.5, DRAWS), n)
+
+
+def share(hits: Array, pictures: Array, reason: str = "there are no items") -> Figure:
+    """The share of items that are true in `hits`, allowing for those that have the same picture."""
+    deff = design_effect(hits - hits.mean(), pictures) if len(hits) else 1.0
+    return proportion(float(hits.sum()), len(hits), reason, deff)

@@ -1,0 +1,193 @@
+"""What the gate still needs. It tells counts only, and spends nothing."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet
+
+from annotations import access
+from annotations.models import Criterion, Dataset, Gold, Item, Split
+from annotations.progress import item_counts
+from calibration import policy
+from calibration.metrics.thresholds import ATTEMPTS
+from judging.models import MAIN_TRIAL, JudgeVersion
+
+READY, INSUFFICIENT_DATA, NO_ATTEMPTS_LEFT = "ready", "insufficient_data", "no_attempts_left"
+PLANNED_ITEMS = 200
+ENOUGH_TO_TELL = 30
+
+
+@dataclass(frozen=True)
+class Need:
+    code: str
+    text: str
+    count: int = 0
+
+
+@dataclass(frozen=True)
+class Needs:
+    missing: list[Need]
+    advice: list[str]
+    attempts_left: int
+    sealed_items: int
+    labelled: int  # sealed items that are fully labelled on every gated criterion
+    required: int
+
+    @property
+    def result(self) -> str:
+        if not self.attempts_left:
+            return NO_ATTEMPTS_LEFT
+        return INSUFFICIENT_DATA if self.missing else READY
+
+    @property
+    def sentence(self) -> str:
+        if not self.attempts_left:
+            return f"All {ATTEMPTS} attempts are used. A lead can retire this sealed split to start a new one."
+        if self.missing:
+            return f"The gate needs {'; '.join(need.text for need in self.missing)}."
+        return f"The gate is ready, with {counted(self.labelled, 'sealed item')} fully labelled."
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "result": self.result,
+            "attempts_left": self.attempts_left,
+            "message": self.sentence,
+            "missing": [need.text for need in self.missing],
+            "counts": {need.code: need.count for need in self.missing if need.count},
+            "advice": self.advice,
+            "sealed_items": self.sealed_items,
+            "labelled": self.labelled,
+        }
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def sealed_items(split: Split, version: JudgeVersion | None = None) -> QuerySet[Item]:
+    """The split's items, without any picture that the version has studied in another dataset."""
+    items = Item.objects.filter(split=split)
+    return items.exclude(picture__in=version.studied_items.values("picture")) if version else items
+
+
+def check(dataset: Dataset, version: JudgeVersion | None = None) -> Needs:
+    """With a version, what it would need; without, what any would."""
+    split, rules = dataset.split(Split.Kind.SEALED), policy.in_force(dataset)
+    keys = rules.gated(dataset)
+    criteria = [criterion for criterion in dataset.rubric_version.criteria if criterion.key in keys]
+    missing = []
+    if dropped := [key for key in keys if key not in {criterion.key for criterion in criteria}]:
+        remedy = "retire the sealed split" if split.frozen_at else "change the policy"
+        missing.append(Need("criteria", f"the gated {', '.join(dropped)} back in the rubric (or {remedy})"))
+    if dataset.imports.filter(published_at=None).exists():
+        missing.append(Need("import", "the import that is under way to finish"))
+    gold = Gold.objects.filter(item__in=sealed_items(split, version))
+    labelled, half, disputed = _progress(gold, split, criteria)
+    missing += _shortfalls(gold, criteria, rules, half + disputed)
+    if half:
+        missing.append(Need("half_labelled", f"{counted(half, 'half-labelled sealed item')} to finish", half))
+    if disputed:
+        missing.append(Need("disputes", f"{counted(disputed, 'dispute')} to settle", disputed))
+    if version:
+        missing += _from_version(version, gold, criteria)
+    size = item_counts([split])[split.pk]
+    advice = _advice(dataset, split, criteria, rules, size, short=any(need.code == "items" for need in missing))
+    return Needs(missing, advice, ATTEMPTS - policy.attempts_on(split).count(), size, labelled, rules.min_items)
+
+
+def _progress(gold: QuerySet[Gold], split: Split, criteria: list[Criterion]) -> tuple[int, int, int]:
+    """Items that are fully labelled, half-labelled and disputed. A redefined criterion is due on the frozen items."""
+    gated = Q(definition__in=[criterion.definition_id for criterion in criteria])
+    frozen = Q(definition__in=split.frozen_definitions, definition__key__in=[criterion.key for criterion in criteria])
+    counts = (
+        gold.filter(gated | frozen)
+        .values("item")
+        .annotate(
+            done=Count("pk", filter=gated & Q(complete=True)),
+            disputes=Count("pk", filter=gated & Q(state=Gold.State.DISPUTED)),
+        )
+        .aggregate(
+            labelled=Count("item", filter=Q(done=len(criteria), disputes=0)),
+            half=Count("item", filter=Q(done__lt=len(criteria))),
+            disputed=Count("item", filter=Q(disputes__gt=0)),
+        )
+    )
+    return counts["labelled"], counts["half"], counts["disputed"]
+
+
+def _shortfalls(gold: QuerySet[Gold], criteria: list[Criterion], rules: policy.Policy, unsettled: int) -> list[Need]:
+    """Items that are begun count toward the sizes, since finishing them is asked for on its own."""
+    items = images = 0
+    thin = []
+    for criterion in criteria:
+        rows = gold.filter(definition=criterion.definition_id).exclude(state=Gold.State.EXCLUDED)
+        sizes = rows.aggregate(items=Count("pk"), images=Count("item__picture", distinct=True))
+        items, images = max(items, rules.min_items - sizes["items"]), max(images, rules.min_images - sizes["images"])
+        classes = _classes(rows)
+        if (short := rules.min_minority - (sum(classes) - max(classes, default=0))) > 0:
+            text = f"{counted(short, 'more sealed item')} outside the commonest gold class of {criterion.key}"
+            thin.append(Need("minority", text, short))
+    found = [Need("items", counted(items, "more sealed item"), items)] if items else []
+    if images > items:
+        found.append(Need("images", counted(images, "more sealed image"), images))
+    # While labelling goes on, a count by class would give away each new label.
+    return found if found or unsettled else thin
+
+
+def _classes(gold: QuerySet[Gold]) -> list[int]:
+    return [count for _, count in gold.exclude(level=None).values_list("level").annotate(Count("pk"))]
+
+
+def _from_version(version: JudgeVersion, gold: QuerySet[Gold], criteria: list[Criterion]) -> list[Need]:
+    known = {criterion.definition_id for criterion in version.rubric_version.criteria}
+    if other := [criterion.key for criterion in criteria if criterion.definition_id not in known]:
+        return [Need("rubric", f"a judge version that defines {', '.join(other)} as the dataset's rubric does")]
+    if not version.is_recorded:
+        return []
+    lacking = Q()
+    for criterion in criteria:
+        judged = version.verdicts.filter(trial=MAIN_TRIAL, definition=criterion.definition_id).values("item")
+        lacking |= Q(definition=criterion.definition_id) & ~Q(item__in=judged)
+    count = gold.filter(lacking).exclude(state=Gold.State.EXCLUDED).values("item").distinct().count()
+    return [Need("verdicts", f"verdicts of {version} on {counted(count, 'more sealed item')}", count)] if count else []
+
+
+def _advice(
+    dataset: Dataset, split: Split, criteria: list[Criterion], rules: policy.Policy, size: int, *, short: bool
+) -> list[str]:
+    """What is better known before the labelling than after it."""
+    advice = []
+    if dataset.overlap == 1:
+        advice.append("The overlap is 1, so gold is one person's label and no one checks it.")
+    if split.frozen_at:
+        return advice
+    if size < rules.min_items:
+        advice.append(_how_to_grow(dataset, size, rules.min_items - size))
+    elif short:
+        advice.append(f"The sealed split holds {counted(size, 'item')}. Each counts once it is labelled.")
+    enough_images = sealed_items(split).values("picture").distinct()[: rules.min_images].count()
+    if size >= rules.min_items and enough_images < rules.min_images:
+        advice.append(f"The sealed items have only {counted(enough_images, 'different image')}. Import others.")
+    development = Gold.objects.filter(item__in=access.development_items(dataset).filter(hand_picked=False))
+    for criterion in criteria:
+        classes = _classes(development.filter(definition=criterion.definition_id))
+        total, rare = sum(classes), sum(classes) - max(classes, default=0)
+        wanted = math.ceil(rules.min_minority * total / max(rare, 1))
+        if total >= ENOUGH_TO_TELL and wanted > max(size, rules.min_items):
+            advice.append(
+                f"In development, {rare:,} of {total:,} items lie outside the commonest class of {criterion.key}. "
+                f"At that rate it takes {'about' if rare else 'over'} {wanted:,} sealed items "
+                f"to find the {rules.min_minority} that the gate needs."
+            )
+    if size < PLANNED_ITEMS:
+        advice.append(f"Plan for {PLANNED_ITEMS} sealed items, or 300 when most outputs pass: fewer fail good judges.")
+    return advice
+
+
+def _how_to_grow(dataset: Dataset, size: int, short: int) -> str:
+    held = f"The sealed split holds {counted(size, 'item')}."
+    if not dataset.sealed_share:
+        return f"{held} The sealed share is 0: raise it in the settings."
+    more = math.ceil(short / dataset.sealed_share)
+    return f"{held} At a sealed share of {dataset.sealed_share:.0%}, import about {more:,} more."

@@ -1,0 +1,208 @@
+"""A lead's decisions, and the live judge that follows from them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+
+from annotations import access, audit, upkeep
+from annotations.errors import BadInput, Forbidden, Refused
+from annotations.models import Actor, Criterion, Dataset, Item, Role, Scale, User
+from calibration import policy
+from calibration.models import Attempt, Promotion
+from judging.models import JudgeVersion
+
+MAX_REASON_LENGTH = 5_000
+INPUTS = ("images", "reference", "source_text")
+Action = Promotion.Action
+
+
+@dataclass(frozen=True)
+class Live:
+    dataset: Dataset
+    promotion: Promotion
+
+    @property
+    def attempt(self) -> Attempt:
+        return self.promotion.attempt
+
+    @property
+    def version(self) -> JudgeVersion:
+        return self.attempt.version
+
+    @property
+    def weaker_policy(self) -> list[str]:
+        """Name these wherever the approval is shown."""
+        return weaker_policy(self.promotion)
+
+    def gated(self, criterion: Criterion) -> dict[str, Any] | None:
+        """The sealed figures for a criterion of the live version, with their `table`; None if it was not gated."""
+        rows = (self.attempt.figures or {})["criteria"]
+        return next((row for row in rows if row["criterion"] == criterion.key), None)
+
+    def holds(self, criterion: Criterion) -> bool:
+        """Whether the criterion was gated, and has not been redefined since."""
+        present = {pinned.definition_id for pinned in self.dataset.rubric_version.criteria}
+        return self.gated(criterion) is not None and criterion.definition_id in present
+
+    def calibrated(self, criterion: Criterion, item: Item) -> bool:
+        """As `holds`, on an item with each kind of input that all the gated items had."""
+        return self.holds(criterion) and all(getattr(item, name) for name in self.attempt.terms["inputs"])
+
+    def passed(self, criterion: Criterion, level: int) -> bool | None:
+        """None with no pass line, or an ordinal one that the gate did not test."""
+        tested = criterion.scale == Scale.BINARY or (self.gated(criterion) or {}).get("pass_line_tested")
+        return level >= criterion.pass_level if criterion.pass_level is not None and tested else None
+
+
+def history(dataset: Dataset) -> QuerySet[Promotion]:
+    """Newest first."""
+    related = ["lead", "attempt__split", "attempt__version__judge", "attempt__version__rubric_version__rubric"]
+    return dataset.promotions.select_related(*related).order_by("-pk")
+
+
+def live(dataset: Dataset) -> Live | None:
+    """Read afresh on each call, so that a decision holds from the next request on, in every process."""
+    last = history(dataset).filter(changes_live=True).first()
+    return Live(dataset, last) if last and last.action != Action.WITHDRAW else None
+
+
+def weaker_policy(promotion: Promotion) -> list[str]:
+    waived = ["A lead may approve a version that they wrote"] if promotion.context.get("second_lead_waived") else []
+    return [*promotion.attempt.terms["weaker_policy"], *waived]
+
+
+def as_json(promotion: Promotion) -> dict[str, Any]:
+    return {
+        "action": promotion.action,
+        "judge": str(promotion.attempt.version),
+        "attempt": promotion.attempt_id,
+        "lead": promotion.lead.username,
+        "reason": promotion.reason,
+        "self_approved": promotion.self_approved,
+        "weaker_policy": weaker_policy(promotion),
+        "changed_live": promotion.changes_live,
+        "at": promotion.created_at.isoformat(),
+    }
+
+
+def passed_attempt(dataset: Dataset, version: JudgeVersion) -> Attempt:
+    """The version's newest result on this dataset, which must be a pass."""
+    spent = [Attempt.State.PASSED, Attempt.State.NOT_PASSED]
+    attempt = dataset.attempts.filter(version=version, state__in=spent).order_by("pk").last()
+    if attempt is None:
+        raise Refused(f"{version} has not passed the gate on {dataset}. There is no override.")
+    if attempt.state != Attempt.State.PASSED:
+        raise Refused(f"{version} did not pass its last attempt on {dataset}. There is no override.")
+    return attempt
+
+
+def approve(actor: Actor, dataset: Dataset, version: JudgeVersion, reason: str = "") -> Promotion:
+    """Make the version live. A recorded judge cannot score, so its approval leaves one that can in place."""
+    lead = _lead(actor, dataset, reason, needed=False)
+    context = _context(dataset, version)
+    with upkeep.changing(dataset):
+        attempt, present = passed_attempt(dataset, version), live(dataset)
+        changes_live = not _would_stop_scoring(present, version)
+        last = attempt.promotions.order_by("pk").last()
+        if present and present.attempt == attempt:
+            return present.promotion
+        if last and last.action == Action.APPROVE and not changes_live:
+            return last
+        if bar := self_approval_bar(lead, dataset, version):
+            raise Forbidden(bar)
+        own = version.author_id == lead.pk
+        context["second_lead_waived"] = own and _other_leads(lead)
+        return _record(lead, attempt, Action.APPROVE, reason, changes_live, self_approved=own, context=context)
+
+
+def self_approval_bar(lead: User, dataset: Dataset, version: JudgeVersion) -> str:
+    """Why this lead may not approve the version, or nothing."""
+    if version.author_id == lead.pk and _other_leads(lead) and not policy.stored(dataset).allow_self_approval:
+        return f"You wrote {version}, so another lead must approve it."
+    return ""
+
+
+def reject(actor: Actor, dataset: Dataset, version: JudgeVersion, reason: str) -> Promotion:
+    lead = _lead(actor, dataset, reason)
+    context = _context(dataset, version)
+    with upkeep.changing(dataset):
+        attempt, present = passed_attempt(dataset, version), live(dataset)
+        if present and present.attempt == attempt:
+            raise Refused(f"{version} is live. Withdraw it, or roll back to an earlier version.")
+        last = attempt.promotions.order_by("pk").last()
+        if last and (last.action, last.lead_id, last.reason) == (Action.REJECT, lead.pk, reason.strip()):
+            return last
+        return _record(lead, attempt, Action.REJECT, reason, changes_live=False, context=context)
+
+
+def approvals(dataset: Dataset) -> list[Promotion]:
+    """The standing approval of each version that has one, newest first. A later rejection ends it."""
+    newest: dict[int, Promotion] = {}
+    for promotion in history(dataset).filter(action__in=[Action.APPROVE, Action.REJECT]):
+        newest.setdefault(promotion.attempt.version_id, promotion)
+    return [promotion for promotion in newest.values() if promotion.action == Action.APPROVE]
+
+
+def roll_back(actor: Actor, dataset: Dataset, version: JudgeVersion, reason: str) -> Promotion:
+    """Make an earlier approved version live again, on the evidence that it was approved on."""
+    lead = _lead(actor, dataset, reason)
+    with upkeep.changing(dataset):
+        present = live(dataset)
+        if present and present.version == version:
+            raise Refused(f"{version} is already live.")
+        approval = next((found for found in approvals(dataset) if found.attempt.version_id == version.pk), None)
+        if approval is None:
+            raise Refused(f"{version} has no approval on {dataset} to go back to.")
+        if _would_stop_scoring(present, version):
+            raise Refused(f"{version} is a recorded judge. It cannot score, so it cannot replace one that can.")
+        inherited = {"self_approved": approval.self_approved, "context": approval.context}
+        return _record(lead, approval.attempt, Action.ROLL_BACK, reason, changes_live=True, **inherited)
+
+
+def withdraw(actor: Actor, dataset: Dataset, reason: str) -> Promotion:
+    """Leave the dataset with no live judge."""
+    lead = _lead(actor, dataset, reason)
+    with upkeep.changing(dataset):
+        present = live(dataset)
+        if present is None:
+            raise Refused(f"{dataset} has no live judge.")
+        return _record(lead, present.attempt, Action.WITHDRAW, reason, changes_live=True)
+
+
+def check_reason(reason: str, *, needed: bool = True) -> None:
+    if needed and not reason.strip():
+        raise BadInput("Give a reason. It stays on the record.")
+    if len(reason) > MAX_REASON_LENGTH:
+        raise BadInput(f"A reason is limited to {MAX_REASON_LENGTH:,} characters.")
+
+
+def _lead(actor: Actor, dataset: Dataset, reason: str, *, needed: bool = True) -> User:
+    if actor is None:
+        raise Forbidden("This is a lead's decision. Name them with --as.")
+    access.check_change(actor, dataset, Role.LEAD)
+    check_reason(reason, needed=needed)
+    return actor
+
+
+def _other_leads(lead: User) -> bool:
+    return User.objects.filter(role=Role.LEAD, is_active=True).exclude(pk=lead.pk).exists()
+
+
+def _would_stop_scoring(present: Live | None, version: JudgeVersion) -> bool:
+    return version.is_recorded and present is not None and not present.version.is_recorded
+
+
+def _context(dataset: Dataset, version: JudgeVersion) -> dict[str, Any]:
+    return {}
+
+
+def _record(lead: User, attempt: Attempt, action: Action, reason: str, changes_live: bool, **fields: Any) -> Promotion:
+    dataset = attempt.dataset
+    promotion = dataset.promotions.create(
+        attempt=attempt, action=action, reason=reason.strip(), lead=lead, changes_live=changes_live, **fields
+    )
+    done = {Action.APPROVE: "approved", Action.REJECT: "rejected", Action.ROLL_BACK: "rolled_back"}
+    facts = {name: value for name, value in as_json(promotion).items() if name not in ("action", "lead", "at")}
+    audit.record(lead, f"judge.{done.get(action, 'withdrawn')}", dataset, **facts)
+    return promotion
