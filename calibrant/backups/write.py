@@ -13,8 +13,8 @@ from django.utils import timezone
 from annotations import access, audit, images, upkeep
 from annotations.locking import snapshot, writing
 from annotations.models import Actor, Role
-from calibrant import image_use
 from calibrant.backups import layout
+from calibration import image_use
 
 
 def write(actor: Actor, file: IO[bytes]) -> layout.Manifest:

@@ -1,0 +1,56 @@
+"""Deleting a dataset, with all that every layer holds about it."""
+
+from django.db.models import QuerySet
+
+from annotations import access, audit, controls, upkeep
+from annotations.errors import BadInput, Refused
+from annotations.locking import writing
+from annotations.models import Actor, Dataset, Import, Item, Label, Role
+from calibration import image_use
+from calibration.models.scoring import ScoredItem
+from judging.models import Call, JudgeVersion, Run
+
+
+def contents(dataset: Dataset) -> dict[str, int]:
+    """Counts of what would be lost."""
+    return {
+        "items": Item.objects.filter(dataset=dataset).count(),
+        "labels": Label.objects.filter(item__dataset=dataset, status=Label.Status.VOTE).count(),
+        "calls": Call.objects.filter(dataset=dataset).count(),
+    }
+
+
+def delete(actor: Actor, dataset: Dataset, typed_name: str) -> dict[str, int]:
+    """It is archived first and emptied in short steps, so that work on others goes on and a second try can finish."""
+    access.check(actor, dataset, Role.LEAD)
+    if typed_name.strip() != dataset.name:
+        raise BadInput(f"To delete it, type its name exactly: {dataset.name}")
+    with writing(dataset.lock_name):
+        _check_nothing_needs(dataset)
+        controls.set_archived(actor, dataset, True)
+    counts, names = contents(dataset), image_use.in_use(dataset)
+    for rows in (ScoredItem.everything, Item.including_hidden, Call.objects):
+        _delete_in_steps(rows.filter(dataset=dataset))
+    with writing(dataset.lock_name):
+        audit.record(actor, "dataset.deleted", dataset, **counts)
+        dataset.delete()
+    return counts | {"images": image_use.discard(names)}
+
+
+def _check_nothing_needs(dataset: Dataset) -> None:
+    if dataset.runs.filter(state=Run.State.RUNNING).exists():
+        raise Refused("A judge is running on this dataset. Cancel the run first.")
+    if Import.objects.filter(published_at=None).exists():
+        raise Refused("An import is under way, and may share images with this dataset. Let it finish first.")
+    taught = JudgeVersion.objects.filter(studied_items__dataset=dataset)
+    if elsewhere := Run.objects.filter(version__in=taught).exclude(dataset=dataset).first():
+        raise Refused(
+            f"The judge {elsewhere.version} takes examples from this dataset and has run on another. "
+            "Archive this one instead."
+        )
+
+
+def _delete_in_steps(rows: QuerySet) -> None:
+    for chunk in upkeep.chunks(list(rows.values_list("pk", flat=True))):
+        with writing():
+            rows.filter(pk__in=chunk).delete()

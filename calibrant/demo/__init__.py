@@ -1,0 +1,1 @@
+"""The demo: drawn documents, simulated people, and real runs of real judges."""

@@ -1,0 +1,28 @@
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from annotations.models import Dataset, Role
+from annotations.web import Request, errors_on, page, posted
+from calibrant import deletion
+
+
+class DeleteForm(forms.Form):
+    name = forms.CharField(label="Type the dataset's name", widget=forms.TextInput({"autocomplete": "off"}))
+
+
+@page(Role.LEAD)
+def delete(request: Request, dataset: Dataset) -> HttpResponse:
+    form = DeleteForm(posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            deletion.delete(request.user, dataset, form.cleaned_data["name"])
+            messages.success(request, f"{dataset.name} was deleted.")
+            return redirect("home")
+    context = {"dataset": dataset, "form": form, "counts": deletion.contents(dataset), "section": "Settings"}
+    return render(request, "datasets/delete.html", context)
+
+
+urlpatterns = [path("datasets/<name:d>/delete", delete, name="dataset-delete")]
