@@ -67,9 +67,13 @@ class Change:
 
 def rubric_diff(old: RubricVersion, new: RubricVersion) -> list[Change]:
     """Every criterion of either version, unchanged ones included, for `parts/rubric_diff.html`."""
-    before = {criterion.key: criterion for criterion in old.criteria}
+    return criteria_diff(old.criteria, new.criteria)
+
+
+def criteria_diff(old: list[Criterion], new: list[Criterion]) -> list[Change]:
+    before = {criterion.key: criterion for criterion in old}
     changes = []
-    for criterion in new.criteria:
+    for criterion in new:
         earlier = before.pop(criterion.key, None)
         changes.append(Change(criterion.key, _kind(earlier, criterion), earlier, criterion))
     return changes + [Change(key, "removed", criterion, None) for key, criterion in before.items()]

@@ -1,10 +1,13 @@
 """Ways to divide items into groups: by a metadata field, or by how hard people found them."""
 
 import json
+import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Case, Count, Exists, OuterRef, QuerySet, TextField, Value, When
+from django.db.models.functions import Cast, Coalesce
 
 from annotations.models import Assignment, Item, Label
 
@@ -15,8 +18,8 @@ HARD, DISAGREED, PLAIN, UNLABELLED = "marked hard", "people disagreed", "straigh
 
 
 def fields(items: QuerySet[Item]) -> list[str]:
-    """`difficulty`, then `metadata.NAME` for each field in a sample of the items, the commonest first."""
-    sample = items.order_by("position").values_list("metadata", flat=True)[:5000]
+    """`difficulty`, then `metadata.NAME` for each field of the oldest and newest items, the commonest first."""
+    sample = [row for order in ("pk", "-pk") for row in items.order_by(order).values_list("metadata", flat=True)[:2500]]
     names = Counter(name for metadata in sample for name in metadata)
     return [DIFFICULTY, *(f"metadata.{name}" for name in sorted(names, key=lambda name: (-names[name], name)))]
 
@@ -32,18 +35,36 @@ def group_of(metadata: dict[str, Any], field: str) -> str:
 def by_item(items: QuerySet[Item], field: str) -> dict[int, str]:
     """Each item's group under one of `fields`."""
     if field == DIFFICULTY:
-        return _difficulty(items)
+        return dict(items.values_list("pk", _difficulty()))
     return {pk: group_of(metadata, field) for pk, metadata in items.values_list("pk", "metadata").iterator()}
 
 
-def _difficulty(items: QuerySet[Item]) -> dict[int, str]:
-    groups = dict.fromkeys(items.values_list("pk", flat=True), UNLABELLED)
-    first_level: dict[tuple[int, int], int | None] = {}
-    votes = Label.objects.filter(item__in=items, status=Label.Status.VOTE)
-    for item, definition, level in votes.values_list("item", "definition", "level").iterator():
-        if first_level.setdefault((item, definition), level) != level:
-            groups[item] = DISAGREED
-        elif groups[item] == UNLABELLED:
-            groups[item] = PLAIN
-    marks = Assignment.objects.filter(item__in=items).exclude(hard_reason="")
-    return groups | dict.fromkeys(marks.values_list("item", flat=True), HARD)
+def counts(items: QuerySet[Item], field: str) -> Counter[str]:
+    if field == DIFFICULTY:
+        return Counter(dict(items.values_list(_difficulty()).annotate(Count("pk"))))
+    found: Counter[str] = Counter()
+    for metadata, count in items.values_list("metadata").annotate(Count("pk")).iterator():
+        found[group_of(metadata, field)] += count
+    return found
+
+
+def members(items: QuerySet[Item], field: str, group: str) -> Iterator[int]:
+    """The ids of one group's items, in the order of `items`, read only as far as they are wanted."""
+    if field == DIFFICULTY:
+        return items.alias(group=_difficulty()).filter(group=group).values_list("pk", flat=True).iterator(500)
+    # Text that both databases spell alike inside JSON lets them pass over most other rows.
+    if re.fullmatch(r"[\w /.:-]+", group, re.ASCII) and not re.search(r"\de", group):
+        items = items.alias(text=Cast("metadata", TextField())).filter(text__contains=group)
+    rows = items.values_list("pk", "metadata").iterator(500)
+    return (pk for pk, metadata in rows if group_of(metadata, field) == group)
+
+
+def _difficulty() -> Case:
+    votes = Label.objects.filter(item=OuterRef("pk"), status=Label.Status.VOTE)
+    split = votes.values("definition").annotate(levels=Count(Coalesce("level", -1), distinct=True)).filter(levels__gt=1)
+    return Case(
+        When(Exists(Assignment.objects.filter(item=OuterRef("pk")).exclude(hard_reason="")), Value(HARD)),
+        When(~Exists(votes), Value(UNLABELLED)),
+        When(Exists(split), Value(DISAGREED)),
+        default=Value(PLAIN),
+    )

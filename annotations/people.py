@@ -18,6 +18,14 @@ def get_account(name: str) -> User:
     return user
 
 
+def named(name: str) -> User:
+    """An account, active or not, or a name from a labels file."""
+    user = User.objects.filter(username__iexact=name.strip()).first()
+    if user is None:
+        raise BadInput(f"Nobody is called {name[:MAX_NAME_LENGTH]!r}.")
+    return user
+
+
 def check_username(name: str) -> str:
     name = User.normalize_username(name.strip())
     if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():

@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from annotations.models import RubricVersion
 from annotations.models.rubrics import BINARY_LEVELS, Definition
-from annotations.specs import Spec
+from annotations.specs import Spec, write_yaml
 
 MAX_CRITERIA = 20
 MAX_LEVELS = 21
@@ -17,13 +17,20 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=20_000
 
 
 class CriterionSpec(Spec):
-    key: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\w[\w ./-]*$", max_length=100)]
+    key: Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)]
     question: Annotated[Text, StringConstraints(min_length=1)]
     scale: Literal["binary", "ordinal", "nominal"]
     levels: dict[Level, Text] = Field(default={}, description="Each value with its description, or a list of values.")
     pass_at: Level | None = None
     use_reference: bool = True
     definition: int = Field(default=1, ge=1, le=1_000_000)
+
+    @field_validator("key")
+    @classmethod
+    def _plain(cls, key: str) -> str:
+        if not re.fullmatch(r"\w[\w ./-]*", key):
+            raise ValueError("use letters and digits, with spaces or any of . / - _ after the first")
+        return key
 
     @field_validator("scale", mode="before")
     @classmethod
@@ -69,6 +76,13 @@ class CriterionSpec(Spec):
             return 1
         return None if self.pass_at is None else list(self.levels).index(self.pass_at)
 
+    def as_written(self) -> dict[str, Any]:
+        """As a person would write it, with defaults left out."""
+        data = self.model_dump(exclude_defaults=True)
+        if not any(self.levels.values()):
+            data["levels"] = None if self.scale == "binary" else list(self.levels)
+        return {name: value for name, value in data.items() if value is not None}
+
     def means(self, definition: Definition) -> bool:
         """Whether labels given under that definition carry over to this criterion."""
         ours = (self.key, self.definition, self.scale, list(self.levels))
@@ -85,6 +99,10 @@ class RubricSpec(Spec):
         if len({criterion.key.casefold() for criterion in self.criteria}) < len(self.criteria):
             raise ValueError("two criteria have the same key")
         return self
+
+    def yaml(self) -> str:
+        criteria = [criterion.as_written() for criterion in self.criteria]
+        return write_yaml(self.model_dump(exclude_defaults=True) | {"criteria": criteria})
 
     @classmethod
     def of(cls, version: RubricVersion) -> Self:

@@ -36,37 +36,56 @@ def versions() -> list[RubricVersion]:
     return list(RubricVersion.objects.select_related("rubric", "author").order_by("rubric__key", "-number"))
 
 
+def by_id(pk: int) -> RubricVersion:
+    version = RubricVersion.objects.select_related("rubric", "author").filter(pk=pk).first()
+    if version is None:
+        raise NotFound("There is no such rubric version.")
+    return version
+
+
+def newest(key: str) -> RubricVersion | None:
+    return RubricVersion.objects.select_related("rubric").filter(rubric__key=key).order_by("number").last()
+
+
 def add_version(actor: Actor, spec: RubricSpec) -> tuple[RubricVersion, bool]:
     """The new version and True, or the newest and False where nothing in it has changed."""
     access.require(actor, Role.ENGINEER)
     with writing("rubrics"):
         rubric, _ = Rubric.objects.get_or_create(key=check_name(spec.key, "rubric"))
-        newest = rubric.versions.order_by("number").last()
-        if newest and _text(RubricSpec.of(newest)) == _text(spec):
-            return newest, False
-        version = rubric.versions.create(number=newest.number + 1 if newest else 1, note=spec.note, author=actor)
-        for position, criterion in enumerate(spec.criteria):
-            Criterion.objects.create(
-                version=version,
-                definition=_definition(rubric, criterion),
-                position=position,
-                question=criterion.question,
-                descriptions=list(criterion.levels.values()),
-                pass_level=criterion.pass_level,
-                use_reference=criterion.use_reference,
-            )
+        last = newest(spec.key)
+        if last and _text(RubricSpec.of(last)) == _text(spec):
+            return last, False
+        version = rubric.versions.create(number=last.number + 1 if last else 1, note=spec.note, author=actor)
+        for criterion in unsaved_criteria(spec):
+            if criterion.definition.pk is None:
+                criterion.definition.rubric = rubric
+                criterion.definition.save()
+            criterion.version = version
+            criterion.save()
         audit.record(actor, "rubric.added", rubric=str(version))
     return version, True
+
+
+def unsaved_criteria(spec: RubricSpec) -> list[Criterion]:
+    """What `add_version` would store, each under the stored definition whose labels it would keep, if any."""
+    stored = list(Definition.objects.filter(rubric__key=spec.key))
+    return [
+        Criterion(
+            definition=next(filter(criterion.means, stored), None) or _new_definition(criterion),
+            position=position,
+            question=criterion.question,
+            descriptions=list(criterion.levels.values()),
+            pass_level=criterion.pass_level,
+            use_reference=criterion.use_reference,
+        )
+        for position, criterion in enumerate(spec.criteria)
+    ]
 
 
 def _text(spec: RubricSpec) -> str:
     return spec.model_dump_json(exclude={"note"})
 
 
-def _definition(rubric: Rubric, criterion: CriterionSpec) -> Definition:
-    for definition in rubric.definitions.filter(key=criterion.key):
-        if criterion.means(definition):
-            return definition
-    return rubric.definitions.create(
-        key=criterion.key, number=criterion.definition, scale=criterion.scale, levels=list(criterion.levels)
-    )
+def _new_definition(criterion: CriterionSpec) -> Definition:
+    levels = list(criterion.levels)
+    return Definition(key=criterion.key, number=criterion.definition, scale=criterion.scale, levels=levels)

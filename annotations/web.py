@@ -13,6 +13,7 @@ from django.http import HttpRequest, HttpResponseBase, QueryDict
 from annotations import access
 from annotations.errors import BadInput, Refused
 from annotations.models import Role, User
+from annotations.specs import SpecT, validate
 
 View = Callable[..., HttpResponseBase]
 
@@ -37,6 +38,11 @@ class PasswordField(forms.CharField):
 def posted(request: HttpRequest) -> QueryDict | None:
     """The data for a form, which stays unbound unless the request is a POST."""
     return request.POST if request.method == "POST" else None
+
+
+def asked(request: HttpRequest, model: type[SpecT]) -> SpecT:
+    """The query string, read as the API reads it. A form sends its empty fields too, so those are left out."""
+    return validate({name: value for name, value in request.GET.items() if value and name in model.model_fields}, model)
 
 
 def page(role: Role) -> Callable[[View], View]:

@@ -1,0 +1,126 @@
+"""The list of a dataset's items. A page starts from an item's id, so the last costs no more than the first."""
+
+import json
+import re
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from pydantic import Field
+
+from annotations import access, exposure, groups, people
+from annotations.errors import BadInput
+from annotations.models import Actor, Dataset, Gold, Item, Label, Role
+from annotations.specs import Spec
+
+COUNTED = 500
+SEARCHED = ("key", "instruction", "output", "context", "reference", "metadata")
+
+State = Literal["unlabelled", "half_labelled", "labelled", "disputed", "excluded", "pilot"]
+
+
+class ItemFilter(Spec):
+    split: Literal["development", "audit"] = "development"
+    q: str = Field(default="", max_length=500, description="Text to find, in any letter case.")
+    state: State | None = Field(default=None, description="`labelled` includes disputed and excluded items.")
+    criterion: str = Field(default="", description="Limits `state`, `gold` and `annotator` to one criterion.")
+    gold: str = Field(default="", description="You are no longer offered the items that this lists.")
+    annotator: str = Field(default="", max_length=people.MAX_NAME_LENGTH)
+    field: str = Field(default="", description="`difficulty` or `metadata.NAME`, to go with `group`.")
+    group: str = ""
+    after: int | None = Field(default=None, ge=0, lt=2**63, description="The `next` of an earlier answer.")
+    before: int | None = Field(default=None, ge=0, lt=2**63)
+    limit: int = Field(default=50, ge=1, le=COUNTED)
+
+
+@dataclass
+class Listing:
+    rows: list[tuple[Item, State]]
+    matches: int  # from this page on, counted no further than one past `COUNTED`
+    previous: int | None
+    next: int | None
+
+
+def browse(actor: Actor, dataset: Dataset, wanted: ItemFilter) -> Listing:
+    """Items outside the sealed split, with how far each is labelled but not how."""
+    access.check(actor, dataset, Role.ENGINEER)
+    version = dataset.rubric_version
+    criteria = [version.criterion(wanted.criterion)] if wanted.criterion else version.criteria
+    definitions = [criterion.definition_id for criterion in criteria]
+    items = _matching(dataset, wanted, definitions)
+    backward = wanted.before is not None
+    items = items.filter(pk__lt=wanted.before).order_by("-pk") if backward else items.order_by("pk")
+    if wanted.after is not None:
+        items = items.filter(pk__gt=wanted.after)
+    if wanted.field and wanted.group:
+        ids = list(islice(groups.members(items, wanted.field, wanted.group), COUNTED + 1))
+    else:
+        ids = list(items.values_list("pk", flat=True)[: COUNTED + 1])
+    shown, more = sorted(ids[: wanted.limit]), len(ids) > wanted.limit
+    if wanted.gold:
+        exposure.record(actor, dataset, shown)
+    earlier, later = (more, True) if backward else (wanted.after is not None, more)
+    return Listing(
+        rows=_rows(shown, definitions),
+        matches=len(ids),
+        previous=shown[0] if shown and earlier else None,
+        next=shown[-1] if shown and later else None,
+    )
+
+
+def _matching(dataset: Dataset, wanted: ItemFilter, definitions: list[int]) -> QuerySet[Item]:
+    items = Item.objects.filter(split=dataset.split(wanted.split))
+    gold = Gold.objects.filter(item=OuterRef("pk"), definition__in=definitions)
+    if wanted.state:
+        items = items.filter(_in_state(dataset, wanted.state, gold, definitions))
+    if wanted.gold:
+        if len(definitions) > 1:
+            raise BadInput("Choose the criterion that this gold value belongs to.")
+        version = dataset.rubric_version
+        criterion = version.criterion(wanted.criterion) if wanted.criterion else version.criteria[0]
+        items = items.filter(Exists(gold.filter(level=criterion.definition.level(wanted.gold))))
+    if wanted.annotator:
+        labels = Label.objects.filter(item=OuterRef("pk"), definition__in=definitions, status__in=Label.STANDING)
+        items = items.filter(Exists(labels.filter(person=people.named(wanted.annotator))))
+    if text := wanted.q.strip():
+        # SQLite's LIKE ignores letter case in ASCII only.
+        plain = text.isascii() or text.lower() == text.upper()
+        lookup, pattern = ("icontains", text) if plain else ("iregex", re.escape(text))
+        found = Q(*((f"{name}__{lookup}", pattern) for name in SEARCHED), _connector=Q.OR)
+        if (escaped := json.dumps(text)[1:-1]) != text:  # as SQLite stores it
+            found |= Q(metadata__icontains=escaped)
+        items = items.filter(found)
+    return items
+
+
+def _in_state(dataset: Dataset, state: State, gold: QuerySet[Gold], definitions: list[int]) -> Q:
+    complete = Q(*(Exists(gold.filter(definition=definition, complete=True)) for definition in definitions))
+    # The two short lists have indexes of their own, so the search starts from them.
+    disputes = Gold.objects.filter(definition__in=definitions, state=Gold.State.DISPUTED).values("item")
+    pilot = Item.including_hidden.filter(dataset=dataset, pilot=True).values("pk")
+    return {
+        "unlabelled": ~Q(Exists(gold)),
+        "half_labelled": Q(Exists(gold)) & ~complete,
+        "labelled": complete,
+        "disputed": Q(pk__in=disputes),
+        "excluded": Q(Exists(gold.filter(state=Gold.State.EXCLUDED))),
+        "pilot": Q(pk__in=pilot),
+    }[state]
+
+
+def _rows(ids: list[int], definitions: list[int]) -> list[tuple[Item, State]]:
+    gold: dict[int, list[Gold]] = {pk: [] for pk in ids}
+    for row in Gold.objects.filter(item__in=ids, definition__in=definitions):
+        gold[row.item_id].append(row)
+    items = Item.objects.filter(pk__in=ids).defer("source_text", "context", "reference", "environment_state")
+    return [(item, _state(gold[item.pk], len(definitions))) for item in items.order_by("pk")]
+
+
+def _state(gold: list[Gold], criteria: int) -> State:
+    states = {row.state for row in gold}
+    if Gold.State.DISPUTED in states:
+        return "disputed"
+    if sum(row.complete for row in gold) == criteria:
+        return "excluded" if states == {Gold.State.EXCLUDED} else "labelled"
+    return "half_labelled" if gold else "unlabelled"

@@ -1,0 +1,43 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from annotations import access, adjudication, corrections, groups
+from annotations.models import Role
+from annotations.web import Request, errors_as_messages, page
+from judging import answers
+
+
+@page(Role.ENGINEER)
+def item_page(request: Request, pk: int) -> HttpResponse:
+    item = access.get_item(request.user, pk)
+    withheld = request.method != "POST" and answers.would_unblind(request.user, item)
+    context = {
+        "dataset": item.dataset,
+        "section": "Items",
+        "item": item,
+        "metadata": [(name, groups.group_of(item.metadata, f"metadata.{name}")) for name in item.metadata],
+    }
+    if not withheld:
+        context["record"] = answers.reveal(request.user, pk)
+        context["corrected"] = corrections.settled(item.dataset, [pk]).get(pk)
+    return render(request, "items/item.html", context)
+
+
+@require_POST
+@page(Role.ENGINEER)
+def send_back(request: Request, pk: int) -> HttpResponse:
+    item = access.get_item(request.user, pk)
+    with errors_as_messages(request):
+        criterion = item.dataset.rubric_version.criterion(request.POST.get("criterion", ""))
+        adjudication.refer(request.user, item, criterion.definition, request.POST.get("reason", ""))
+        messages.success(request, f"Sent {criterion.key} back for adjudication.")
+    return redirect("item", pk)
+
+
+urlpatterns = [
+    path("items/<int:pk>", item_page, name="item"),
+    path("items/<int:pk>/send-back", send_back, name="item-send-back"),
+]

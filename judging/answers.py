@@ -1,0 +1,61 @@
+"""All that people and judges have said about one item."""
+
+from dataclasses import dataclass, field
+
+from annotations import access, exposure, standing
+from annotations.models import Actor, Adjudication, Assignment, Definition, Gold, Item, Label, User
+from judging.models import Verdict
+
+
+@dataclass
+class Answers:
+    """Under one definition of a criterion. Each list is in the order of time."""
+
+    definition: Definition
+    question: str
+    pinned: bool
+    gold: Gold | None = None
+    labels: list[Label] = field(default_factory=list)
+    rulings: list[Adjudication] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
+
+
+@dataclass
+class Record:
+    criteria: list[Answers]
+    hard_marks: list[Assignment]
+
+
+def would_unblind(person: User, item: Item) -> bool:
+    """Whether the person could still label the item, and would lose that by seeing what is said about it."""
+    state = standing.load(item.dataset, [item.pk])[item.pk]
+    holds = any(claim.person == person.pk and claim.state == Assignment.State.HELD for claim in state.claims)
+    return bool(holds or state.wanted_from(person.pk)) and (
+        item.labels.exclude(person=person).exists() or item.verdicts.exists()
+    )
+
+
+def reveal(actor: Actor, pk: int) -> Record:
+    """Whoever is shown another's answer here is no longer offered the item."""
+    item = access.get_item(actor, pk)
+    labels = list(item.labels.select_related("person", "definition").order_by("pk"))
+    rulings = list(item.adjudications.select_related("person", "definition").order_by("pk"))
+    verdicts = list(item.verdicts.select_related("version__judge", "definition").order_by("version", "pk"))
+    if verdicts or any(row.person != actor for row in labels) or any(row.person != actor for row in rulings):
+        exposure.record(actor, item.dataset, [item.pk], verdicts=bool(verdicts))
+    found = {c.definition_id: Answers(c.definition, c.question, True) for c in item.dataset.rubric_version.criteria}
+
+    def under(definition: Definition) -> Answers:
+        if definition.pk not in found:
+            found[definition.pk] = Answers(definition, definition.criteria.latest("pk").question, False)
+        return found[definition.pk]
+
+    for label in labels:
+        under(label.definition).labels.append(label)
+    for ruling in rulings:
+        under(ruling.definition).rulings.append(ruling)
+    for verdict in verdicts:
+        under(verdict.definition).verdicts.append(verdict)
+    for gold in item.gold.filter(definition__in=found):
+        found[gold.definition_id].gold = gold
+    return Record(list(found.values()), list(item.assignments.exclude(hard_reason="").select_related("person")))
