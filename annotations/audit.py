@@ -2,10 +2,26 @@
 
 from typing import Any
 
-from annotations.models import Actor, AuditEvent, Dataset
+from django.db.models import QuerySet
+
+from annotations import access
+from annotations.models import Actor, AuditEvent, Dataset, Role
 
 
 def record(actor: Actor, action: str, dataset: Dataset | None = None, **data: Any) -> None:
     """Call it inside the transaction of the act. `data` is shown to leads, so it holds nothing sealed or secret."""
     name = dataset.name if dataset else ""
     AuditEvent.objects.create(actor=actor, action=action, dataset=dataset, dataset_name=name, data=data)
+
+
+def events(actor: Actor, *, dataset: str = "", person: str = "", action: str = "") -> QuerySet[AuditEvent]:
+    """The newest first. `dataset` may name one that has been deleted, and `action` may be a subject such as `gate`."""
+    access.require(actor, Role.LEAD)
+    found = AuditEvent.objects.select_related("actor").order_by("-pk")
+    if dataset:
+        found = found.filter(dataset_name=dataset)
+    if person:
+        found = found.filter(actor__username__iexact=person)
+    if action:
+        found = found.filter(action=action) if "." in action else found.filter(action__startswith=f"{action}.")
+    return found

@@ -1,13 +1,60 @@
 """A dataset's settings. Each change keeps the queue and gold true, and goes into the audit trail."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from django.utils import timezone
+from pydantic import Field
 
-from annotations import access, audit, datasets, diffs, queue, splits, upkeep
+from annotations import access, audit, datasets, diffs, people, queue, rubrics, splits, upkeep
 from annotations.errors import BadInput, Refused
 from annotations.models import Actor, Assignment, Dataset, Exposure, Label, Role, RubricVersion, User
+from annotations.specs import Spec
+
+
+class Settings(Spec):
+    """What is left out stays as it is."""
+
+    description: str | None = None
+    rubric: str | None = Field(default=None, description="The version to pin, such as `captions@2`.")
+    overlap: int | None = None
+    sealed_share: float | None = None
+    show_reference: bool | None = None
+    restricted: bool | None = None
+    members: list[str] | None = Field(default=None, max_length=10_000)
+    archived: bool | None = None
+
+
+def settings_of(dataset: Dataset) -> Settings:
+    return Settings(
+        **{name: getattr(dataset, name) for name in ("description", "overlap", "sealed_share", "show_reference")},
+        rubric=str(dataset.rubric_version),
+        restricted=dataset.restricted,
+        members=sorted(dataset.members.values_list("username", flat=True)),
+        archived=bool(dataset.archived_at),
+    )
+
+
+def change(actor: Actor, dataset: Dataset, wanted: Settings) -> None:
+    """All of it or none. An engineer may change the description and the rubric, and a lead everything."""
+    access.check(actor, dataset, Role.ENGINEER)
+    with upkeep.changing(dataset):
+        dataset.refresh_from_db()
+        now = settings_of(dataset).model_dump()
+        new = {name: value for name, value in wanted if value is not None and value != now[name]}
+        if new.get("archived") is False:
+            set_archived(actor, dataset, False)
+        if "rubric" in new:
+            pin(actor, dataset, rubrics.get_version(new["rubric"]))
+        for name, setter in _SETTERS.items():
+            if name in new:
+                setter(actor, dataset, new[name])
+        if "restricted" in new or "members" in new:
+            access.require(actor, Role.LEAD)
+            members = {people.named(name) for name in (now | new)["members"]}
+            set_members(actor, dataset, restricted=(now | new)["restricted"], members=members)
+        if new.get("archived"):
+            set_archived(actor, dataset, True)
 
 
 def pin(actor: Actor, dataset: Dataset, rubric_version: RubricVersion) -> list[diffs.Change]:
@@ -100,6 +147,14 @@ def set_archived(actor: Actor, dataset: Dataset, archived: bool) -> None:
             _store(dataset, archived_at=timezone.now() if archived else None)
             queue.lapse(dataset, queue.held(dataset))
             audit.record(actor, "dataset.archived" if archived else "dataset.unarchived", dataset)
+
+
+_SETTERS: dict[str, Callable[[Actor, Dataset, Any], object]] = {
+    "description": set_description,
+    "overlap": set_overlap,
+    "sealed_share": set_sealed_share,
+    "show_reference": set_show_reference,
+}
 
 
 def _store(dataset: Dataset, **fields: Any) -> bool:

@@ -1,12 +1,15 @@
 """Accounts."""
 
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.db.models.functions import Lower
 
-from annotations import access, audit
-from annotations.errors import BadInput, NotFound
+from annotations import access, audit, queue, upkeep
+from annotations.errors import BadInput, NotFound, Refused
 from annotations.locking import writing
-from annotations.models import Actor, Role, User
+from annotations.models import Actor, Dataset, Invitation, Role, User
 
 MAX_NAME_LENGTH = 150
 
@@ -16,6 +19,19 @@ def get_account(name: str) -> User:
     if user is None:
         raise NotFound(f"There is no account {name[:MAX_NAME_LENGTH]!r}. Add one with `calibrant user add`.")
     return user
+
+
+def by_id(actor: Actor, pk: int) -> User:
+    access.require(actor, Role.LEAD)
+    user = User.objects.filter(pk=pk).first()
+    if user is None:
+        raise NotFound("There is no such person.")
+    return user
+
+
+def everyone(actor: Actor) -> QuerySet[User]:
+    access.require(actor, Role.LEAD)
+    return User.objects.select_related("linked_to").order_by("-is_active", Lower("username"))
 
 
 def named(name: str) -> User:
@@ -33,27 +49,69 @@ def check_username(name: str) -> str:
     return name
 
 
-def set_password(user: User, password: str) -> None:
+def hash_password(password: str) -> str:
+    """Slow on purpose, so call it before taking a lock."""
     try:
-        validate_password(password, user)
+        validate_password(password)
     except ValidationError as error:
         raise BadInput(" ".join(error.messages)) from error
-    user.set_password(password)
+    return make_password(password)
 
 
 def add_user(actor: Actor, *, name: str, role: str, password: str | None = None) -> User:
+    """A name that came with a labels file becomes this account, and keeps its labels."""
     access.require(actor, Role.LEAD)
-    user = User(username=check_username(name), role=role)
-    if password is None:
-        user.set_unusable_password()
-    else:
-        set_password(user, password)
+    name = check_username(name)
+    hashed = make_password(None) if password is None else hash_password(password)
     with writing("people"):
-        if User.objects.filter(username__iexact=user.username).exists():
-            raise BadInput(f"The name {user.username!r} is taken.")
+        user = User.objects.filter(username__iexact=name).first() or User(username=name, imported=True)
+        if not user.imported or user.linked_to_id:
+            raise BadInput(f"The name {name!r} is taken.")
+        user.role, user.password, user.imported, user.is_active = role, hashed, False, True
         user.save()
         audit.record(actor, "person.added", person=user.username, role=role)
     return user
+
+
+def change(
+    actor: Actor, user: User, *, role: str | None = None, active: bool | None = None, may_adjudicate: bool | None = None
+) -> None:
+    """Change what is given. An inactive account cannot sign in or use its tokens, and its labels still count."""
+    access.require(actor, Role.LEAD)
+    with writing("people"):
+        user.refresh_from_db()
+        if user.imported:
+            raise Refused(f"{user} is a name from a labels file. Link it to an account, or invite its owner.")
+        was_lead = user.is_lead
+        if role is not None and role != user.role:
+            audit.record(actor, "role.changed", person=user.username, role=role, was=user.role)
+            user.role = role
+        if active is not None and active != user.is_active:
+            audit.record(actor, "person.reactivated" if active else "person.deactivated", person=user.username)
+            user.is_active = active
+        if may_adjudicate is not None and may_adjudicate != user.may_adjudicate:
+            audit.record(actor, f"adjudicator.{'added' if may_adjudicate else 'removed'}", person=user.username)
+            user.may_adjudicate = may_adjudicate
+        user.save(update_fields=["role", "is_active", "may_adjudicate"])
+        if was_lead and not has_lead():
+            raise Refused(f"{user} is the only lead. Make someone else a lead first.")
+    if not user.has_role(Role.ANNOTATOR):
+        for dataset in Dataset.objects.filter(assignments__person=user, assignments__state="held").distinct():
+            with upkeep.changing(dataset):
+                queue.lapse(dataset, queue.held(dataset).filter(person=user))
+
+
+def has_lead() -> bool:
+    return User.objects.filter(role=Role.LEAD, is_active=True).exists()
+
+
+def store_password(user: User, hashed: str) -> None:
+    """It signs the person out everywhere, and ends any link that would set another."""
+    with writing("people"):
+        user.password = hashed
+        user.save(update_fields=["password"])
+        Invitation.objects.filter(user=user, used_at=None).delete()
+        audit.record(user, "password.changed")
 
 
 def annotator_named(name: str) -> User:

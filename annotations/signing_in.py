@@ -7,6 +7,7 @@ from django.contrib.auth import authenticate
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
+from annotations import people
 from annotations.errors import BadInput, TooManyTries
 from annotations.locking import writing
 from annotations.models import Role, User
@@ -28,6 +29,15 @@ def check_password(name: str, password: str, address: str) -> User:
     if user.role == Role.SERVICE:
         raise BadInput("A service account cannot sign in. It scores through the API, with its token.")
     return user
+
+
+def change_password(user: User, current: str, new: str, address: str) -> None:
+    hashed = people.hash_password(new)
+    _count_try(user.username, address[:64])
+    if not user.check_password(current):
+        raise BadInput("Your present password is not that.")
+    forget_tries(user.username)
+    people.store_password(user, hashed)
 
 
 def forget_tries(name: str) -> None:

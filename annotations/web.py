@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, HttpResponseBase, QueryDict
@@ -35,6 +36,16 @@ class PasswordField(forms.CharField):
         super().__init__(label=label, help_text=help_text, strip=False, max_length=1_000, widget=widget)
 
 
+class NewPasswordForm(forms.Form):
+    password = PasswordField("New password", "new-password", "At least 8 characters.")
+    again = PasswordField("The same again", "new-password")
+
+    def clean_again(self) -> str:
+        if self.cleaned_data["again"] != self.data.get("password"):
+            raise forms.ValidationError("The two passwords differ.")
+        return self.cleaned_data["again"]
+
+
 def posted(request: HttpRequest) -> QueryDict | None:
     """The data for a form, which stays unbound unless the request is a POST."""
     return request.POST if request.method == "POST" else None
@@ -52,6 +63,8 @@ def page(role: Role) -> Callable[[View], View]:
         @wraps(view)
         def guarded(request: Request, **arguments: Any) -> HttpResponseBase:
             access.require(request.user, role)
+            if any("\x00" in "".join(texts) for data in (request.GET, request.POST) for _, texts in data.lists()):
+                raise BadInput("Text cannot hold a NUL character.")
             if "d" in arguments:
                 arguments["dataset"] = access.get_dataset(request.user, arguments.pop("d"), role)
             return view(request, **arguments)
@@ -78,3 +91,8 @@ def errors_as_messages(request: HttpRequest) -> Iterator[None]:
         yield
     except (BadInput, Refused) as error:
         messages.error(request, error.full_text())
+
+
+def full_url(path: str, request: HttpRequest | None = None) -> str:
+    """An address to hand to someone else. Without CALIBRANT_URL or a request, it is only the path."""
+    return request.build_absolute_uri(path) if request and not settings.PUBLIC_URL else settings.PUBLIC_URL + path

@@ -23,6 +23,11 @@ class ShareField(forms.FloatField):
         super().__init__(min_value=0, max_value=1, help_text=help_text, **options)
 
 
+class DescriptionField(forms.CharField):
+    def __init__(self) -> None:
+        super().__init__(required=False, widget=forms.Textarea({"rows": 2}), help_text="Labellers see it.")
+
+
 class RubricField(forms.ChoiceField):
     def __init__(self, **options: Any) -> None:
         super().__init__(choices=lambda: [(str(one), str(one)) for one in rubrics.versions()], **options)
@@ -30,7 +35,7 @@ class RubricField(forms.ChoiceField):
 
 class NewDatasetForm(forms.Form):
     name = forms.CharField(max_length=100, widget=forms.TextInput({"autofocus": True}))
-    description = forms.CharField(required=False, widget=forms.Textarea({"rows": 2}), help_text="Labellers see it.")
+    description = DescriptionField()
     rubric = RubricField(help_text="The questions that people and judges answer. You can revise or replace it later.")
     overlap = OverlapField(initial=2)
     sealed_share = ShareField(initial=0.5)

@@ -8,10 +8,9 @@ from django.urls import path
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 
-from annotations import signing_in
+from annotations import invitations, people, signing_in
 from annotations.errors import BadInput, TooManyTries
-from annotations.models import Role, User
-from annotations.web import PasswordField, posted
+from annotations.web import NewPasswordForm, PasswordField, errors_on, posted
 
 
 class SignInForm(forms.Form):
@@ -36,11 +35,35 @@ def sign_in(request: HttpRequest) -> HttpResponse:
             target = request.GET.get("next", "")
             ours = target.startswith("/") and url_has_allowed_host_and_scheme(target, allowed_hosts=None)
             return HttpResponseRedirect(target if ours else "/")
-    context = {"form": form, "no_lead": not User.objects.filter(role=Role.LEAD, is_active=True).exists()}
+    context = {"form": form, "no_lead": not people.has_lead()}
     return render(request, "people/sign_in.html", context, status=status)
 
 
+class JoinForm(NewPasswordForm):
+    username = forms.CharField(
+        label="Your name",
+        help_text="You sign in with it, and it stands beside your labels.",
+        max_length=people.MAX_NAME_LENGTH,
+        widget=forms.TextInput({"autofocus": True, "autocomplete": "username", "autocapitalize": "none"}),
+    )
+    field_order = ["username"]
+
+
+@login_not_required
+@never_cache
+def join(request: HttpRequest, secret: str) -> HttpResponse:
+    invitation = invitations.find(secret)
+    form = (NewPasswordForm if invitation.user else JoinForm)(posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            name, password = form.cleaned_data.get("username", ""), form.cleaned_data["password"]
+            login(request, invitations.accept(secret, name=name, password=password))
+            return HttpResponseRedirect("/")
+    return render(request, "people/join.html", {"form": form, "invitation": invitation})
+
+
 urlpatterns = [
+    path("join/<slug:secret>", join, name="join"),
     path("sign-in", sign_in, name="sign-in"),
     path("sign-out", login_not_required(LogoutView.as_view(next_page="sign-in")), name="sign-out"),
 ]

@@ -1,22 +1,33 @@
 from argparse import ArgumentParser, Namespace
 
-from annotations import people, tokens
+from django.urls import reverse
+
+from annotations import invitations, people, tokens
+from annotations.errors import BadInput
 from annotations.locking import writing
 from annotations.models import Actor, Role
+from annotations.web import full_url
 from calibrant.management import base
 
 
 class Command(base.Command):
-    help = "Add an account and print its API token."
+    help = "Add an account and print its API token, or print a link that sets an account's password."
 
     def arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("action", choices=["add"])
+        parser.add_argument("action", choices=["add", "reset"])
         parser.add_argument("name")
-        parser.add_argument("--role", required=True, choices=Role.values)
+        parser.add_argument("--role", choices=Role.values, help="required with add")
         parser.add_argument("--password", help="without one, the account works by token only")
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
-        with writing():
+        if args.action == "reset":
+            if args.role or args.password:
+                raise BadInput("`user reset` takes only a name. It prints a link for setting the password.")
+            url = full_url(reverse("join", args=[invitations.password_link(actor, people.get_account(args.name))]))
+            return base.Result({"url": url}, f"Open this on the server's address, once, within a day: {url}")
+        if not args.role:
+            raise BadInput(f"Give --role, one of {', '.join(Role.values)}.")
+        with writing("people"):
             user = people.add_user(actor, name=args.name, role=args.role, password=args.password)
-            token = tokens.issue(actor, user=user, name="command line")
+            token = tokens.issue(None, user=user, name="command line")
         return base.Result({"user": user.username, "token": token}, f"Added {user}. Token, shown once: {token}")

@@ -1,0 +1,138 @@
+from datetime import datetime
+
+from django.urls import path
+from pydantic import BaseModel, Field
+
+from annotations import access, asides, controls, datasets, people, queue, rubrics
+from annotations.models import Dataset, Role
+from annotations.rest import Api, operation
+from annotations.specs import Spec
+
+
+class DatasetSummary(BaseModel):
+    name: str
+    description: str
+    rubric: str
+    archived: bool
+    simulated: bool
+
+
+class DatasetList(BaseModel):
+    datasets: list[DatasetSummary]
+
+
+class NewDataset(Spec):
+    name: str
+    description: str = ""
+    rubric: str = rubrics.STARTERS[0]
+    overlap: int = 2
+    sealed_share: float = 0.5
+
+
+class Lease(BaseModel):
+    person: str
+    expires_at: datetime
+
+
+class LeaseList(BaseModel):
+    leases: list[Lease]
+
+
+class Holder(Spec):
+    person: str | None = Field(default=None, description="Everyone, if left out.")
+
+
+class Released(BaseModel):
+    released: int
+
+
+class Labeller(Spec):
+    person: str
+
+
+class Aside(Labeller):
+    reason: str = ""
+
+
+class AsideList(BaseModel):
+    set_aside: list[Aside]
+
+
+class LabelCount(BaseModel):
+    labels: int
+
+
+def _summary(dataset: Dataset) -> DatasetSummary:
+    return DatasetSummary(
+        name=dataset.name,
+        description=dataset.description,
+        rubric=str(dataset.rubric_version),
+        archived=bool(dataset.archived_at),
+        simulated=dataset.simulated,
+    )
+
+
+class Datasets(Api):
+    @operation(Role.ANNOTATOR, gives=DatasetList)
+    def get(self) -> DatasetList:
+        """The datasets that are open to you."""
+        return DatasetList(datasets=[_summary(one) for one in access.datasets_for(self.user).order_by("name")])
+
+    @operation(Role.ENGINEER, takes=NewDataset, gives=DatasetSummary, status=201)
+    def post(self, body: NewDataset) -> DatasetSummary:
+        """Create an empty dataset."""
+        version = rubrics.get_version(body.rubric)
+        return _summary(datasets.create(self.user, rubric_version=version, **body.model_dump(exclude={"rubric"})))
+
+
+class DatasetSettings(Api):
+    @operation(Role.ENGINEER, gives=controls.Settings)
+    def get(self, dataset: Dataset) -> controls.Settings:
+        """The dataset's settings."""
+        return controls.settings_of(dataset)
+
+    @operation(Role.ENGINEER, takes=controls.Settings, gives=controls.Settings)
+    def patch(self, dataset: Dataset, body: controls.Settings) -> controls.Settings:
+        """Change all that is given, or nothing. Only a lead changes more than `description` and `rubric`."""
+        controls.change(self.user, dataset, body)
+        return controls.settings_of(dataset)
+
+
+class Leases(Api):
+    @operation(Role.LEAD, gives=LeaseList)
+    def get(self, dataset: Dataset) -> LeaseList:
+        """One entry for each item that someone holds."""
+        rows = queue.held(dataset).order_by("expires_at").values_list("person__username", "expires_at")
+        return LeaseList(leases=[Lease(person=person, expires_at=expiry) for person, expiry in rows])
+
+    @operation(Role.LEAD, query=Holder, gives=Released)
+    def delete(self, dataset: Dataset, query: Holder) -> Released:
+        """Give held items back to the queue."""
+        person = None if query.person is None else people.named(query.person)
+        return Released(released=controls.release_leases(self.user, dataset, person))
+
+
+class Asides(Api):
+    @operation(Role.LEAD, gives=AsideList)
+    def get(self, dataset: Dataset) -> AsideList:
+        """Whose labels are set aside."""
+        rows = dataset.set_aside.order_by("pk").values_list("person__username", "reason")
+        return AsideList(set_aside=[Aside(person=person, reason=reason) for person, reason in rows])
+
+    @operation(Role.LEAD, takes=Aside, gives=LabelCount)
+    def post(self, dataset: Dataset, body: Aside) -> LabelCount:
+        """Stop counting a person's labels, and queue those slots again."""
+        return LabelCount(labels=asides.set_aside(self.user, dataset, people.named(body.person), body.reason))
+
+    @operation(Role.LEAD, query=Labeller, gives=LabelCount)
+    def delete(self, dataset: Dataset, query: Labeller) -> LabelCount:
+        """Count a person's labels again."""
+        return LabelCount(labels=asides.restore(self.user, dataset, people.named(query.person)))
+
+
+urlpatterns = [
+    path("datasets", Datasets.as_view(), name="api-datasets"),
+    path("datasets/<name:d>/settings", DatasetSettings.as_view(), name="api-dataset-settings"),
+    path("datasets/<name:d>/leases", Leases.as_view(), name="api-leases"),
+    path("datasets/<name:d>/asides", Asides.as_view(), name="api-asides"),
+]
