@@ -50,9 +50,14 @@ def copies_folder(name: str) -> str:
 
 def store(data: bytes) -> str:
     name = name_of(data)
+    save(name, data)
+    return name
+
+
+def save(name: str, data: bytes) -> None:
+    """Store bytes that `name_of` has checked."""
     if not default_storage.exists(path(name)):
         default_storage.save(path(name), ContentFile(data))
-    return name
 
 
 def read(name: str) -> bytes:

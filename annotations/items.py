@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.dispatch import Signal
 
@@ -16,20 +16,32 @@ SUPPLEMENTS = ("reference", "source_text")
 # Sent inside the transaction, with `item` and `field`, so that verdicts which read that field can be marked stale.
 supplemented = Signal()
 
+_canonical = json.JSONEncoder(sort_keys=True).encode
+
+
+class Identity(NamedTuple):
+    key: str
+    picture: str
+    content_hash: str
+    position: int
+
 
 def _hash(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:32]
+
+
+def identify(item: Any) -> Identity:
+    """What follows from the fields of an item, or of a row that is to become one."""
+    content = _hash(item.images, item.instruction, item.output, item.context, item.environment_state, item.metadata)
+    picture = item.images[0][:32] if item.images else _hash(item.instruction, item.context, item.output)
+    key = item.key or content[:16]
+    return Identity(key, picture, content, splits.queue_position(key))
 
 
 def build(*, key: str = "", images: Sequence[str] = (), **fields: Any) -> Item:
     """An unsaved item with its hashes. `images` are names from `images.store`."""
-    item = Item(images=list(images), **fields)
-    item.content_hash = _hash(
-        item.images, item.instruction, item.output, item.context, item.environment_state, item.metadata
-    )
-    item.picture = images[0][:32] if images else _hash(item.instruction, item.context, item.output)
-    item.key = key or item.content_hash[:16]
-    item.position = splits.queue_position(item.key)
+    item = Item(key=key, images=list(images), **fields)
+    item.key, item.picture, item.content_hash, item.position = identify(item)
     return item
 
 
@@ -59,6 +71,11 @@ def supplement(actor: Actor, item: Item, field: str, text: str, origin: str = ""
     access.check_change(actor, item.dataset, Role.ENGINEER)
     if field not in SUPPLEMENTS:
         raise BadInput("Only a reference or a source text can be added to an item.")
+    write_supplement(actor, item, field, text, origin)
+
+
+def write_supplement(actor: Actor, item: Item, field: str, text: str, origin: str) -> None:
+    """For an import that was allowed when it began, and must be finished whatever has changed since."""
     fields = {field: text} | ({"source_text_origin": origin} if field == "source_text" else {})
     with upkeep.changing(item.dataset):
         row = Item.objects.filter(pk=item.pk)

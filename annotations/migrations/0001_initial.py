@@ -66,7 +66,11 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
-                ('published_at', models.DateTimeField(null=True)),
+                ('published_at', models.DateTimeField(help_text='From here on it is finished after a crash, not undone.', null=True)),
+                ('finished_at', models.DateTimeField(null=True)),
+                ('name', models.CharField(blank=True, help_text='Of the file.', max_length=255)),
+                ('made_dataset', models.BooleanField(default=False)),
+                ('summary', models.JSONField(default=dict)),
             ],
         ),
         migrations.CreateModel(
@@ -216,6 +220,15 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='imports', to='annotations.dataset'),
         ),
         migrations.CreateModel(
+            name='ImportPart',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.CharField(max_length=12)),
+                ('rows', models.JSONField()),
+                ('batch', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='parts', to='annotations.import')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Invitation',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -261,6 +274,11 @@ class Migration(migrations.Migration):
                 ('author', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
                 ('rubric', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='versions', to='annotations.rubric')),
             ],
+        ),
+        migrations.AddField(
+            model_name='import',
+            name='rubric_version',
+            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='annotations.rubricversion'),
         ),
         migrations.AddField(
             model_name='dataset',
@@ -344,6 +362,24 @@ class Migration(migrations.Migration):
                 ('created_at', models.DateTimeField(auto_now_add=True)),
                 ('revoked_at', models.DateTimeField(null=True)),
                 ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='tokens', to=settings.AUTH_USER_MODEL)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Upload',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('name', models.CharField(max_length=255)),
+                ('path', models.CharField(help_text='Where the file is in storage.', max_length=100)),
+                ('options', models.JSONField(default=dict)),
+                ('state', models.CharField(choices=[('ready', 'Ready'), ('queued', 'Queued'), ('running', 'Running'), ('checked', 'Checked'), ('failed', 'Failed'), ('done', 'Done')], default='ready', max_length=8)),
+                ('tries', models.PositiveSmallIntegerField(default=0)),
+                ('step', models.CharField(blank=True, max_length=40)),
+                ('done', models.PositiveIntegerField(default=0)),
+                ('total', models.PositiveIntegerField(help_text='Unknown while the file is being read.', null=True)),
+                ('result', models.JSONField(default=dict, help_text='The summary, or the error with its problems.')),
+                ('created_by', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('dataset', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='uploads', to='annotations.dataset')),
             ],
         ),
         migrations.AddConstraint(

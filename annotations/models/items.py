@@ -5,6 +5,7 @@ from django.db.models import Q
 
 from annotations.models.datasets import Dataset, Split
 from annotations.models.people import User
+from annotations.models.rubrics import RubricVersion
 
 
 class Import(models.Model):
@@ -13,7 +14,20 @@ class Import(models.Model):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="imports")
     created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
-    published_at = models.DateTimeField(null=True)
+    published_at = models.DateTimeField(null=True, help_text="From here on it is finished after a crash, not undone.")
+    finished_at = models.DateTimeField(null=True)
+    name = models.CharField(max_length=255, blank=True, help_text="Of the file.")
+    rubric_version = models.ForeignKey(RubricVersion, models.PROTECT, null=True, related_name="+")
+    made_dataset = models.BooleanField(default=False)
+    summary = models.JSONField(default=dict)
+
+
+class ImportPart(models.Model):
+    """Checked rows that a published import has still to write, few enough for one short transaction."""
+
+    batch = models.ForeignKey(Import, models.CASCADE, related_name="parts")
+    kind = models.CharField(max_length=12)
+    rows = models.JSONField()
 
 
 class PublishedItems(models.Manager["Item"]):

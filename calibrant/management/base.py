@@ -18,6 +18,7 @@ from annotations import people
 from annotations.errors import BadInput, explain
 from annotations.models import Actor
 from calibrant.home import prepare_database
+from calibrant.importing.writing import recover
 
 
 @dataclass
@@ -60,6 +61,7 @@ class Command(BaseCommand):
             actor = None
             if self.needs_database:
                 prepare_database()
+                recover()
                 actor = people.get_account(args.acting_as) if args.acting_as else None
             result = self.run(args, actor)
         except BrokenPipeError:  # as in `calibrant export … | head`

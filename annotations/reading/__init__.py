@@ -1,0 +1,1 @@
+"""Reads the files that people bring. Nothing here touches the database."""

@@ -1,0 +1,32 @@
+"""One item as an API request gives it."""
+
+from typing import Any
+
+from pydantic import Field
+
+from annotations.models import Item
+from annotations.reading import columns, item_files
+from annotations.reading.folders import Folder
+from annotations.reading.media import Media
+from annotations.specs import Spec
+
+Text = str | dict[str, Any] | list[Any]
+
+_LAYOUT = columns.Layout({name: [name] for name in columns.ITEM_FIELDS})
+
+
+class ItemSpec(Spec):
+    id: str | None = Field(default=None, description="Derived from the content where it is absent.")
+    images: list[str] | str | None = Field(default=None, description="Data URLs, base64 or http(s) URLs; PDFs too.")
+    attachments: list[str] | str | None = Field(default=None, description="CSV or Excel files, given likewise.")
+    instruction: Text | None = None
+    output: Text
+    context: Text | None = None
+    reference: Text | None = None
+    source_text: Text | None = None
+    environment_state: Text | None = None
+    metadata: dict[str, Any] | None = None
+
+    def to_item(self) -> Item:
+        """An unsaved item whose images are stored. It may fetch URLs, so call it outside any transaction."""
+        return item_files.record(dict(self), _LAYOUT, Media(Folder())).build()

@@ -1,0 +1,114 @@
+"""Items from the rows of a table."""
+
+from collections.abc import Callable, Collection, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from annotations import items
+from annotations.errors import BadInput, naming
+from annotations.models import Item
+from annotations.reading import cells, columns, label_studio, limits, sources
+from annotations.reading.columns import Layout
+from annotations.reading.media import Media
+from annotations.reading.options import Options
+from annotations.reading.problems import Problems
+from annotations.reading.tables import Row, Table
+
+TEXTS = ("instruction", "output", "context", "reference", "source_text", "source_text_origin", "environment_state")
+AHEAD = 32
+
+
+class Record(NamedTuple):
+    """An item's fields, which are cheaper to make by the million than an `Item`."""
+
+    key: str
+    images: list[str]
+    instruction: str
+    output: str
+    context: str
+    reference: str
+    source_text: str
+    source_text_origin: str
+    environment_state: str
+    metadata: dict[str, Any]
+
+    def build(self) -> Item:
+        return items.build(**self._asdict())
+
+
+def layout(table: Table, mapping: columns.Map, spoken_for: Collection[str] = ()) -> Layout:
+    if table.tool == label_studio.TOOL:
+        # Its flat exports mix answers with data, so none becomes metadata unasked; and a task may be only an image.
+        spoken_for = table.columns
+        texts = {cells.plain(column) for column in table.columns} - {"id", "task", "image", "images", "choice"}
+        mapping = mapping if texts else {"output": [], **mapping}
+    with naming(table.name):
+        return columns.for_items(table.columns, mapping, spoken_for)
+
+
+def sources_in(row: Row, found: Layout, field: str) -> list[Any]:
+    return [source for column in found.fields[field] for source in cells.several(columns.cell(row, column))]
+
+
+def record(row: Row, found: Layout, media: Media | None) -> Record:
+    """Without `media`, images and attachments are not read."""
+    output = found.get(row, "output")
+    if isinstance(output, BadInput):
+        raise output
+    if output is None and found.fields["output"]:
+        raise BadInput("output is missing.")
+    key = cells.text(found.get(row, "id"), "id")
+    if len(key) > limits.ID_CHARACTERS:
+        raise BadInput(f"id is limited to {limits.ID_CHARACTERS} characters.")
+    instruction, output, context, reference, text, origin, state = (cells.text(found.get(row, n), n) for n in TEXTS)
+    names: list[str] = []
+    if media:
+        names, text, read_by = media.gather(
+            sources_in(row, found, "images"), sources_in(row, found, "attachments"), text
+        )
+        origin = read_by or origin
+    key = key if key.strip() else ""
+    return Record(key, names, instruction, output, context, reference, text, origin[:100], state, _metadata(row, found))
+
+
+def _metadata(row: Row, found: Layout) -> dict[str, Any]:
+    metadata: dict[str, Any] = {}
+    for column in found.fields["metadata"]:
+        value = columns.cell(row, column)
+        if cells.plain(column) == "metadata":
+            metadata |= cells.mapping(value, "metadata")
+        elif not cells.is_blank(value):
+            metadata |= cells.mapping({column.removeprefix("metadata."): value}, column[:100])
+    return metadata
+
+
+def records(
+    table: Table, lay_out: Callable[[], Layout], media: Media | None, problems: Problems
+) -> Iterator[tuple[int, Record]]:
+    """Each good row, with its number."""
+    rows = table.laid_out(lay_out, problems)
+    while ahead := list(islice(rows, AHEAD if media else 1)):
+        if media:
+            media.prefetch(one for _, row, found in ahead for one in sources_in(row, found, "images"))
+        for number, row, found in ahead:
+            try:
+                yield number, record(row, found, media)
+            except BadInput as error:
+                problems.add(table.name, table.unit, number, error.message)
+
+
+def read(path: str | Path, *, media: bool = False, options: Options | None = None) -> Iterator[Item]:
+    """A file's items, unsaved and one at a time. With `media` their images are stored and their PDFs read.
+
+    All bad rows are raised together, after the last good one.
+    """
+    options, problems = options or Options(), Problems()
+    with sources.on_disk(path) as source:
+        table = source.table("items", options, {})
+        if table is None or table.is_empty:
+            raise BadInput(f"{path}: it holds no rows.")
+        reader = Media(table.folder, encoding=options.encoding) if media else None
+        for _, found in records(table, lambda: layout(table, options.map), reader, problems):
+            yield found.build()
+    problems.check()

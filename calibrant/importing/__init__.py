@@ -1,0 +1,1 @@
+"""Imports: every row is checked first, and then all are written or none."""

@@ -1,0 +1,144 @@
+"""The one way in, behind the command, the upload page and the API."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+
+from annotations import access, controls, datasets, rubrics
+from annotations.errors import BadInput
+from annotations.locking import writing as transaction
+from annotations.models import Actor, Dataset, Definition, Import, Role, RubricVersion
+from annotations.names import check_name, split_version
+from annotations.reading.options import Options
+from annotations.reading.sources import Source
+from annotations.rubric_spec import RubricSpec
+from calibrant.importing import answer_rows, item_rows, locks, readers, writing
+from calibrant.importing.plan import Plan, Progress, Summary
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the command can say of the dataset. A new one gets these, and an existing one is changed to them."""
+
+    rubric: str | None = None
+    overlap: int | None = None
+    sealed_share: float | None = None
+
+
+def run(
+    actor: Actor,
+    name: str,
+    source: Source,
+    options: Options,
+    settings: Settings = Settings(),
+    progress: Progress = lambda *_: None,
+) -> Summary:
+    """Import into the dataset of that name, making it if it is new. Imports into one dataset take turns."""
+    access.require(actor, Role.ENGINEER)
+    with locks.held(locks.of_imports(name)):
+        writing.recover_dataset(name)
+        dataset = _dataset(actor, name, options, settings)
+        rubric = _rubric(dataset, source, options, settings)
+        saved = rubric if isinstance(rubric, RubricVersion) else None
+        plan = Plan(dataset, saved, criteria_of(rubric), options, progress)
+        with closing(plan.spool):
+            _check(plan, source)
+            if options.dry_run:
+                plan.summary.dry_run = True
+                plan.sum_up()
+                return plan.summary
+            with transaction():
+                version = rubric if isinstance(rubric, RubricVersion) else rubrics.add_version(actor, rubric)[0]
+                batch = _begin(actor, plan, name, version, settings, source.name)
+            if batch:
+                writing.write(plan, batch, options.development or source.is_export)
+            else:
+                plan.sum_up()
+    return plan.summary
+
+
+def criteria_of(rubric: RubricVersion | RubricSpec) -> Mapping[str, Definition]:
+    if isinstance(rubric, RubricVersion):
+        return {criterion.key: criterion.definition for criterion in rubric.criteria}
+    return {c.key: Definition(key=c.key, scale=c.scale, levels=list(c.levels)) for c in rubric.criteria}
+
+
+def _dataset(actor: Actor, name: str, options: Options, settings: Settings) -> Dataset | None:
+    if settings.overlap is not None:
+        datasets.check_overlap(settings.overlap)
+    if settings.sealed_share is not None:
+        datasets.check_share(settings.sealed_share)
+    if options.kind in ("items", "all") and not Dataset.objects.filter(name=name).exists():
+        check_name(name, "dataset")
+        return None
+    dataset = access.get_dataset(actor, name, Role.ENGINEER)
+    access.check_change(actor, dataset, Role.ENGINEER)
+    return dataset
+
+
+def _rubric(
+    dataset: Dataset | None, source: Source, options: Options, settings: Settings
+) -> RubricVersion | RubricSpec:
+    if dataset and (
+        settings.rubric is None or split_version(settings.rubric) == (dataset.rubric_version.rubric.key, None)
+    ):
+        # A bare name keeps the pinned version, so that repeating a command changes nothing.
+        empty = options.kind == "all" and settings.rubric is None and not dataset.items.exists()
+        if not (empty and source.is_export):
+            return dataset.rubric_version
+    if settings.rubric:
+        return rubrics.get_version(settings.rubric)
+    spec = source.rubric()
+    if spec is None:
+        return rubrics.get_version(rubrics.STARTERS[0])
+    versions = RubricVersion.objects.filter(rubric__key=check_name(spec.key, "rubric")).order_by("-number")
+    text = spec.model_dump_json(exclude={"note"})
+    return next((one for one in versions if RubricSpec.of(one).model_dump_json(exclude={"note"}) == text), spec)
+
+
+def _check(plan: Plan, source: Source) -> None:
+    found = readers.choose(source, plan.options, plan.criteria)
+    try:
+        if found.items:
+            item_rows.check(plan, found.items, found.item_layout, found.shared or bool(found.items.tool))
+            if found.items.columns:
+                extra = [column for column in found.item_layout().fields["metadata"] if column.lower() != "metadata"]
+                plan.note("Columns kept as metadata", extra)
+            plan.problems.check()  # answers to an item that was refused would all be refused too
+        for reader in found.answers:
+            answer_rows.check(plan, reader, writing.ANSWERS[reader.kind](plan))
+    except BadInput as error:
+        if not error.problems and (earlier := plan.problems.lines()):
+            raise BadInput(error.message, earlier) from error
+        raise
+    plan.problems.check()
+    for table in found.tables:
+        plan.remarks.update(table.remarks)
+    if found.tables and len(sheets := found.tables[0].sheets) > 1:
+        plan.note(f"Read the sheet {sheets[0]}, and not", sheets[1:])
+
+
+def _begin(actor: Actor, plan: Plan, name: str, rubric: RubricVersion, settings: Settings, file: str) -> Import | None:
+    """Make or adjust the dataset, and start the import unless it has nothing to add."""
+    dataset, notes = plan.dataset, plan.summary.notes
+    if dataset is None:
+        given = {"overlap": settings.overlap, "sealed_share": settings.sealed_share}
+        chosen = {field: value for field, value in given.items() if value is not None}
+        dataset = datasets.create(actor, name=name, rubric_version=rubric, **chosen)  # type: ignore[arg-type]
+        notes.append(
+            f"Made {name} with rubric {rubric}, overlap {dataset.overlap}, sealed share {dataset.sealed_share:g}."
+        )
+    if rubric != dataset.rubric_version:
+        controls.pin(actor, dataset, rubric)
+        notes.append(f"People now label under {rubric}.")
+    if settings.overlap is not None and settings.overlap != dataset.overlap:
+        controls.set_overlap(actor, dataset, settings.overlap)
+        notes.append(f"The overlap is now {settings.overlap}.")
+    if settings.sealed_share is not None and settings.sealed_share != dataset.sealed_share:
+        moved = controls.set_sealed_share(actor, dataset, settings.sealed_share)
+        notes.append(f"The sealed share is now {settings.sealed_share:g}. Earlier items that moved: {moved:,}.")
+    if not plan.summary.supplemented and not any(count.added for count in plan.summary.kinds.values()):
+        return None
+    return dataset.imports.create(
+        created_by=actor, name=file[-255:], rubric_version=rubric, made_dataset=plan.dataset is None
+    )

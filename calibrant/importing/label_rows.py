@@ -1,0 +1,114 @@
+"""The rules for imported labels and rulings."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from annotations import people, standing, upkeep
+from annotations.models import Adjudication, Import, Item, Label, User
+from annotations.reading.answer_files import Record
+from calibrant.importing.answer_rows import Slot
+from calibrant.importing.plan import Plan
+
+_FROZEN = "the item's labels were frozen for the gate."
+
+
+class _People:
+    """What labels and rulings share: neither is taken on an item that the gate has frozen."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.keys = {definition.pk: key for key, definition in plan.criteria.items()}
+        self._frozen: dict[int, standing.Standing] = {}
+
+    def load_frozen(self, items: Collection[int]) -> None:
+        frozen = list(Item.objects.filter(pk__in=items).exclude(split__frozen_at=None).values_list("pk", flat=True))
+        self._frozen = standing.load(self.plan.dataset, frozen) if self.plan.dataset and frozen else {}
+
+    def bar(self, item: int | None, record: Record) -> str:
+        closed = item in self._frozen and self._frozen[item].is_closed(self.plan.criteria[record.criterion].pk)
+        return _FROZEN if closed else ""
+
+
+class Labels(_People):
+    changed = "An import never changes a label; if this is another person's, name them (--annotator)."
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        self._names: dict[str, str] = {}
+        self._counts: Counter[str] = Counter()
+
+    def settle(self, record: Record) -> Record:
+        name = people.check_username(record.who)
+        if name.casefold() not in self._names:
+            user = User.objects.filter(username__iexact=name).first()
+            self._names[name.casefold()] = (user.linked_to or user).username if user else name
+        name = self._names[name.casefold()]
+        self._counts[name] += 1
+        self.plan.remarks["Labels that began as a prediction, and so are not blind"] += not record.blind
+        return record._replace(who=name)
+
+    def stored(self, items: dict[int, str], records: Collection[Record]) -> dict[Slot, int | None]:
+        self.load_frozen(items)
+        labels = Label.objects.filter(item__in=items, status__in=Label.STANDING)
+        rows = labels.values_list("item", "person__username", "definition", "level")
+        return {(items[item], who, self.keys[d], ""): level for item, who, d, level in rows if d in self.keys}
+
+    def sum_up(self) -> None:
+        self.plan.note("Annotators", (f"{name} ({count:,})" for name, count in self._counts.most_common()))
+
+    @staticmethod
+    def write(batch: Import, items: dict[str, int], records: list[Record]) -> None:
+        """Imported labels fill slots, and may exceed the overlap."""
+        dataset = batch.dataset
+        persons = {name: people.annotator_named(name).pk for name in dict.fromkeys(record.who for record in records)}
+        aside = set(dataset.set_aside.values_list("person", flat=True))
+        states = standing.load(dataset, items.values())
+        labels = []
+        for record in records:
+            state, person, definition = states[items[record.item]], persons[record.who], int(record.criterion)
+            status, slot = Label.Status.VOTE, None
+            if state.answer(person, definition) or state.is_closed(definition):
+                status = Label.Status.KEPT
+            elif person in aside:
+                status = Label.Status.ASIDE
+            else:
+                slot = state.free_slot(definition)
+            if status != Label.Status.KEPT:
+                state.answers.append(standing.Answer(0, definition, person, None, record.level, "", status, slot))
+            said = {"level": record.level, "note": record.text, "blind": bool(record.blind)}
+            labels.append(
+                Label(item_id=state.item, definition_id=definition, person_id=person, status=status, slot=slot, **said)
+            )
+        Label.objects.bulk_create(labels)
+        upkeep.save(states.values())
+
+
+class Rulings(_People):
+    changed = "Send it back for adjudication instead."
+
+    def settle(self, record: Record) -> Record:
+        return record._replace(who="")
+
+    def stored(self, items: dict[int, str], records: Collection[Record]) -> dict[Slot, int | None]:
+        self.load_frozen(items)
+        rulings = Adjudication.objects.filter(item__in=items).exclude(kind=Adjudication.Kind.REFERRAL).order_by("pk")
+        rows = rulings.values_list("item", "definition", "level")
+        return {(items[item], "", self.keys[d], ""): level for item, d, level in rows if d in self.keys}
+
+    def sum_up(self) -> None:
+        if not self.plan.count("gold").added + self.plan.count("gold").unchanged:
+            del self.plan.summary.kinds["gold"]
+
+    @staticmethod
+    def write(batch: Import, items: dict[str, int], records: list[Record]) -> None:
+        Adjudication.objects.bulk_create(
+            Adjudication(
+                item_id=items[record.item],
+                definition_id=int(record.criterion),
+                kind=Adjudication.Kind.EXCLUSION if record.level is None else Adjudication.Kind.VALUE,
+                level=record.level,
+                reason=record.text,
+            )
+            for record in records
+        )
+        upkeep.refresh(batch.dataset, items.values())

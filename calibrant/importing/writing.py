@@ -1,0 +1,169 @@
+"""Writes a checked import in short transactions, so that people can label meanwhile, and still all or nothing.
+
+Items go in hidden, and other rows as parts that wait. One update then publishes the import. Cut short before that
+update, it is discarded; after it, it is finished from its parts.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from django.db import connection
+from django.db.models import Max, Min
+from django.utils import timezone
+
+from annotations import audit, datasets, images, splits, upkeep
+from annotations.errors import DiskFull, Refused, explain
+from annotations.locking import writing
+from annotations.models import Import, Item
+from annotations.models.items import ImportPart
+from annotations.reading.answer_files import Record
+from calibrant.importing import item_rows, locks
+from calibrant.importing.answer_rows import Kind
+from calibrant.importing.label_rows import Labels, Rulings
+from calibrant.importing.plan import Plan, Progress
+from calibrant.importing.verdict_rows import Verdicts
+
+ANSWERS: dict[str, type[Kind]] = {"labels": Labels, "gold": Rulings, "verdicts": Verdicts}
+
+ANSWERS_PER_PART = 600
+SUPPLEMENTS_PER_PART = 100
+OPENINGS_PER_PART = 20_000
+PARTS_WITH_PUBLISHING = 3  # so that a small import is one transaction
+
+
+def write(plan: Plan, batch: Import, development: bool) -> None:
+    dataset = batch.dataset
+    try:
+        before = item_rows.present_splits(dataset)
+        _store_images(plan)
+        if "items" in plan.summary.kinds:
+            item_rows.write_hidden(plan, batch, development)
+        for parts in upkeep.chunks(_parts(plan, batch), 10):
+            with writing():
+                ImportPart.objects.bulk_create(parts)
+        plan.sum_up()
+        with upkeep.changing(dataset):
+            if item_rows.present_splits(dataset) != before:
+                raise Refused("The sealed split was retired during the import. Nothing was added; import again.")
+            _publish(plan, batch)
+    except BaseException:
+        _try_to_discard(batch)
+        raise
+    try:
+        _finish(batch, plan.progress)
+    except Exception as exception:
+        if isinstance(explain(exception), DiskFull):
+            raise DiskFull(
+                "The disk is full. The import was accepted, and finishes once there is space."
+            ) from exception
+        raise
+
+
+def _store_images(plan: Plan) -> None:
+    total = plan.spool.count("SELECT COUNT(*) FROM images")
+    for done, (name, data) in enumerate(plan.spool.db.execute("SELECT name, data FROM images"), 1):
+        images.save(name, data)
+        plan.progress("Saving images", done, total)
+
+
+def _parts(plan: Plan, batch: Import) -> Iterator[ImportPart]:
+    assert batch.rubric_version is not None
+    for rows in plan.spool.batches("SELECT * FROM supplements", SUPPLEMENTS_PER_PART):
+        yield ImportPart(batch=batch, kind="supplements", rows=rows)
+    definitions = {criterion.key: str(criterion.definition_id) for criterion in batch.rubric_version.criteria}
+    query = f"SELECT {', '.join(Record._fields)} FROM answers WHERE kind = ? ORDER BY item, rowid"
+    for kind in ANSWERS:
+        for rows in plan.spool.batches(query, ANSWERS_PER_PART, kind):
+            yield ImportPart(batch=batch, kind=kind, rows=[(*r[:2], definitions[r[2]], *r[3:]) for r in rows])
+    span = Item.including_hidden.filter(batch=batch).aggregate(first=Min("pk"), last=Max("pk"))
+    if span["first"]:
+        for first in range(span["first"], span["last"] + 1, OPENINGS_PER_PART):
+            yield ImportPart(batch=batch, kind="openings", rows=[first, first + OPENINGS_PER_PART - 1])
+
+
+def _publish(plan: Plan, batch: Import) -> None:
+    summary = plan.summary
+    Import.objects.filter(pk=batch.pk).update(
+        published_at=timezone.now(), summary=summary.model_dump(exclude={"notes"})
+    )
+    added = {kind: count.added for kind, count in summary.kinds.items() if count.added}
+    if added.keys() - {"items"}:
+        datasets.settle(batch.dataset)
+    if "items" in added:
+        splits.fill_pilot(batch.dataset)
+    supplemented = {"supplemented": summary.supplemented} if summary.supplemented else {}
+    audit.record(batch.created_by, "file.imported", batch.dataset, file=batch.name, **added, **supplemented)
+    list(islice(_write_parts(batch), PARTS_WITH_PUBLISHING))
+
+
+def _write_parts(batch: Import) -> Iterator[None]:
+    """Yields after each part. The import is marked as finished with the last."""
+    more = True
+    while more:
+        with upkeep.changing(batch.dataset):
+            parts = batch.parts.order_by("pk")
+            if part := parts.first():
+                _write_part(batch, part.kind, part.rows)
+                part.delete()
+            if not (more := parts.exists()):
+                Import.objects.filter(pk=batch.pk).update(finished_at=timezone.now())
+        yield
+
+
+def _write_part(batch: Import, kind: str, rows: list[Any]) -> None:
+    if kind == "supplements":
+        item_rows.write_supplements(batch, rows)
+    elif kind == "openings":
+        item_rows.open_to_labellers(batch, rows)
+    else:
+        items = Item.objects.filter(dataset=batch.dataset, key__in={row[0] for row in rows}).values_list("key", "pk")
+        ANSWERS[kind].write(batch, dict(items), [Record(*row) for row in rows])
+
+
+def _finish(batch: Import, progress: Progress = lambda *_: None) -> None:
+    if total := batch.parts.count():
+        for done, _ in enumerate(_write_parts(batch), 1):
+            progress("Finishing", done, total)
+            locks.give_way()
+
+
+def _discard(batch: Import) -> None:
+    table = Item._meta.db_table
+    delete = f"DELETE FROM {table} WHERE id IN (SELECT id FROM {table} WHERE batch_id = %s LIMIT 2000)"
+    while True:
+        with writing(), connection.cursor() as cursor:
+            cursor.execute(delete, [batch.pk])
+            if not cursor.rowcount:
+                break
+        locks.give_way()
+    with writing():
+        batch.delete()
+        if batch.made_dataset and not batch.dataset.items.exists() and not batch.dataset.uploads.exists():
+            batch.dataset.delete()
+
+
+def _try_to_discard(batch: Import) -> None:
+    """On a full disk even this can fail. The rows stay hidden then, until `recover`."""
+    try:
+        _discard(batch)
+    except Exception as exception:
+        if explain(exception) is None:
+            raise
+
+
+def recover_dataset(name: str) -> None:
+    """The caller holds the dataset's import lock, so any import that is unfinished has died."""
+    for batch in Import.objects.filter(dataset__name=name, finished_at=None).select_related("dataset"):
+        if batch.published_at:
+            _finish(batch)
+        else:
+            _discard(batch)
+
+
+def recover() -> None:
+    """Finish or discard each import that a crash or a full disk cut short."""
+    for name in set(Import.objects.filter(finished_at=None).values_list("dataset__name", flat=True)):
+        with locks.attempt(locks.of_imports(name)) as free:
+            if free:
+                recover_dataset(name)

@@ -1,0 +1,59 @@
+import time
+from argparse import ArgumentParser, Namespace
+from typing import get_args
+
+from annotations.errors import BadInput
+from annotations.models import Actor
+from annotations.reading import sources
+from annotations.reading.options import Kind, Options
+from annotations.specs import validate
+from calibrant.importing import engine
+from calibrant.management import base
+
+SECONDS_BETWEEN_REPORTS = 2
+
+
+class Command(base.Command):
+    help = "Import items, labels or verdicts: all of the rows, or none. Repeating an import adds nothing."
+
+    def arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("kind", choices=get_args(Kind), help="`all` takes whatever an export or a wide sheet holds")
+        add("file", help="CSV, TSV, Excel, JSON, JSON Lines or Parquet; or a ZIP or folder that holds them")
+        add("--dataset", required=True, help="made if it is new")
+        add("--rubric", help="NAME or NAME@2; a new dataset otherwise gets image-task")
+        add("--overlap", type=int, help="how many people label each item (default: 2)")
+        add("--sealed-share", type=float, help="from 0 to 1 (default: 0.5)")
+        add("--development", action="store_true", help="keep hand-picked or studied items out of the sealed split")
+        add("--map", action="append", default=[], metavar="FIELD=COLUMN", help="repeat it; FIELD= leaves a field out")
+        add("--annotator", default="", metavar="NAME", help="who gave every label in the file")
+        add("--judge", default="", metavar="NAME", help="which judge gave every verdict in the file")
+        add("--criterion", default="", metavar="KEY", help="what the values are for, where the file does not say")
+        add("--trial", default="", metavar="NAME", help="keep these verdicts beside the main ones, as a repeated run")
+        add("--encoding", default="", help="such as cp1252; needed unless the text is UTF-8 or Excel's UTF-16")
+        add("--sheet", default="", metavar="NAME", help="which sheet of a workbook to read")
+        add("--table", default="", metavar="NAME", help="which file of a ZIP or folder to read")
+        add("--dry-run", action="store_true", help="check every row, and save nothing")
+
+    def run(self, args: Namespace, actor: Actor) -> base.Result:
+        given = {name: getattr(args, name) for name in Options.model_fields} | {"map": _mapping(args.map)}
+        settings = engine.Settings(args.rubric, args.overlap, args.sealed_share)
+        self._reported = time.monotonic()
+        with sources.on_disk(args.file) as source:
+            summary = engine.run(actor, args.dataset, source, validate(given, Options), settings, self._report)
+        return base.Result(summary.model_dump(), "\n".join(summary.sentences + summary.notes))
+
+    def _report(self, step: str, done: int, total: int | None) -> None:
+        if time.monotonic() - self._reported >= SECONDS_BETWEEN_REPORTS:
+            self._reported = time.monotonic()
+            self.say(f"{step}: {done / total:.0%}" if total else f"{step}: {done:,}")
+
+
+def _mapping(pairs: list[str]) -> dict[str, list[str]]:
+    mapping: dict[str, list[str]] = {}
+    for pair in pairs:
+        field, equals, column = pair.partition("=")
+        if not equals:
+            raise BadInput(f"--map takes FIELD=COLUMN, such as output=answer, not {pair!r}.")
+        mapping.setdefault(field.strip(), []).extend([column] if column else [])
+    return mapping
