@@ -12,6 +12,7 @@ from hypothesis import settings as hypothesis_settings
 
 from annotations import tokens
 from tests import factories, servers
+from tests.fake_provider import FakeProvider
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -95,6 +96,15 @@ def cli(db):
         return SimpleNamespace(code=code, out=printed, err=err.getvalue(), data=data)
 
     return run
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    """A loopback server that providers `anthropic` and `openai` are pointed at. List it before `site`."""
+    with FakeProvider() as server:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        yield server
 
 
 @pytest.fixture

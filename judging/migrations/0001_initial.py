@@ -1,5 +1,6 @@
 import django.db.models.deletion
 import django.utils.timezone
+import uuid
 from django.conf import settings
 from django.db import migrations, models
 
@@ -47,6 +48,7 @@ class Migration(migrations.Migration):
                 ('provider', models.CharField(max_length=40)),
                 ('model', models.CharField(blank=True, max_length=200)),
                 ('settings', models.JSONField(default=dict, help_text='The rest of its file, with every default written out.')),
+                ('example_gold', models.JSONField(default=list, help_text='For each example, its item and its gold at the time.')),
                 ('note', models.TextField(blank=True)),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
                 ('author', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
@@ -98,8 +100,14 @@ class Migration(migrations.Migration):
             name='Call',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('judgement', models.UUIDField(default=uuid.uuid4, help_text='Shared by the calls that one look at one item took.')),
+                ('purpose', models.CharField(choices=[('verdict', 'Verdict'), ('repair', 'Repair'), ('question', 'Question')], default='verdict', max_length=10)),
+                ('batched', models.BooleanField(default=False, help_text='It went through a batch API, at half price.')),
+                ('unused', models.BooleanField(default=False, help_text='Paid for before a fault; the next try starts from it.')),
                 ('request', models.JSONField()),
+                ('request_hash', models.CharField(max_length=64)),
                 ('reply', models.JSONField(null=True)),
+                ('steps', models.JSONField(default=list, help_text='The tools that the reply called, and what each gave back.')),
                 ('error', models.TextField(blank=True)),
                 ('reported_model', models.CharField(blank=True, max_length=200)),
                 ('input_tokens', models.PositiveIntegerField(default=0, help_text='The part that no cache held.')),
@@ -111,6 +119,7 @@ class Migration(migrations.Migration):
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('dataset', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='calls', to='annotations.dataset')),
                 ('item', models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='calls', to='annotations.item')),
+                ('member', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='judging.judgeversion')),
                 ('version', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='calls', to='judging.judgeversion')),
                 ('run', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='calls', to='judging.run')),
             ],

@@ -29,6 +29,7 @@ class JudgeVersion(models.Model):
     provider = models.CharField(max_length=40)
     model = models.CharField(max_length=200, blank=True)
     settings = models.JSONField(default=dict, help_text="The rest of its file, with every default written out.")
+    example_gold = models.JSONField(default=list, help_text="For each example, its item and its gold at the time.")
     studied_items = models.ManyToManyField(
         Item, related_name="+", help_text="Examples, and items read to draft it. Their pictures leave its figures."
     )

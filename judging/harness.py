@@ -1,0 +1,167 @@
+"""The one way from an item to its verdicts, for runs, the gate and production alike."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from annotations.errors import Refused
+from annotations.models import Dataset, Item
+from judging import alterations, asking, judges, pictures, replies
+from judging.calling import Caller, rewrite, setting
+from judging.conversation import Part, Prompt, Turn
+from judging.models import MAIN_TRIAL, Call, JudgeVersion, Run, Verdict
+from judging.outcomes import Judgement, ProviderFault, Unanswerable
+from judging.providers.model import ModelProvider
+
+
+def judge(
+    version: JudgeVersion,
+    item: Item,
+    *,
+    probe: str = "",
+    seconds: float | None = None,
+    before_call: Callable[[str], object] | None = None,
+    on_wait: Callable[[str, float], object] | None = None,
+    batched: Sequence[dict[str, Any] | None] = (),
+    calls: list[Call] | None = None,
+) -> Judgement:
+    """Judge a saved or unsaved item within `seconds`, writing nothing. Raises `ProviderFault`.
+
+    `before_call(endpoint)` runs before each request, retries included, and `on_wait(message, seconds)` before each
+    back-off; either may raise to stop, and `calls`, if given, then holds those made so far. `batched` holds the
+    replies to `batch_requests` in their order, with None for one to ask again. Repairs are asked directly.
+    """
+    provider = judges.provider_of(version)
+    deadline = time.monotonic() + (seconds or setting("ITEM_SECONDS"))
+    caller = Caller(version, item, deadline, before_call, on_wait, batched, calls=[] if calls is None else calls)
+    with _keeping_calls(caller):
+        answers = provider.judge(version, alterations.alter(item, probe, version.rubric_version), caller)
+    return Judgement(answers, caller.calls, input_hash(version, item), caller.resumed)
+
+
+@contextmanager
+def _keeping_calls(caller: Caller) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, ProviderFault):
+            error.calls = caller.calls
+        for call in caller.calls:
+            call.unused = call.item is not None and not call.error
+        raise
+
+
+def save_calls(calls: Sequence[Call], dataset: Dataset, run: Run | None = None) -> None:
+    """Call it inside `writing`, for the calls of a fault too."""
+    for call in calls:
+        call.dataset, call.run = dataset, run
+    Call.objects.bulk_create(calls)
+
+
+def save(
+    judgement: Judgement, version: JudgeVersion, item: Item, *, trial: str = MAIN_TRIAL, run: Run | None = None
+) -> list[Verdict]:
+    """Store the calls, and the verdicts in place of any that the item has in that trial. Call it inside `writing`."""
+    save_calls(judgement.calls, item.dataset, run)
+    if judgement.resumed:
+        joined = (judgement.calls or judgement.resumed)[0].judgement
+        Call.objects.filter(pk__in=[call.pk for call in judgement.resumed]).update(unused=False, judgement=joined)
+    verdicts = [
+        Verdict(version=version, item=item, trial=trial, input_hash=judgement.input_hash, **vars(answer))
+        for answer in judgement.answers
+    ]
+    return Verdict.objects.bulk_create(
+        verdicts,
+        update_conflicts=True,
+        unique_fields=["version", "trial", "definition", "item"],
+        update_fields=["level", "explanation", "failure", "input_hash", "stale", "member", "call", "created_at"],
+    )
+
+
+def reads(version: JudgeVersion) -> set[str]:
+    """The fields of an item that can affect this version's verdict. A recorded judge reads none."""
+    return set() if version.is_recorded else judges.provider_of(version).reads(version)
+
+
+def input_hash(version: JudgeVersion, item: Item) -> str:
+    read = {name: getattr(item, name) for name in reads(version)}
+    return hashlib.sha256(json.dumps(read, sort_keys=True).encode()).hexdigest()
+
+
+def check_ready(version: JudgeVersion) -> None:
+    """Raise `ProviderFault` where a key or an extra is missing. It loads the SDK, which takes seconds."""
+    judges.provider_of(version).check_ready(version)
+
+
+def endpoint(version: JudgeVersion) -> str:
+    """The name under which the version's first calls share their limits; empty where it makes none."""
+    provider = judges.provider_of(version)
+    if isinstance(provider, ModelProvider):
+        return provider.endpoint(provider.spec(version))
+    return next(filter(None, map(endpoint, provider.members(version))), "")
+
+
+def can_batch(version: JudgeVersion) -> bool:
+    """Tools need an answer between rounds, so an inspecting judge cannot wait for a batch."""
+    provider = judges.provider_of(version)
+    return isinstance(provider, ModelProvider) and provider.has_batches and not version.settings["tools"]
+
+
+def _model_provider(version: JudgeVersion) -> ModelProvider:
+    provider = judges.provider_of(version)
+    if not isinstance(provider, ModelProvider):
+        raise Refused(f"{version} has no model of its own. Choose a judge that has one.")
+    return provider
+
+
+def batch_requests(version: JudgeVersion, item: Item, probe: str = "") -> list[dict[str, Any]]:
+    """The body of each request that judging the item starts with."""
+    provider = _model_provider(version)
+    spec, altered = provider.spec(version), alterations.alter(item, probe, version.rubric_version)
+    return [provider.body(spec, prompt) for _, prompt in provider.prompts(version, spec, altered)]
+
+
+def batch_client(version: JudgeVersion) -> Any:
+    """The SDK's client, which does not retry. `providers.model.fault_of` reads its errors."""
+    provider = _model_provider(version)
+    return provider.client(provider.spec(version))
+
+
+def ask(
+    version: JudgeVersion, system: str, sections: Sequence[tuple[Sequence[str], str]], schema: dict[str, Any]
+) -> tuple[dict[str, Any], list[Call]]:
+    """Put a question of your own to a version's model, with its redaction, retries, repair and price.
+
+    Each section is the names of stored images, then text. Gives the reply, which has every property that the schema
+    requires, and the unsaved calls. A reply that cannot be used is a `ProviderFault` too.
+    """
+    provider = _model_provider(version)
+    spec = provider.spec(version)
+    limits = provider.limits(spec, sum(len(names) for names, _ in sections))
+    parts: list[Part] = []
+    for names, text in sections:
+        parts += [*(pictures.prepare(name, limits) for name in names), spec.redactor(text)]
+    system = f"{system}\n\nAnswer with one JSON object that fits this schema, and nothing else:\n{json.dumps(schema)}"
+    prompt = Prompt(system, [Turn("user", parts)], schema)
+    caller = Caller(version, None, time.monotonic() + setting("ITEM_SECONDS"))
+    send = partial(caller.call, provider, spec)
+
+    def read(text: str) -> dict[str, Any]:
+        found = replies.read_object(text)
+        if missing := [name for name in schema["required"] if name not in found]:
+            raise ValueError(f"it lacks {', '.join(missing)}")
+        return rewrite(found, lambda text: replies.storable(spec.redactor(text)))
+
+    with _keeping_calls(caller):
+        try:
+            text = asking.finished_text(send, prompt, Call.Purpose.QUESTION)
+            try:
+                return read(text), caller.calls
+            except ValueError as error:
+                return read(asking.repaired_text(send, prompt, text, [str(error)])), caller.calls
+        except (Unanswerable, ValueError) as error:
+            raise ProviderFault(f"The model's reply could not be used: {error}", "rejected") from error

@@ -1,0 +1,92 @@
+"""What judging an item ends in: an answer for each criterion, or a fault that is no fault of the item."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from annotations.errors import CalibrantError
+from annotations.models import Definition
+from judging.models import Call, JudgeVersion
+
+FAILURES = {
+    "unreadable": "The reply could not be read, even after one request to repair it.",
+    "off_scale": "The reply gave no single value of the scale, even after one request to repair it.",
+    "cut_off": "The reply was cut off at the token limit. Raise max_tokens or lower the effort.",
+    "refused": "The model refused to answer.",
+    "schema_failed": "The provider twice failed to hold the reply to its schema.",
+    "unexpected_stop": "The model stopped for a reason that a judge should not have.",
+    "too_large": "The item is more than the model can take.",
+    "image_rejected": "The provider could not use one of the item's images.",
+    "out_of_rounds": "The judge still wanted tools after its last round.",
+    "out_of_tokens": "The judge used up its token budget before its verdict.",
+    "out_of_time": "The judge reached its deadline before its verdict.",
+}
+
+
+@dataclass
+class Answer:
+    """A level with its explanation, or a named failure; never both."""
+
+    definition: Definition
+    level: int | None = None
+    explanation: str = ""
+    failure: str = ""
+    member: JudgeVersion | None = None
+    call: Call | None = None
+
+    @property
+    def value(self) -> int | str | None:
+        return self.definition.value(self.level)
+
+
+@dataclass
+class Judgement:
+    answers: list[Answer]
+    calls: list[Call]
+    input_hash: str
+    resumed: list[Call] = field(default_factory=list)  # saved by an earlier try, and not paid for again
+
+    @property
+    def cost(self) -> float | None:
+        return total_cost(self.calls)
+
+    @property
+    def failed(self) -> bool:
+        return any(answer.failure for answer in self.answers)
+
+    @property
+    def reported_model(self) -> str:
+        return next((call.reported_model for call in reversed(self.calls) if call.reported_model), "")
+
+
+def total_cost(calls: Iterable[Call]) -> float | None:
+    """US dollars, or None where any of them is unpriced."""
+    costs = [call.cost for call in calls]
+    return None if None in costs else float(sum(filter(None, costs)))
+
+
+class Unanswerable(Exception):
+    """This item gets no value from this judge. `failure` is a key of `FAILURES`."""
+
+    def __init__(self, failure: str, detail: str = "") -> None:
+        super().__init__(f"{FAILURES[failure]} {detail}".strip())
+        self.failure = failure
+
+
+class ProviderFault(CalibrantError):
+    """The item could not be put to the judge. It has no verdict, and can be tried again.
+
+    `kind` is `setup` or `rejected`, which need a person, or else `busy`, `outage` or `timeout`, which may pass.
+    `calls` are the unsaved calls made before the harness gave up.
+    """
+
+    code, title, status = "provider_fault", "The provider did not answer", 502
+
+    def __init__(self, message: str, kind: str = "outage", retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after = retry_after
+        self.calls: list[Call] = []
+
+    @property
+    def permanent(self) -> bool:
+        return self.kind in ("setup", "rejected")
