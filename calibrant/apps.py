@@ -10,12 +10,20 @@ class CalibrantConfig(AppConfig):
     name = "calibrant"
 
     def ready(self) -> None:
+        from annotations.items import supplemented
         from calibrant.celery import app
 
         # Without this, pool threads see an unconfigured Celery app and try its default broker.
         app.set_default()
         pre_migrate.connect(copy_before_migrating, sender=apps.get_app_config("annotations"))
+        supplemented.connect(_mark_stale)
         post_migrate.connect(_guard_records, sender=apps.get_app_config("annotations"))
+
+
+def _mark_stale(**arguments: Any) -> None:
+    from judging import staleness  # not before it is needed, since it loads the harness
+
+    staleness.mark(**arguments)
 
 
 def _guard_records(**_: Any) -> None:

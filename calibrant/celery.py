@@ -17,12 +17,13 @@ app.conf.update(
     broker_connection_max_retries=None,
     task_ignore_result=True,
     worker_hijack_root_logger=False,
-    worker_prefetch_multiplier=4,
+    # With Redis, a worker leaves to others what it cannot start. The memory transport stalls under any limit.
+    worker_prefetch_multiplier=1 if settings.REDIS_URL else 0,
 )
 
 
 def _task_modules() -> list[str]:
-    packages = [import_module(f"{name}.tasks") for name in ("annotations", "judging", "calibration")]
+    packages = [import_module(f"{name}.tasks") for name in ("annotations", "judging", "calibration", "calibrant")]
     return [
         found.name for package in packages for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
     ]

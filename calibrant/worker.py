@@ -1,36 +1,124 @@
-"""The embedded Celery worker, for a machine without Redis."""
+"""The embedded Celery worker for a machine without Redis, the scheduler, and waiting for work in a command."""
 
+import logging
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 from functools import cache
+from pathlib import Path
 
+from celery.worker import state
 from django.conf import settings
+from django.db import connection
+from django.utils import timezone
+from kombu.exceptions import OperationalError
 
 from annotations.background import PERIODIC
+from annotations.locking import writing
 from calibrant.celery import app
+from judging import jobs, leases, limits, run_progress, runs, working
+from judging.models import Run
 
-THREADS = 40
+THREADS = limits.MAX_CONCURRENCY + 16  # so that a full run leaves room for imports and the scheduler's tasks
+REPORT_SECONDS = 2
+
+logger = logging.getLogger(__name__)
+
+
+def _start_worker() -> threading.Thread:
+    app.loader.import_default_modules()
+    worker = app.WorkController(
+        pool_cls="threads", concurrency=THREADS, without_heartbeat=True, without_mingle=True, without_gossip=True
+    )
+    thread = threading.Thread(target=worker.start, name="worker", daemon=True)
+    thread.start()
+    return thread
 
 
 @cache
 def start_embedded_worker() -> None:
     """Start a worker and its scheduler on daemon threads, once, unless separate workers listen on Redis."""
-    if settings.REDIS_URL:
-        return
-    app.loader.import_default_modules()
-    worker = app.WorkController(
-        pool_cls="threads", concurrency=THREADS, without_heartbeat=True, without_mingle=True, without_gossip=True
-    )
-    threading.Thread(target=worker.start, name="worker", daemon=True).start()
-    threading.Thread(target=run_scheduler, name="scheduler", daemon=True).start()
+    if not settings.REDIS_URL:
+        _start_worker()
+        threading.Thread(target=run_scheduler, name="scheduler", daemon=True).start()
 
 
 def run_scheduler() -> None:
-    """Send each periodic task now, and again whenever its interval has passed."""
+    """Send each periodic task now, and again whenever its interval has passed. Any number of these may run."""
+    app.loader.import_default_modules()
     due = dict.fromkeys(PERIODIC, 0.0)
     while True:
-        for name, seconds in PERIODIC.items():
-            if time.monotonic() >= due[name]:
-                app.send_task(name)
-                due[name] = time.monotonic() + seconds
+        try:
+            for name, seconds in PERIODIC.items():
+                if time.monotonic() >= due[name]:
+                    app.send_task(name, expires=max(seconds, 10))
+                    due[name] = time.monotonic() + seconds
+        except OperationalError as error:
+            logger.warning("Redis does not answer: %s", error)
         time.sleep(0.25)
+
+
+def show_signs_of_life(path: Path) -> None:
+    """Touch a file every few seconds for as long as Redis answers, for a container's health check."""
+    import redis
+
+    def touch_for_ever() -> None:
+        broker = redis.Redis.from_url(settings.REDIS_URL, socket_timeout=5)
+        while True:
+            with suppress(redis.RedisError):
+                broker.ping()
+                path.touch()
+            time.sleep(5)
+
+    threading.Thread(target=touch_for_ever, name="alive", daemon=True).start()
+
+
+@contextmanager
+def own_worker() -> Iterator[None]:
+    """A worker for the length of a command, where there is no other. With no scheduler, it takes up no one's work."""
+    if settings.REDIS_URL or start_embedded_worker.cache_info().currsize:
+        yield
+        return
+    thread = _start_worker()
+    try:
+        yield
+    finally:
+        state.should_stop = 0
+        app.send_task(jobs.WORK_TASK, [0])  # the worker looks at that flag only between messages
+        thread.join()
+        state.should_stop = None
+
+
+def wait(run: Run, say: Callable[[str], None] = lambda _: None) -> Run:
+    """See a run through from a command, until it is over or paused. An interruption pauses it."""
+    if connection.in_atomic_block:  # no worker could see it
+        working.finish_here(run)
+    elif run.state == Run.State.RUNNING:
+        with own_worker():
+            try:
+                _follow(run, say)
+            except KeyboardInterrupt:
+                runs.pause(None, run)
+                say("Pausing. The requests in flight are being finished, so that they are not paid for twice.")
+    run.refresh_from_db()
+    return run
+
+
+def _follow(run: Run, say: Callable[[str], None]) -> None:
+    tended, said, last = 0.0, time.monotonic(), ""
+    while run.state == Run.State.RUNNING:
+        if time.monotonic() > tended + 1:
+            tended = time.monotonic()
+            with writing():
+                # A server beside this command may lack its keys, so it is asked to keep off.
+                jobs.change(run, tended_until=timezone.now() + timedelta(seconds=leases.SECONDS))
+            jobs.recover()
+            jobs.tend(run)
+        if time.monotonic() > said + REPORT_SECONDS:
+            said, line = time.monotonic(), run_progress.of(run).sentence
+            if line != last:
+                say(last := line)
+        time.sleep(0.1)
+        jobs.reload(run)

@@ -30,6 +30,7 @@ class Run(models.Model):
     cap = models.FloatField(null=True)
     spent = models.FloatField(default=0.0)
     judged = models.PositiveIntegerField(default=0, help_text="Items that it has judged itself.")
+    text_only = models.PositiveIntegerField(default=0, help_text="Its items that have no image.")
     answered_at = models.DateTimeField(null=True, help_text="Its last verdict since it was started or resumed.")
     tended_until = models.DateTimeField(null=True, help_text="Until then, the scheduler leaves it to its starter.")
     started_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
@@ -46,6 +47,10 @@ class Run(models.Model):
         ]
 
     @property
+    def lock_name(self) -> str:
+        return f"endpoint:{self.endpoint}"
+
+    @property
     def is_sealed(self) -> bool:
         return self.split.kind == Split.Kind.SEALED
 
@@ -58,9 +63,12 @@ class Batch(models.Model):
     """Requests that a provider holds. The row goes once its results are in."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="batches")
-    provider_id = models.CharField(max_length=200)
+    token = models.CharField(max_length=32, help_text="Random; it starts the id of each request.")
+    size = models.PositiveIntegerField(default=0, help_text="Requests in it, written just before they are sent.")
+    provider_id = models.CharField(max_length=200, blank=True, help_text="Empty until the provider has confirmed it.")
+    adopted = models.BooleanField(default=False, help_text="Its id was found in the provider's list after a crash.")
     poll_at = models.DateTimeField()
-    lease_until = models.DateTimeField(null=True, help_text="Set while a worker is collecting it.")
+    lease_until = models.DateTimeField(null=True, help_text="Set while a worker is sending or collecting it.")
     created_at = models.DateTimeField(auto_now_add=True)
 
 
@@ -74,10 +82,12 @@ class Job(models.Model):
         ANSWERED = "answered"
         FAILED = "failed"
 
+    IN_FLIGHT = (State.WORKING, State.BATCHED)
+    OPEN = (State.WAITING, *IN_FLIGHT)
+
     run = models.ForeignKey(Run, models.CASCADE, db_index=False, related_name="jobs")
     item = models.ForeignKey(Item, models.CASCADE, related_name="+")
     state = models.CharField(max_length=10, choices=State, default=State.WAITING)
-    text_only = models.BooleanField(default=False, help_text="The item has no image.")
     tries = models.PositiveIntegerField(default=0, help_text="Times claimed. It tells one holder from the next.")
     lease_until = models.DateTimeField(null=True)
     batch = models.ForeignKey(Batch, models.SET_NULL, null=True, related_name="jobs")

@@ -1,4 +1,6 @@
+import threading
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from django.conf import settings
 
@@ -14,8 +16,16 @@ class Command(base.Command):
 
     def arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--threads", type=int, default=worker.THREADS)
+        parser.add_argument("--no-scheduler", action="store_true", help="leave periodic tasks to `calibrant scheduler`")
+        parser.add_argument("--alive-file", type=Path, help="touch this file for as long as Redis answers")
 
     def run(self, args: Namespace, actor: Actor) -> None:
         if not settings.REDIS_URL:
             raise BadInput("Set REDIS_URL. Without it, `calibrant serve` runs the worker itself.")
-        app.worker_main(["worker", "--pool=threads", f"--concurrency={args.threads}"])
+        if args.alive_file:
+            worker.show_signs_of_life(args.alive_file)
+        if not args.no_scheduler:
+            app.loader.import_default_modules()
+            threading.Thread(target=worker.run_scheduler, name="scheduler", daemon=True).start()
+        quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+        app.worker_main(["worker", "--pool=threads", f"--concurrency={args.threads}", *quiet])

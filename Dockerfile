@@ -1,0 +1,16 @@
+FROM python:3.12-slim
+
+# Optional parts, such as `s3,ocr` or `bedrock`.
+ARG EXTRAS=s3
+ENV CALIBRANT_HOME=/data PYTHONUNBUFFERED=1
+
+COPY . /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[${EXTRAS}]" \
+    && rm -r /src \
+    && useradd --create-home --uid 1000 calibrant \
+    && install -d -o calibrant -m 700 /data
+
+USER calibrant
+VOLUME /data
+EXPOSE 8000
+CMD ["calibrant", "serve", "--host", "0.0.0.0"]

@@ -1,0 +1,86 @@
+from typing import Literal
+
+from django.urls import path
+from pydantic import BaseModel, Field
+
+from annotations.models import Dataset, Role
+from annotations.rest import Api, operation
+from annotations.specs import Spec
+from judging import judges, limits, run_progress, runs
+from judging.run_progress import Progress
+
+PAGE = 100
+
+
+class RunLimits(Spec):
+    cap: float | None = Field(default=None, ge=0, description="US dollars. The run pauses before it would spend more.")
+    concurrency: int | None = Field(default=None, ge=1, le=limits.MAX_CONCURRENCY)
+
+
+class RunChoice(Spec):
+    judge: str
+    limit: int | None = Field(default=None, ge=1, description="Judge only this many items, a random sample.")
+    batch: bool = Field(default=False, description="Use Message Batches: half the price, within a day.")
+
+
+class NewRun(RunChoice, RunLimits):
+    pass
+
+
+class RunAction(RunLimits):
+    action: Literal["pause", "resume", "cancel", "retry"]
+
+
+class RunsQuery(Spec):
+    before: int | None = Field(default=None, ge=0, description="Only runs older than the one with this id.")
+
+
+class RunList(BaseModel):
+    runs: list[Progress]
+
+
+class Runs(Api):
+    @operation(Role.ENGINEER, query=RunsQuery, gives=RunList)
+    def get(self, dataset: Dataset, query: RunsQuery) -> RunList:
+        """The dataset's runs, newest first, a hundred at a time."""
+        found = runs.runs_of(self.user).filter(dataset=dataset)
+        if query.before is not None:
+            found = found.filter(pk__lt=query.before)
+        return RunList(runs=run_progress.of_each(list(found[:PAGE])))
+
+    @operation(Role.ENGINEER, takes=NewRun, gives=Progress, status=202)
+    def post(self, dataset: Dataset, body: NewRun) -> Progress:
+        """Run a judge over what it has not judged of the development split."""
+        version = judges.get_version(body.judge, dataset)
+        items = runs.sample(dataset, body.limit)
+        run = runs.start(
+            self.user, dataset, version, items=items, cap=body.cap, concurrency=body.concurrency, batch=body.batch
+        )
+        return run_progress.of(run)
+
+
+class RunEstimate(Api):
+    @operation(Role.ENGINEER, query=RunChoice, gives=runs.Plan)
+    def get(self, dataset: Dataset, query: RunChoice) -> runs.Plan:
+        """What a run would do and cost. Nothing is sent."""
+        version = judges.get_version(query.judge, dataset)
+        return runs.plan(version, runs.sample(dataset, query.limit), batch=query.batch)
+
+
+class OneRun(Api):
+    @operation(Role.ENGINEER, gives=Progress)
+    def get(self, pk: int) -> Progress:
+        """A run's state and progress."""
+        return run_progress.of(runs.get_run(self.user, pk))
+
+    @operation(Role.ENGINEER, takes=RunAction, gives=Progress)
+    def post(self, pk: int, body: RunAction) -> Progress:
+        """Pause, resume or cancel a run, or retry its failed items. `resume` takes a new cap and concurrency."""
+        return run_progress.of(runs.act(self.user, runs.get_run(self.user, pk), **dict(body)))
+
+
+urlpatterns = [
+    path("datasets/<name:d>/runs", Runs.as_view(), name="api-runs"),
+    path("datasets/<name:d>/run-estimate", RunEstimate.as_view(), name="api-run-estimate"),
+    path("runs/<int:pk>", OneRun.as_view(), name="api-run"),
+]

@@ -1,0 +1,71 @@
+"""Short leases on rows that a process is working on. A thread renews them, so they lapse soon after a crash."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from functools import cache
+
+from django.db import DatabaseError, connection
+from django.db.models import Model
+from django.utils import timezone
+
+from annotations.locking import writing
+
+SECONDS = 8
+
+logger = logging.getLogger(__name__)
+_held: dict[object, tuple[type[Model], list[int]]] = {}
+
+
+def until() -> datetime:
+    return timezone.now() + timedelta(seconds=SECONDS)
+
+
+@contextmanager
+def holding(model: type[Model], pks: Iterable[int]) -> Iterator[None]:
+    """Keep moving the `lease_until` of these rows ahead, for as long as it is set."""
+    hold = object()
+    _held[hold] = (model, list(pks))
+    if not connection.in_atomic_block:  # no other thread could see the rows
+        _start_renewing()
+    try:
+        yield
+    finally:
+        del _held[hold]
+
+
+def held(model: type[Model]) -> list[int]:
+    """The rows that this process is working on. However late their renewal, they are not abandoned."""
+    return [pk for kind, pks in list(_held.values()) if kind is model for pk in pks]
+
+
+def release_connection() -> None:
+    """Before a long wait, hand a pooled database connection back. The next query takes one again."""
+    if getattr(connection, "pool", None) and not connection.in_atomic_block:
+        connection.close()
+
+
+@cache
+def _start_renewing() -> None:
+    threading.Thread(target=_renew_for_ever, name="leases", daemon=True).start()
+
+
+def _renew_for_ever() -> None:
+    seen: set[object] = set()
+    while True:
+        time.sleep(SECONDS / 8)
+        # Most holds are over within one turn, and need no write.
+        earlier, seen = seen, set(_held)
+        try:
+            for model in {kind for hold, (kind, _) in _held.copy().items() if hold in earlier}:
+                rows = model._base_manager.filter(pk__in=held(model)).exclude(lease_until=None)
+                with writing():
+                    free = rows.select_for_update(skip_locked=True).values("pk")
+                    rows.filter(pk__in=free).update(lease_until=until())
+        except DatabaseError as error:
+            logger.warning("Leases could not be renewed: %s", error)
+        finally:
+            connection.close()

@@ -1,0 +1,92 @@
+"""How far a run has come. A sealed run shows only how many items are done."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal, cast
+
+from django.db.models import Count, QuerySet
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from judging.models import Job, Run, Verdict
+
+State = Literal["running", "paused", "finished", "cancelled"]
+
+
+class Progress(BaseModel):
+    id: int
+    dataset: str
+    judge: str
+    split: str
+    trial: str
+    state: State
+    message: str = Field(description="Why it waits or has paused.")
+    total: int
+    done: int
+    answered: int | None = Field(description="Null on the sealed split, as are `failed` and `text_only`.")
+    failed: int | None = Field(description="Items with a named failure on any criterion.")
+    text_only: int | None = Field(description="Items with no image, which are judged as text.")
+    judged: int = Field(description="Items that this run judged itself. The rest of `done` had verdicts already.")
+    in_flight: int
+    batched: int = Field(description="Items that the provider's batch API holds.")
+    concurrency: int
+    estimate: float | None = Field(description="US dollars; null where the model is unpriced, as is `spent`.")
+    spent: float | None
+    cap: float | None
+    created_at: datetime
+    finished_at: datetime | None
+
+    @property
+    def sentence(self) -> str:
+        failed = f", {self.failed:,} failed" if self.failed else ""
+        spent = f", ${self.spent:.4f} spent" if self.spent else ""
+        return f"{self.done:,} of {self.total:,} items done{failed}{spent}. {self.message}".strip()
+
+
+def of(run: Run) -> Progress:
+    run.refresh_from_db(fields=["state", "message", "waits_until", "spent", "cap", "judged", "finished_at"])
+    return of_each([run])[0]
+
+
+def of_each(runs: Sequence[Run]) -> list[Progress]:
+    counts: dict[int, Counter[str]] = defaultdict(Counter)
+    for run, state, count in Job.objects.filter(run__in=runs).values_list("run", "state").annotate(Count("id")):
+        counts[run][state] = count
+    return [_describe(run, counts[run.pk]) for run in runs]
+
+
+def _describe(run: Run, jobs: Counter[str]) -> Progress:
+    lapsed = run.waits_until is not None and run.waits_until < timezone.now()
+    return Progress(
+        id=run.pk,
+        dataset=run.dataset.name,
+        judge=str(run.version),
+        split=run.split.kind,
+        trial=run.trial,
+        state=cast(State, str(run.state)),
+        message="" if lapsed else run.message,
+        total=jobs.total(),
+        done=jobs[Job.State.ANSWERED] + jobs[Job.State.FAILED],
+        answered=None if run.is_sealed else jobs[Job.State.ANSWERED],
+        failed=None if run.is_sealed else jobs[Job.State.FAILED],
+        text_only=None if run.is_sealed else run.text_only,
+        judged=run.judged,
+        in_flight=jobs[Job.State.WORKING],
+        batched=jobs[Job.State.BATCHED],
+        concurrency=run.concurrency,
+        estimate=run.estimate,
+        spent=None if run.estimate is None else run.spent,
+        cap=run.cap,
+        created_at=run.created_at,
+        finished_at=run.finished_at,
+    )
+
+
+def failures(run: Run) -> QuerySet[Verdict]:
+    """The failed verdicts on the run's items, and none for a sealed run."""
+    if run.is_sealed:
+        return Verdict.objects.none()
+    failed = run.jobs.filter(state=Job.State.FAILED).values("item")
+    found = Verdict.objects.filter(version=run.version, trial=run.trial, item__in=failed, level=None)
+    return found.select_related("item", "definition").order_by("item", "definition")

@@ -1,0 +1,239 @@
+"""Starting a run, and what people can do to one."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import connection
+from django.db.models import Case, Exists, F, OuterRef, QuerySet, Value, When
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from annotations import access, audit, datasets, upkeep
+from annotations.errors import BadInput, NotFound, Refused
+from annotations.locking import writing
+from annotations.models import Actor, Dataset, Item, Role, Split
+from judging import estimates, harness, jobs, limits, prices
+from judging.models import MAIN_TRIAL, Job, JudgeVersion, Run, Verdict
+
+
+ended = jobs.ended
+
+
+def runs_of(actor: Actor) -> QuerySet[Run]:
+    access.require(actor, Role.ENGINEER)
+    found = Run.objects.filter(dataset__in=access.datasets_for(actor))
+    return found.select_related("dataset", "split", "version__judge", "started_by").order_by("-pk")
+
+
+def get_run(actor: Actor, pk: int) -> Run:
+    run = runs_of(actor).filter(pk=pk).first()
+    if run is None:
+        raise NotFound("There is no such run.")
+    return run
+
+
+def _verdicts(version: JudgeVersion, trial: str) -> QuerySet[Verdict]:
+    """For a subquery on items. A harness verdict covers every criterion at once, so any one stands for the item."""
+    definitions = [criterion.definition_id for criterion in version.rubric_version.criteria]
+    found = Verdict.objects.filter(version=version, trial=trial, definition__in=definitions, stale=False)
+    return found.filter(item=OuterRef("pk"))
+
+
+def unjudged(version: JudgeVersion, items: QuerySet[Item], trial: str = MAIN_TRIAL) -> QuerySet[Item]:
+    """The items that a run would have to pay for."""
+    return items.exclude(Exists(_verdicts(version, trial)))
+
+
+def sample(dataset: Dataset, limit: int | None) -> QuerySet[Item]:
+    """Development items: all, or the first in the order that people label them, which is random."""
+    items = access.development_items(dataset)
+    if limit is None:
+        return items
+    if limit < 1:
+        raise BadInput("The number of items is at least 1.")
+    return items.filter(pk__in=items.order_by("-pilot", "position").values("pk")[: min(limit, 2**31)])
+
+
+class Plan(BaseModel):
+    items: int
+    to_judge: int
+    estimate: float | None = Field(description="US dollars; null where the model is unpriced.")
+
+    @property
+    def sentence(self) -> str:
+        if not self.to_judge:
+            return "Every item has its verdict already." if self.items else "The development split has no items."
+        if self.estimate is None:
+            cost = "The model is unpriced, so the cost is unknown."
+        else:
+            cost = f"That should cost about {prices.dollars(self.estimate)}." if self.estimate else "That costs nothing."
+        return f"{self.to_judge:,} of {self.items:,} items need a verdict. {cost}"
+
+
+def plan(version: JudgeVersion, items: QuerySet[Item], *, trial: str = MAIN_TRIAL, batch: bool = False) -> Plan:
+    if version.is_recorded:
+        raise BadInput(f"{version} is a recorded judge. Its verdicts are imported, so it cannot be run.")
+    if batch and not harness.can_batch(version):
+        raise BadInput(f"{version} cannot use Message Batches. That takes a judge on `anthropic` that uses no tools.")
+    missing = estimates.estimate(version, unjudged(version, items, trial), batch)
+    return Plan(items=items.count(), to_judge=missing.items, estimate=missing.cost)
+
+
+def start(
+    actor: Actor,
+    dataset: Dataset,
+    version: JudgeVersion,
+    *,
+    split: Split | None = None,
+    items: Iterable[int] | QuerySet[Item] | None = None,
+    trial: str = MAIN_TRIAL,
+    probe: str = "",
+    cap: float | None = None,
+    concurrency: int | None = None,
+    batch: bool = False,
+) -> Run:
+    """Judge what is missing of a split, development by default. An unfinished run of the same is taken up again."""
+    access.check_change(actor, dataset, Role.ENGINEER)
+    if probe and trial == MAIN_TRIAL:
+        raise BadInput("A probe alters its items, so it needs a trial of its own.")
+    split = split or dataset.split(Split.Kind.DEVELOPMENT)
+    chosen = Item.objects.filter(split=split)
+    if items is not None:
+        chosen = chosen.filter(pk__in=items.values("pk") if isinstance(items, QuerySet) else list(items))
+    estimate = plan(version, chosen, trial=trial, batch=batch).estimate
+    run = Run(dataset=dataset, split=split, version=version, trial=trial, probe=probe, started_by=actor)
+    run.endpoint = harness.endpoint(version)
+    limits.concurrency(run.endpoint)  # a mistyped limit is reported here, and not only in a worker's log
+    with upkeep.changing(dataset), writing(run.lock_name):
+        if earlier := _unfinished(run):
+            run = earlier
+        else:
+            run.save()
+        if _add_jobs(run, chosen):
+            datasets.settle(dataset)
+        jobs.change(
+            run,
+            batch=batch,
+            estimate=None if estimate is None else run.spent + estimate,
+            text_only=run.jobs.filter(item__images=[]).count(),
+        )
+        _go(actor, run, "run.resumed" if earlier else "run.started", cap=cap, concurrency=concurrency)
+    return run
+
+
+def _unfinished(run: Run) -> Run | None:
+    """A run that may still give these verdicts. A cancelled one counts while it has requests in flight."""
+    latest = Run.objects.filter(version=run.version, split=run.split, trial=run.trial).order_by("-pk")
+    if found := latest.filter(state__in=[Run.State.RUNNING, Run.State.PAUSED]).first():
+        return found
+    return latest.filter(state=Run.State.CANCELLED, jobs__state__in=Job.IN_FLIGHT).first()
+
+
+def _add_jobs(run: Run, items: QuerySet[Item]) -> int:
+    """Give each item a job, already settled where it has a verdict. The database copies them, however many."""
+    verdicts = _verdicts(run.version, run.trial)
+    state = Case(
+        When(Exists(verdicts.filter(level=None)), then=Value(Job.State.FAILED)),
+        When(Exists(verdicts), then=Value(Job.State.ANSWERED)),
+        default=Value(Job.State.WAITING),
+    )
+    new = items.exclude(Exists(run.jobs.filter(item=OuterRef("pk")))).order_by("-pilot", "position")
+    select, parameters = new.values_list("pk", Value(run.pk), state, Value(0)).query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(f"INSERT INTO {Job._meta.db_table} (item_id, run_id, state, tries) {select}", parameters)
+        return cursor.rowcount
+
+
+def _go(actor: Actor, run: Run, action: str, *, cap: float | None = None, concurrency: int | None = None) -> None:
+    if concurrency is not None and not 1 <= concurrency <= limits.MAX_CONCURRENCY:
+        raise BadInput(f"The concurrency is 1 to {limits.MAX_CONCURRENCY} items at once.")
+    if cap is not None and not 0 <= cap < float("inf"):
+        raise BadInput("A cap is an amount in US dollars, zero or more.")
+    if cap is not None and run.estimate is None:
+        raise BadInput(f"The model of {run.version} is unpriced, so a cap could not be held. Give it a price first.")
+    jobs.change(
+        run,
+        state=Run.State.RUNNING,
+        message="",
+        waits_until=None,
+        answered_at=None,
+        finished_at=None,
+        cap=run.cap if cap is None else cap,
+        concurrency=concurrency or run.concurrency,
+    )
+    _record(actor, run, action, cap=run.cap)
+    jobs.finish_if_done(run)
+    jobs.wake(run)
+
+
+def _record(actor: Actor, run: Run, action: str, **data: Any) -> None:
+    audit.record(actor, action, run.dataset, run=run.pk, judge=str(run.version), split=run.split.kind, **data)
+
+
+def pause(actor: Actor, run: Run) -> None:
+    """Send nothing more. Requests in flight still give their verdicts."""
+    access.check(actor, run.dataset, Role.ENGINEER)
+    with writing(run.lock_name):
+        jobs.reload(run)
+        if run.is_over:
+            raise Refused(f"This run is {run.state} already.")
+        if run.state == Run.State.RUNNING:
+            jobs.pause(run, f"Paused by {actor}." if actor else "Paused from the command line.")
+            _record(actor, run, "run.paused")
+
+
+def resume(actor: Actor, run: Run, *, cap: float | None = None, concurrency: int | None = None) -> None:
+    """Go on, with a new cap or concurrency where one is given."""
+    access.check_change(actor, run.dataset, Role.ENGINEER)
+    with writing(run.lock_name):
+        jobs.reload(run)
+        if run.is_over:
+            raise Refused(f"This run is {run.state}. Start another: it will do only what is missing.")
+        _go(actor, run, "run.resumed", cap=cap, concurrency=concurrency)
+
+
+def cancel(actor: Actor, run: Run) -> None:
+    """End it, keeping the verdicts that it has paid for. Cancelling one that is over changes nothing."""
+    access.check(actor, run.dataset, Role.ENGINEER)
+    with writing(run.lock_name):
+        jobs.reload(run)
+        if not run.is_over:
+            jobs.end(run, Run.State.CANCELLED)
+            _record(actor, run, "run.cancelled")
+            run.batches.update(poll_at=timezone.now())
+            jobs.wake(run)
+
+
+def retry_failed(actor: Actor, run: Run) -> Run:
+    """Ask again for the run's failed items. Their failures stand until the new verdicts come."""
+    access.check_change(actor, run.dataset, Role.ENGINEER)
+    if run.split.kind != Split.Kind.DEVELOPMENT:
+        raise Refused("Only development items can be retried. At the gate a failure counts as a wrong answer.")
+    with upkeep.changing(run.dataset), writing(run.lock_name):
+        failing = Item.objects.filter(Exists(_verdicts(run.version, run.trial).filter(level=None)))
+        failed = failing.filter(pk__in=run.jobs.filter(state=Job.State.FAILED).values("item"))
+        if not failed.exists():
+            raise Refused("This run has no failed item to retry.")
+        run = _unfinished(run) or run
+        jobs.reload(run)
+        _add_jobs(run, failed)
+        run.jobs.filter(item__in=failed, state=Job.State.FAILED).update(state=Job.State.WAITING, tries=F("tries") + 1)
+        _go(actor, run, "run.retried")
+    return run
+
+
+def act(actor: Actor, run: Run, action: str, *, cap: float | None = None, concurrency: int | None = None) -> Run:
+    """What the buttons on a run's page do."""
+    if action == "retry":
+        return retry_failed(actor, run)
+    if action == "pause":
+        pause(actor, run)
+    elif action == "resume":
+        resume(actor, run, cap=cap, concurrency=concurrency)
+    elif action == "cancel" and run.is_sealed:
+        raise Refused("This run belongs to a gate attempt. Cancel the attempt on the Gate page.")
+    elif action == "cancel":
+        cancel(actor, run)
+    else:
+        raise BadInput("A run can be paused, resumed, cancelled or retried.")
+    return run

@@ -1,0 +1,124 @@
+"""Judging one job, and storing what came of it."""
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import F
+from django.utils import timezone
+
+from annotations import items
+from annotations.errors import explain
+from annotations.models import Item
+from judging import harness, jobs, leases, limits
+from judging.models import Job, Run, Verdict
+from judging.outcomes import Judgement, ProviderFault
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Outcome:
+    job: Job
+    result: Judgement | ProviderFault
+    began: datetime
+
+
+class _Hooks:
+    """Holds one item's requests to the shared rate limit, and stops its retries once the run has stopped."""
+
+    def __init__(self, run: Run, *, first: bool) -> None:
+        self.run, self.first = run, first
+
+    def before_call(self, endpoint: str) -> None:
+        if wait := limits.turn_with(endpoint):
+            if wait > 1:
+                jobs.say_waiting(self.run, "Waiting for the server's limit on requests a minute.", wait)
+            leases.release_connection()
+            time.sleep(wait)
+        if wait or not self.first:
+            self._check_running()
+        self.first = False
+        leases.release_connection()
+
+    def on_wait(self, message: str, seconds: float) -> None:
+        self._check_running()
+        jobs.say_waiting(self.run, f"Waiting to try again. {message}", seconds + 2)
+        leases.release_connection()
+
+    def _check_running(self) -> None:
+        if not Run.objects.filter(pk=self.run.pk, state=Run.State.RUNNING).exists():
+            raise ProviderFault("The run has stopped.", "stopped")
+
+
+def judge(run: Run, job: Job, batched: Sequence[dict[str, Any] | None] = ()) -> Outcome:
+    hooks, began = _Hooks(run, first=not batched), timezone.now()
+    job.item.dataset = run.dataset
+    try:
+        result: Judgement | ProviderFault = harness.judge(
+            run.version, job.item, probe=run.probe, before_call=hooks.before_call, on_wait=hooks.on_wait, batched=batched
+        )
+    except Exception as error:
+        result = as_fault(run, error)
+    return Outcome(job, result, began)
+
+
+def as_fault(run: Run, error: Exception) -> ProviderFault:
+    """Whatever goes wrong pauses the run. Its text could quote a sealed item, so then not even the log gets it."""
+    if isinstance(error, ProviderFault):
+        return error
+    if known := explain(error):
+        return ProviderFault(known.full_text(), "setup")
+    logger.error("Run %s met a %s.", run.pk, type(error).__name__, exc_info=None if run.is_sealed else error)
+    return ProviderFault(f"Calibrant met an error of its own ({type(error).__name__}). See the server's log.", "setup")
+
+
+def settle(run: Run, outcomes: Sequence[Outcome]) -> None:
+    """Store calls and verdicts, and add up the cost. Call it under the run's lock; it leaves `run` up to date."""
+    open_jobs = Job.objects.filter(pk__in=[outcome.job.pk for outcome in outcomes], state__in=Job.OPEN)
+    # The lock on each item makes a supplement come wholly before its verdict or wholly after.
+    rows = open_jobs.select_for_update(of=["item"], no_key=True).values_list("pk", *(f"item__{f}" for f in items.SUPPLEMENTS))
+    present = {pk: dict(zip(items.SUPPLEMENTS, texts, strict=True)) for pk, *texts in rows}
+    settled: dict[str, list[int]] = {}
+    for outcome in outcomes:
+        job, result = outcome.job, outcome.result
+        if isinstance(result, ProviderFault) or job.pk not in present or _outdated(run, job.item, present[job.pk]):
+            harness.save_calls(result.calls, run.dataset, run)
+            jobs.put_back([job])
+        else:
+            settled.setdefault(_save(run, job, result), []).append(job.pk)
+    for state, pks in settled.items():
+        Job.objects.filter(pk__in=pks).update(state=state, lease_until=None, batch=None)
+    cost = sum(call.cost or 0.0 for outcome in outcomes for call in outcome.result.calls)
+    judged = sum(map(len, settled.values()))
+    answered = {"answered_at": timezone.now()} if judged else {}
+    Run.objects.filter(pk=run.pk).update(spent=F("spent") + cost, judged=F("judged") + judged, **answered)
+    jobs.reload(run)
+    for outcome in outcomes:
+        if isinstance(outcome.result, ProviderFault) and _should_pause(run, outcome.result, outcome.began):
+            jobs.pause(run, outcome.result.message)
+
+
+def _outdated(run: Run, item: Item, present: dict[str, str]) -> bool:
+    """Whether the item has gained something that the judge reads while it was being judged."""
+    gained = {field for field, text in present.items() if text != getattr(item, field)}
+    return bool(gained and gained & harness.reads(run.version))
+
+
+def _save(run: Run, job: Job, judgement: Judgement) -> str:
+    if job.tries > 1:  # a retry asks for the failures; the values that the item had stand
+        had = Verdict.objects.filter(version=run.version, trial=run.trial, item=job.item, stale=False, failure="")
+        standing = set(had.values_list("definition", flat=True))
+        judgement.answers = [answer for answer in judgement.answers if answer.definition.pk not in standing]
+    harness.save(judgement, run.version, job.item, trial=run.trial, run=run)
+    return Job.State.FAILED if judgement.failed else Job.State.ANSWERED
+
+
+def _should_pause(run: Run, fault: ProviderFault, began: datetime) -> bool:
+    """It is no outage if the provider answered other items meanwhile. This one then goes to the back of the queue."""
+    if fault.kind == "stopped":
+        return False
+    return fault.permanent or run.answered_at is None or run.answered_at < began
