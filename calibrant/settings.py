@@ -97,7 +97,9 @@ if _database["ENGINE"].endswith("sqlite3"):
     }
     _database["CONN_MAX_AGE"] = None
 else:
-    _database |= {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
+    # Threads outnumber the connections that PostgreSQL allows, and hand theirs back while they wait for a provider.
+    _pool = {"min_size": 1, "max_size": env.int("CALIBRANT_DATABASE_CONNECTIONS", 24), "timeout": 60}
+    _database |= {"CONN_HEALTH_CHECKS": True, "OPTIONS": _database.get("OPTIONS", {}) | {"pool": _pool}}
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

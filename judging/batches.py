@@ -80,7 +80,9 @@ def _reserve(run: Run) -> Batch | None:
         if not claimed:
             return None
         batch = run.batches.create(token=secrets.token_hex(8), poll_at=timezone.now(), lease_until=leases.until())
-        Job.objects.filter(pk__in=[job.pk for job in claimed]).update(state=Job.State.BATCHED, batch=batch, lease_until=None)
+        Job.objects.filter(pk__in=[job.pk for job in claimed]).update(
+            state=Job.State.BATCHED, batch=batch, lease_until=None
+        )
     return batch
 
 

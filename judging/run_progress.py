@@ -10,6 +10,7 @@ from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from judging.models import Job, Run, Verdict
+from judging.money import dollars
 
 State = Literal["running", "paused", "finished", "cancelled"]
 
@@ -40,7 +41,7 @@ class Progress(BaseModel):
     @property
     def sentence(self) -> str:
         failed = f", {self.failed:,} failed" if self.failed else ""
-        spent = f", ${self.spent:.4f} spent" if self.spent else ""
+        spent = f", {dollars(self.spent)} spent" if self.spent else ""
         return f"{self.done:,} of {self.total:,} items done{failed}{spent}. {self.message}".strip()
 
 

@@ -12,9 +12,9 @@ from annotations import access, audit, datasets, upkeep
 from annotations.errors import BadInput, NotFound, Refused
 from annotations.locking import writing
 from annotations.models import Actor, Dataset, Item, Role, Split
-from judging import estimates, harness, jobs, limits, prices
+from judging import estimates, harness, jobs, limits
 from judging.models import MAIN_TRIAL, Job, JudgeVersion, Run, Verdict
-
+from judging.money import dollars
 
 ended = jobs.ended
 
@@ -66,7 +66,7 @@ class Plan(BaseModel):
         if self.estimate is None:
             cost = "The model is unpriced, so the cost is unknown."
         else:
-            cost = f"That should cost about {prices.dollars(self.estimate)}." if self.estimate else "That costs nothing."
+            cost = f"That should cost about {dollars(self.estimate)}." if self.estimate else "That costs nothing."
         return f"{self.to_judge:,} of {self.items:,} items need a verdict. {cost}"
 
 

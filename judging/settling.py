@@ -59,7 +59,12 @@ def judge(run: Run, job: Job, batched: Sequence[dict[str, Any] | None] = ()) -> 
     job.item.dataset = run.dataset
     try:
         result: Judgement | ProviderFault = harness.judge(
-            run.version, job.item, probe=run.probe, before_call=hooks.before_call, on_wait=hooks.on_wait, batched=batched
+            run.version,
+            job.item,
+            probe=run.probe,
+            before_call=hooks.before_call,
+            on_wait=hooks.on_wait,
+            batched=batched,
         )
     except Exception as error:
         result = as_fault(run, error)
@@ -80,7 +85,9 @@ def settle(run: Run, outcomes: Sequence[Outcome]) -> None:
     """Store calls and verdicts, and add up the cost. Call it under the run's lock; it leaves `run` up to date."""
     open_jobs = Job.objects.filter(pk__in=[outcome.job.pk for outcome in outcomes], state__in=Job.OPEN)
     # The lock on each item makes a supplement come wholly before its verdict or wholly after.
-    rows = open_jobs.select_for_update(of=["item"], no_key=True).values_list("pk", *(f"item__{f}" for f in items.SUPPLEMENTS))
+    rows = open_jobs.select_for_update(of=["item"], no_key=True).values_list(
+        "pk", *(f"item__{f}" for f in items.SUPPLEMENTS)
+    )
     present = {pk: dict(zip(items.SUPPLEMENTS, texts, strict=True)) for pk, *texts in rows}
     settled: dict[str, list[int]] = {}
     for outcome in outcomes:

@@ -35,7 +35,9 @@ class StartForm(LimitsForm):
 
     def __init__(self, dataset: Dataset, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        versions = JudgeVersion.objects.filter(rubric_version__rubric=dataset.rubric_version.rubric, judge__dataset=None)
+        versions = JudgeVersion.objects.filter(
+            rubric_version__rubric=dataset.rubric_version.rubric, judge__dataset=None
+        )
         self.judges = [str(version) for version in versions.select_related("judge").order_by("-pk")]
         self.fields["judge"] = forms.ChoiceField(choices=[(name, name) for name in self.judges])
 
@@ -61,7 +63,9 @@ def estimate(request: Request, dataset: Dataset) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             version = judges.get_version(form.cleaned_data["judge"], dataset)
-            plan = runs.plan(version, runs.sample(dataset, form.cleaned_data["limit"]), batch=form.cleaned_data["batch"])
+            plan = runs.plan(
+                version, runs.sample(dataset, form.cleaned_data["limit"]), batch=form.cleaned_data["batch"]
+            )
     return render(request, "runs/estimate.html", {"plan": plan, "form": form})
 
 

@@ -41,5 +41,7 @@ class Command(base.Command):
         if not finished:
             self.say(f"The run is {progress.state}. {progress.message} Give this command again to go on.")
         as_text = f" {progress.text_only:,} had no image, and were judged as text." if progress.text_only else ""
-        text = f"{version} on {dataset}: {progress.answered:,} answered, {progress.failed:,} failed of {progress.total:,}."
+        text = (
+            f"{version} on {dataset}: {progress.answered:,} answered, {progress.failed:,} failed of {progress.total:,}."
+        )
         return base.Result(progress.model_dump(mode="json"), text + as_text, 0 if finished else 1)
