@@ -146,6 +146,28 @@ class Migration(migrations.Migration):
                 ('scored', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='verdicts', to='calibration.scoreditem')),
             ],
         ),
+        migrations.CreateModel(
+            name='Alarm',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.CharField(choices=[('drift', 'Drift'), ('model_change', 'Model Change')], max_length=20)),
+                ('subject', models.CharField(help_text="The criterion that drifted, or the model's new name.", max_length=200)),
+                ('details', models.JSONField(default=dict)),
+                ('raised_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('acknowledged_at', models.DateTimeField(help_text='The watch for drift starts again from here.', null=True)),
+                ('reason', models.TextField(blank=True)),
+                ('deliver_at', models.DateTimeField(help_text='When the webhook is next tried.', null=True)),
+                ('delivery_tries', models.PositiveSmallIntegerField(default=0)),
+                ('delivery_error', models.TextField(blank=True)),
+                ('delivered_at', models.DateTimeField(null=True)),
+                ('acknowledged_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('dataset', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='alarms', to='annotations.dataset')),
+                ('version', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='judging.judgeversion')),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(condition=models.Q(('acknowledged_at', None)), fields=('dataset', 'version', 'kind', 'subject'), name='one_open_alarm')],
+            },
+        ),
         migrations.AddConstraint(
             model_name='attempt',
             constraint=models.UniqueConstraint(condition=models.Q(('state', 'cancelled'), _negated=True), fields=('split', 'version'), name='one_attempt_per_version'),

@@ -1,0 +1,63 @@
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from annotations.models import Dataset, User
+from judging.models import JudgeVersion
+
+
+class Alarm(models.Model):
+    """Something about a live judge that a lead should know. It stands until a lead acknowledges it."""
+
+    class Kind(models.TextChoices):
+        DRIFT = "drift"
+        MODEL_CHANGE = "model_change"
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="alarms")
+    version = models.ForeignKey(JudgeVersion, models.CASCADE, related_name="+")
+    kind = models.CharField(max_length=20, choices=Kind)
+    subject = models.CharField(max_length=200, help_text="The criterion that drifted, or the model's new name.")
+    details = models.JSONField(default=dict)
+    raised_at = models.DateTimeField(default=timezone.now)
+
+    acknowledged_at = models.DateTimeField(null=True, help_text="The watch for drift starts again from here.")
+    acknowledged_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    reason = models.TextField(blank=True)
+
+    deliver_at = models.DateTimeField(null=True, help_text="When the webhook is next tried.")
+    delivery_tries = models.PositiveSmallIntegerField(default=0)
+    delivery_error = models.TextField(blank=True)
+    delivered_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["dataset", "version", "kind", "subject"],
+                condition=Q(acknowledged_at=None),
+                name="one_open_alarm",
+            )
+        ]
+
+    @property
+    def message(self) -> str:
+        if self.kind == self.Kind.MODEL_CHANGE:
+            expected = ", ".join(self.details["expected"])
+            return f"The provider of {self.version} now reports the model {self.subject}, where it reported {expected}."
+        return (
+            f"{self.version} has drifted on {self.subject}: it now disagrees with people more often than the "
+            f"{self.details['sealed_rate']:.0%} seen at the gate, by more than chance explains."
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "id": self.pk,
+            "dataset": self.dataset.name,
+            "judge": str(self.version),
+            "kind": self.kind,
+            "criterion" if self.kind == self.Kind.DRIFT else "model": self.subject,
+            "message": self.message,
+            "details": self.details,
+            "raised_at": self.raised_at.isoformat(),
+        }

@@ -29,6 +29,23 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='BlankScan',
+            fields=[
+                ('item', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='blank_scan', serialize=False, to='annotations.item')),
+                ('engine', models.CharField(max_length=100)),
+            ],
+        ),
+        migrations.CreateModel(
+            name='DatasetChecks',
+            fields=[
+                ('dataset', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='annotations.dataset')),
+                ('settings', models.JSONField(default=dict, help_text='What was stated of `judging.extraction.CheckSettings`.')),
+                ('ocr', models.BooleanField(default=False, help_text='Read source text from the images of items that have none.')),
+                ('reading_until', models.DateTimeField(help_text="Set while a worker is reading the dataset's images.", null=True)),
+                ('ocr_error', models.TextField(blank=True, help_text='Why reading stopped, until it next succeeds.')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Pace',
             fields=[
                 ('name', models.CharField(max_length=120, primary_key=True, serialize=False)),

@@ -1,0 +1,96 @@
+"""Tells leads when the live judge has drifted from people, or its provider reports another model."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Min, QuerySet
+from django.utils import timezone
+
+from annotations import access, audit
+from annotations.errors import NotFound
+from annotations.locking import writing
+from annotations.models import Actor, Dataset, Role
+from calibration import audit_sample, promotions, webhook
+from calibration.models.monitoring import Alarm
+from calibration.models.scoring import ScoredItem
+from calibration.promotions import Live
+from judging.models import Call
+
+RECENT = timedelta(days=1)
+
+
+def check(dataset: Dataset) -> None:
+    """Raise whichever alarms are due. Calling it again raises none twice."""
+    live = promotions.live(dataset)
+    if live is None:
+        return
+    for criterion in live.version.rubric_version.criteria:
+        sample = audit_sample.load(dataset, live.version, criterion)
+        watch = audit_sample.watch(live, criterion, sample) if sample else None
+        if watch and watch.alarm_at:
+            seen = watch.disagreements[: watch.alarm_at]
+            details = {"audited": len(seen), "disagreements": sum(seen), "sealed_rate": watch.sealed_rate}
+            earlier = {"acknowledged_at__gt": watch.since} if watch.since else {}
+            if not _of(live, Alarm.Kind.DRIFT, criterion.key).filter(**earlier).exists():
+                _raise(live, Alarm.Kind.DRIFT, criterion.key, details | {"baseline": watch.baseline})
+    _check_model(live)
+
+
+def _check_model(live: Live) -> None:
+    traffic = ScoredItem.objects.filter(dataset=live.dataset, version=live.version).exclude(reported_model="")
+    recent = traffic.filter(created_at__gte=timezone.now() - RECENT).values_list("reported_model")
+    first_seen = dict(recent.annotate(first=Min("created_at")))
+    if not first_seen:
+        return
+    at_gate = Call.objects.filter(run__version=live.version, item__split=live.attempt.split).exclude(reported_model="")
+    names = at_gate.values_list("reported_model", flat=True).distinct()
+    expected = sorted(names or traffic.order_by("created_at").values_list("reported_model", flat=True)[:1])
+    for name in first_seen.keys() - expected:
+        if not _of(live, Alarm.Kind.MODEL_CHANGE, name).exists():
+            _raise(
+                live, Alarm.Kind.MODEL_CHANGE, name, {"expected": expected, "first_seen": first_seen[name].isoformat()}
+            )
+
+
+def _of(live: Live, kind: str, subject: str) -> QuerySet[Alarm]:
+    return live.dataset.alarms.filter(version=live.version, kind=kind, subject=subject)
+
+
+def _raise(live: Live, kind: str, subject: str, details: dict[str, Any]) -> None:
+    dataset = live.dataset
+    with writing(dataset.lock_name):
+        defaults = {"details": details, "deliver_at": timezone.now() if webhook.is_set() else None}
+        alarm, new = dataset.alarms.get_or_create(
+            version=live.version, kind=kind, subject=subject, acknowledged_at=None, defaults=defaults
+        )
+        if new:
+            audit.record(None, "alarm.raised", dataset, message=alarm.message)
+
+
+def listed(actor: Actor, dataset: Dataset) -> QuerySet[Alarm]:
+    """Newest first."""
+    access.check(actor, dataset, Role.ENGINEER)
+    return dataset.alarms.select_related("version__judge", "acknowledged_by").order_by("-pk")
+
+
+def standing(actor: Actor) -> QuerySet[Alarm]:
+    """The alarms that no lead has acknowledged, on every dataset that the actor may see."""
+    access.require(actor, Role.ENGINEER)
+    alarms = Alarm.objects.filter(dataset__in=access.datasets_for(actor).filter(archived_at=None), acknowledged_at=None)
+    return alarms.select_related("dataset", "version__judge").order_by("-pk")
+
+
+def acknowledge(actor: Actor, pk: int, reason: str) -> Alarm:
+    """Close an alarm. The watch for drift starts again, with the items that are scored from now on."""
+    access.require(actor, Role.LEAD)
+    alarm = Alarm.objects.filter(pk=pk).select_related("dataset", "version__judge").first()
+    if alarm is None:
+        raise NotFound("There is no such alarm.")
+    access.check_change(actor, alarm.dataset, Role.LEAD)
+    promotions.check_reason(reason)
+    with writing(alarm.dataset.lock_name):
+        still_open = Alarm.objects.filter(pk=pk, acknowledged_at=None)
+        if still_open.update(acknowledged_at=timezone.now(), acknowledged_by=actor, reason=reason.strip()):
+            audit.record(actor, "alarm.acknowledged", alarm.dataset, message=alarm.message, reason=reason.strip())
+    alarm.refresh_from_db()
+    return alarm
