@@ -11,8 +11,9 @@ from waitress import create_server
 from annotations import invitations
 from annotations.errors import BadInput
 from calibrant.worker import start_embedded_worker
+from calibration.scoring import single
 
-THREADS = 48
+PAGE_THREADS = 24  # beside those that scoring may hold
 
 
 def serve(host: str, port: int) -> None:
@@ -22,7 +23,7 @@ def serve(host: str, port: int) -> None:
             get_wsgi_application(),
             host=host,
             port=port,
-            threads=THREADS,
+            threads=PAGE_THREADS + single.most_in_flight(),
             connection_limit=500,
             clear_untrusted_proxy_headers=not settings.SECURE_PROXY_SSL_HEADER,
             ident="calibrant",

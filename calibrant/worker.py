@@ -5,24 +5,25 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from functools import cache
 from pathlib import Path
 
 from celery.worker import state
 from django.conf import settings
 from django.db import connection
-from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from annotations.background import PERIODIC
 from annotations.locking import writing
 from calibrant.celery import app
+from calibration.models.scoring import ScoreBatch
+from calibration.scoring import batches
 from judging import jobs, leases, limits, run_progress, runs, working
 from judging.models import Run
 
 THREADS = limits.MAX_CONCURRENCY + 16  # so that a full run leaves room for imports and the scheduler's tasks
-REPORT_SECONDS = 2
+
+Say = Callable[[str], None]
 
 logger = logging.getLogger(__name__)
 
@@ -91,34 +92,52 @@ def own_worker() -> Iterator[None]:
         state.should_stop = None
 
 
-def wait(run: Run, say: Callable[[str], None] = lambda _: None) -> Run:
+def wait(run: Run, say: Say = lambda _: None) -> Run:
     """See a run through from a command, until it is over or paused. An interruption pauses it."""
+
+    def tend() -> str:
+        with writing():
+            # A server beside this command may lack its keys, so it is asked to keep off.
+            jobs.change(run, tended_until=leases.until())
+        jobs.recover()
+        jobs.tend(run)
+        return run_progress.of(run).sentence
+
+    running = Run.objects.filter(pk=run.pk, state=Run.State.RUNNING)
     if connection.in_atomic_block:  # no worker could see it
         working.finish_here(run)
-    elif run.state == Run.State.RUNNING:
-        with own_worker():
-            try:
-                _follow(run, say)
-            except KeyboardInterrupt:
-                runs.pause(None, run)
-                say("Pausing. The requests in flight are being finished, so that they are not paid for twice.")
+    elif running.exists():
+        _follow(running.exists, tend, say, lambda: runs.pause(None, run))
     run.refresh_from_db()
     return run
 
 
-def _follow(run: Run, say: Callable[[str], None]) -> None:
-    tended, said, last = 0.0, time.monotonic(), ""
-    while run.state == Run.State.RUNNING:
-        if time.monotonic() > tended + 1:
-            tended = time.monotonic()
-            with writing():
-                # A server beside this command may lack its keys, so it is asked to keep off.
-                jobs.change(run, tended_until=timezone.now() + timedelta(seconds=leases.SECONDS))
-            jobs.recover()
-            jobs.tend(run)
-        if time.monotonic() > said + REPORT_SECONDS:
-            said, line = time.monotonic(), run_progress.of(run).sentence
-            if line != last:
-                say(last := line)
-        time.sleep(0.1)
-        jobs.reload(run)
+def wait_for_scores(batch: ScoreBatch, say: Say) -> None:
+    """As `wait`, for a file that is being scored."""
+
+    def tend() -> str:
+        batches.recover()
+        batches.wake(batch)
+        status = batches.status(batch)
+        return f"{status.done:,} of {status.total:,} items done."
+
+    running = ScoreBatch.objects.filter(pk=batch.pk, finished_at=None)
+    while connection.in_atomic_block and running.exists():
+        batches.work(batch.pk)
+    if running.exists():
+        _follow(running.exists, tend, say, lambda: batches.stop(batch, "interrupted", "The command was interrupted."))
+
+
+def _follow(is_running: Callable[[], bool], tend: Callable[[], str], say: Say, stop: Callable[[], None]) -> None:
+    with own_worker():
+        try:
+            due, said = 0.0, ""
+            while is_running():
+                if time.monotonic() >= due:
+                    due, line = time.monotonic() + 1, tend()
+                    if line != said:
+                        say(said := line)
+                time.sleep(0.1)
+        except KeyboardInterrupt:
+            stop()
+            say("Stopping. The requests in flight are being finished, so that they are not paid for twice.")

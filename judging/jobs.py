@@ -109,8 +109,7 @@ def finish_if_done(run: Run) -> None:
 
 def recover() -> None:
     """Put back the jobs of workers that have died."""
-    # The time is taken before any wait for the lock, since a living worker's renewal may be in the same line.
-    lapsed = Job.objects.filter(lease_until__lt=timezone.now()).exclude(pk__in=leases.held(Job))
+    lapsed = leases.lapsed(Job)
     if lapsed.exists():
         with writing():
             free = lapsed.select_for_update(skip_locked=True).values("pk")

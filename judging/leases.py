@@ -7,14 +7,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import cache
+from typing import TypeVar
 
 from django.db import DatabaseError, connection
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from annotations.locking import writing
 
 SECONDS = 8
+Row = TypeVar("Row", bound=Model)
 
 logger = logging.getLogger(__name__)
 _held: dict[object, tuple[type[Model], list[int]]] = {}
@@ -40,6 +42,14 @@ def holding(model: type[Model], pks: Iterable[int]) -> Iterator[None]:
 def held(model: type[Model]) -> list[int]:
     """The rows that this process is working on. However late their renewal, they are not abandoned."""
     return [pk for kind, pks in list(_held.values()) if kind is model for pk in pks]
+
+
+def lapsed(model: type[Row]) -> QuerySet[Row]:
+    """The rows of workers that have died.
+
+    Ask before waiting for a lock, since a living worker's renewal may be standing in the same line.
+    """
+    return model._base_manager.filter(lease_until__lt=timezone.now()).exclude(pk__in=held(model))
 
 
 def release_connection() -> None:

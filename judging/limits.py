@@ -20,6 +20,12 @@ def setting(name: str, default: int) -> int:
     return int(text or default)
 
 
+def check_concurrency(asked: int | None) -> int | None:
+    if asked is not None and not 1 <= asked <= MAX_CONCURRENCY:
+        raise BadInput(f"The concurrency is 1 to {MAX_CONCURRENCY} items at once.")
+    return asked
+
+
 def _for_endpoint(name: str, endpoint: str, default: int) -> int:
     return setting(f"{name}_{re.sub(r'[^A-Z0-9]', '_', endpoint.upper())}", setting(name, default))
 

@@ -145,8 +145,6 @@ def _add_jobs(run: Run, items: QuerySet[Item]) -> int:
 
 
 def _go(actor: Actor, run: Run, action: str, *, cap: float | None = None, concurrency: int | None = None) -> None:
-    if concurrency is not None and not 1 <= concurrency <= limits.MAX_CONCURRENCY:
-        raise BadInput(f"The concurrency is 1 to {limits.MAX_CONCURRENCY} items at once.")
     if cap is not None and not 0 <= cap < float("inf"):
         raise BadInput("A cap is an amount in US dollars, zero or more.")
     if cap is not None and run.estimate is None:
@@ -159,7 +157,7 @@ def _go(actor: Actor, run: Run, action: str, *, cap: float | None = None, concur
         answered_at=None,
         finished_at=None,
         cap=run.cap if cap is None else cap,
-        concurrency=concurrency or run.concurrency,
+        concurrency=limits.check_concurrency(concurrency) or run.concurrency,
     )
     _record(actor, run, action, cap=run.cap)
     jobs.finish_if_done(run)

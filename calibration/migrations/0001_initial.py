@@ -95,7 +95,7 @@ class Migration(migrations.Migration):
                 ('idempotency_key', models.CharField(blank=True, max_length=255)),
                 ('request_hash', models.CharField(blank=True, max_length=64)),
                 ('concurrency', models.PositiveSmallIntegerField(default=8)),
-                ('tended_until', models.DateTimeField(help_text='Until then, the scheduler leaves it to its starter.', null=True)),
+                ('production', models.BooleanField(default=True, help_text='False for a file that an engineer scores.')),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('finished_at', models.DateTimeField(null=True)),
                 ('dataset', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='score_batches', to='annotations.dataset')),
@@ -203,6 +203,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='scoreditem',
             index=models.Index(condition=models.Q(('content__isnull', False)), fields=['dataset', 'created_at'], name='scored_and_kept'),
+        ),
+        migrations.AddIndex(
+            model_name='scoreditem',
+            index=models.Index(condition=models.Q(('production', False)), fields=['request_hash'], name='scored_from_files'),
         ),
         migrations.AddConstraint(
             model_name='scoreditem',

@@ -45,7 +45,7 @@ class ScoreBatch(models.Model):
     idempotency_key = models.CharField(max_length=255, blank=True)
     request_hash = models.CharField(max_length=64, blank=True)
     concurrency = models.PositiveSmallIntegerField(default=8)
-    tended_until = models.DateTimeField(null=True, help_text="Until then, the scheduler leaves it to its starter.")
+    production = models.BooleanField(default=True, help_text="False for a file that an engineer scores.")
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
 
@@ -108,6 +108,7 @@ class ScoredItem(models.Model):
             models.Index(fields=["batch", "pending", "id"], name="scored_by_batch"),
             models.Index(fields=["lease_until"], condition=Q(lease_until__isnull=False), name="being_scored"),
             models.Index(fields=["dataset", "created_at"], condition=Q(content__isnull=False), name="scored_and_kept"),
+            models.Index(fields=["request_hash"], condition=Q(production=False), name="scored_from_files"),
         ]
 
     def as_item(self) -> Item:

@@ -1,0 +1,95 @@
+import math
+from typing import IO, Any
+
+from django.urls import path
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from pydantic import Field
+from rest_framework.parsers import BaseParser, JSONParser
+from rest_framework.response import Response
+
+from annotations.errors import BadInput
+from annotations.models import Dataset, Role, Token
+from annotations.reading.incoming import ItemSpec
+from annotations.rest import Api, operation
+from annotations.specs import Spec
+from calibration.scoring import answers, batches, single
+from calibration.scoring.refusals import NotScored
+
+MAX_REQUEST_BYTES = 100 * 2**20
+
+scoring_schema = extend_schema(
+    parameters=[
+        OpenApiParameter(
+            "Idempotency-Key", str, "header", description="A request repeated under the same key is paid for once."
+        )
+    ]
+)
+
+
+class ScoreOptions(Spec):
+    timeout: float | None = Field(default=None, gt=0, description="Seconds, where fewer than the server's limit.")
+
+
+class NewScoreBatch(Spec):
+    items: list[ItemSpec] = Field(min_length=1, max_length=batches.MAX_ITEMS)
+
+
+class ResultsPage(Spec):
+    offset: int = Field(default=0, ge=0, le=batches.MAX_ITEMS)
+
+
+class LargeJson(BaseParser):
+    """These requests carry images, so they may pass Django's limit on a body, which holds for all others."""
+
+    media_type = JSONParser.media_type
+
+    def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
+        if int(parser_context["request"].headers["Content-Length"]) > MAX_REQUEST_BYTES:
+            raise BadInput(f"A request is limited to {MAX_REQUEST_BYTES // 2**20} MiB. Send less, or image URLs.")
+        return JSONParser().parse(stream, media_type, parser_context)
+
+
+class ScoringApi(Api):
+    parser_classes = [LargeJson]
+
+    @property
+    def sender(self) -> dict[str, str]:
+        token = self.request.auth
+        caller = f"token:{token.pk}" if isinstance(token, Token) else f"person:{self.user.pk}"
+        return {"caller": caller, "key": self.request.headers.get("Idempotency-Key", "")}
+
+    def handle_exception(self, exc: Exception) -> Response:
+        response = super().handle_exception(exc)
+        if isinstance(exc, NotScored) and exc.retry_after is not None:
+            response["Retry-After"] = str(math.ceil(exc.retry_after))
+        return response
+
+
+class ScoreItem(ScoringApi):
+    @scoring_schema
+    @operation(Role.SERVICE, takes=ItemSpec, query=ScoreOptions, gives=answers.Score)
+    def post(self, dataset: Dataset, body: ItemSpec, query: ScoreOptions) -> answers.Score:
+        """Score one item with the live judge. 409 with none; 502, 503 or 504 where it gave no answer."""
+        return single.score(self.user, dataset, body, timeout=query.timeout, **self.sender)
+
+
+class ScoreBatches(ScoringApi):
+    @scoring_schema
+    @operation(Role.SERVICE, takes=NewScoreBatch, gives=batches.Status, status=202)
+    def post(self, dataset: Dataset, body: NewScoreBatch) -> batches.Status:
+        """Score many items in the background. Poll `score-batches/{id}` for the results."""
+        return batches.status(batches.submit(self.user, dataset, body.items, **self.sender))
+
+
+class OneScoreBatch(Api):
+    @operation(Role.SERVICE, query=ResultsPage, gives=batches.Status)
+    def get(self, pk: int, query: ResultsPage) -> batches.Status:
+        """A batch's progress, and its results once it has finished."""
+        return batches.status(batches.get_batch(self.user, pk), query.offset)
+
+
+urlpatterns = [
+    path("datasets/<name:d>/score", ScoreItem.as_view(), name="api-score"),
+    path("datasets/<name:d>/score-batches", ScoreBatches.as_view(), name="api-score-batches"),
+    path("score-batches/<int:pk>", OneScoreBatch.as_view(), name="api-score-batch"),
+]

@@ -1,0 +1,1 @@
+"""Scoring production items with the live judge."""

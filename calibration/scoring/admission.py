@@ -1,0 +1,87 @@
+"""Who may score, with which judge, how often and for how much."""
+
+import hashlib
+import json
+from datetime import datetime, time, timedelta
+from typing import Any
+
+from django.db.models import F
+from django.utils import timezone
+
+from annotations import access
+from annotations.errors import BadInput, Forbidden
+from annotations.models import Actor, Dataset, Role
+from calibration import promotions
+from calibration.models.scoring import DailySpending, ProductionSettings, ScoredItem
+from calibration.promotions import Live
+from calibration.scoring.refusals import NoLiveJudge, NotScored
+from judging import limits
+from judging.money import dollars
+
+MAX_KEY_LENGTH = 255
+
+
+def lock_name(dataset: Dataset) -> str:
+    return f"scoring:{dataset.pk}"
+
+
+def check(actor: Actor, dataset: Dataset) -> None:
+    """An annotator may not: they could send the item on their desk, and read its verdict."""
+    access.check_change(actor, dataset, Role.SERVICE)
+    if actor and actor.role == Role.ANNOTATOR:
+        raise Forbidden("Scoring needs a service account, an engineer or a lead, and your role is annotator.")
+
+
+def live_judge(dataset: Dataset) -> Live:
+    live = promotions.live(dataset)
+    if live is None:
+        raise NoLiveJudge(f"{dataset} has no live judge. One must pass the gate and be approved by a lead.")
+    if live.version.is_recorded:
+        raise NoLiveJudge(f"The approved judge, {live.version}, is a recorded one. It cannot score new items.")
+    return live
+
+
+def check_key(key: str) -> None:
+    if len(key) > MAX_KEY_LENGTH or not key.isprintable():
+        raise BadInput(f"An idempotency key is printable text of up to {MAX_KEY_LENGTH} characters.")
+
+
+def fingerprint(request: Any) -> str:
+    return hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+
+
+def check_same(stored: str, given: str) -> None:
+    if stored != given:
+        raise NotScored("key_reused", "This idempotency key came with another request before. Use a new key.")
+
+
+def count_request(caller: str) -> None:
+    """Hold one token, or one browser's account, to the rate limit. A minute's allowance may come at once."""
+    per_minute = limits.setting("CALIBRANT_SCORE_RPM", 3_000)
+    if wait := limits.take_turn(f"caller:{caller}", per_minute, burst=per_minute, patience=0):
+        raise NotScored("rate_limited", f"A token is limited to {per_minute:,} requests a minute.", retry_after=wait)
+
+
+def check_spending(dataset: Dataset) -> None:
+    """Refuse once the day's cap is reached. Items in flight count as costing what the last one did."""
+    cap = ProductionSettings.of(dataset).daily_spending_cap
+    if cap is None:
+        return
+    today = timezone.localdate()
+    spent = DailySpending.objects.filter(dataset=dataset, day=today).values_list("cost", flat=True).first() or 0.0
+    reached = f"{dataset} has reached its daily spending cap of {dollars(cap)}. A lead can raise it under Production."
+    if spent >= cap:
+        midnight = timezone.make_aware(datetime.combine(today + timedelta(days=1), time()))
+        raise NotScored("spending_cap", reached, retry_after=(midnight - timezone.now()).total_seconds())
+    scored = ScoredItem.everything.filter(dataset=dataset)
+    if spent and (in_flight := scored.filter(lease_until__gt=timezone.now()).count()):
+        paid = scored.filter(pending=False, cost__gt=0).order_by("-created_at").values_list("cost", flat=True)
+        if spent + in_flight * (paid.first() or 0.0) >= cap:
+            raise NotScored("spending_cap", reached)
+
+
+def add_spending(dataset: Dataset, cost: float, items: int) -> None:
+    """Call it under `lock_name`."""
+    day = {"dataset": dataset, "day": timezone.localdate()}
+    if not DailySpending.objects.filter(**day).update(cost=F("cost") + cost, items=F("items") + items):
+        DailySpending.objects.create(**day, cost=cost, items=items)

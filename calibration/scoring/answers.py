@@ -1,0 +1,54 @@
+"""A scored item as callers receive it."""
+
+from collections.abc import Iterable
+
+from pydantic import BaseModel, Field
+
+from annotations.models import Scale
+from calibration.models.scoring import ScoredItem, ScoredVerdict
+
+
+class Verdict(BaseModel):
+    criterion: str
+    value: int | str
+    score: float | None = Field(description="The value's place on its scale, from 0 to 1; null on a nominal scale.")
+    passed: bool | None = Field(description="Null with no pass line, or one that the gate did not test.")
+    calibrated: bool = Field(description="The criterion was gated, on items with the kinds of input that this has.")
+    explanation: str
+
+
+class Score(BaseModel):
+    id: str
+    judge: str
+    verdicts: list[Verdict]
+    cost: float | None = Field(description="US dollars; null where the model is unpriced.")
+
+
+class BatchResult(Score):
+    """With an `error`, it has no verdicts."""
+
+    error: str | None
+    code: str | None
+
+
+def verdicts(stored: Iterable[ScoredVerdict]) -> list[Verdict]:
+    return [
+        Verdict(
+            criterion=row.definition.key,
+            value=row.definition.values[row.level],
+            score=None if row.definition.scale == Scale.NOMINAL else row.level / (len(row.definition.levels) - 1),
+            passed=row.passed,
+            calibrated=row.calibrated,
+            explanation=row.explanation,
+        )
+        for row in sorted(stored, key=lambda row: row.pk)
+    ]
+
+
+def score(scored: ScoredItem, stored: Iterable[ScoredVerdict]) -> Score:
+    return Score(id=scored.key, judge=str(scored.version), verdicts=verdicts(stored), cost=scored.cost)
+
+
+def batch_result(scored: ScoredItem) -> BatchResult:
+    error = (scored.fault_message or scored.fault) if scored.fault else None
+    return BatchResult(**dict(score(scored, scored.verdicts.all())), error=error, code=scored.fault or None)

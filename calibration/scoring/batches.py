@@ -1,0 +1,218 @@
+"""Scoring many items in the background. As with runs, the database owns the state and messages carry an id."""
+
+import logging
+import threading
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Literal
+
+from celery import current_app
+from django.db import transaction
+from django.db.models import Count, Q, QuerySet, Sum
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from annotations import access, upkeep
+from annotations.errors import BadInput, NotFound
+from annotations.locking import writing
+from annotations.models import Actor, Dataset, Item
+from annotations.reading.incoming import ItemSpec
+from calibration import promotions
+from calibration.models.scoring import ScoreBatch, ScoredItem
+from calibration.promotions import Live
+from calibration.scoring import admission, answers, scorer, single
+from calibration.scoring.refusals import NotScored
+from judging import calling, harness, leases, limits, working
+from judging.outcomes import FAILURES
+
+WORK_TASK = "calibration.tasks.scoring.work"
+MAX_ITEMS = 10_000
+PAGE = 1_000
+
+logger = logging.getLogger(__name__)
+
+
+class Status(BaseModel):
+    id: int
+    judge: str
+    state: Literal["running", "finished"]
+    total: int
+    done: int
+    failed: int = Field(description="Items that are done, with an error in place of verdicts.")
+    cost: float | None = Field(description="US dollars; null where the model is unpriced.")
+    created_at: datetime
+    finished_at: datetime | None
+    results: list[answers.BatchResult] = Field(description="Once it has finished, in the order sent, 1,000 at a time.")
+
+
+def submit(actor: Actor, dataset: Dataset, specs: Sequence[ItemSpec], *, caller: str = "", key: str = "") -> ScoreBatch:
+    """Take all of the items or none. A `key` that was used before gives that batch again."""
+    admission.check(actor, dataset)
+    admission.check_key(key)
+    request_hash = admission.fingerprint([admission.fingerprint(dict(spec)) for spec in specs]) if key else ""
+    if earlier := _earlier(actor, dataset, key, request_hash):
+        return earlier
+    live = admission.live_judge(dataset)
+    with single.place():
+        if caller:
+            admission.count_request(caller)
+        admission.check_spending(dataset)
+        leases.release_connection()
+        rows = [scorer.row_for(item, live, requested_by=actor) for item in _read(specs)]
+    with writing(admission.lock_name(dataset)):
+        if earlier := _earlier(actor, dataset, key, request_hash):
+            return earlier
+        batch = create(actor, live, rows, idempotency_key=key, request_hash=request_hash)
+        wake(batch)
+    return batch
+
+
+def _earlier(actor: Actor, dataset: Dataset, key: str, request_hash: str) -> ScoreBatch | None:
+    batch = dataset.score_batches.filter(requested_by=actor, idempotency_key=key).first() if key else None
+    if batch:
+        admission.check_same(batch.request_hash, request_hash)
+    return batch
+
+
+def _read(specs: Sequence[ItemSpec]) -> list[Item]:
+    items, problems = [], []
+    for number, spec in enumerate(specs, 1):
+        try:
+            items.append(spec.to_item())
+        except BadInput as error:
+            problems.append(f"items.{number}: {error.message}")
+    if problems:
+        raise BadInput(problems[0], problems[1:])
+    return items
+
+
+def create(actor: Actor, live: Live, rows: Sequence[ScoredItem], **fields: Any) -> ScoreBatch:
+    with writing():
+        batch = ScoreBatch.objects.create(dataset=live.dataset, version=live.version, requested_by=actor, **fields)
+    for chunk in upkeep.chunks(rows):
+        for row in chunk:
+            row.batch, row.production = batch, batch.production
+        with writing():
+            ScoredItem.everything.bulk_create(chunk)
+    return batch
+
+
+def get_batch(actor: Actor, pk: int) -> ScoreBatch:
+    """A service account sees only its own."""
+    found = ScoreBatch.objects.filter(pk=pk, production=True, dataset__in=access.datasets_for(actor))
+    batch = (found if actor is None or actor.is_engineer else found.filter(requested_by=actor)).first()
+    if batch is None:
+        raise NotFound("There is no such batch.")
+    return batch
+
+
+def items_of(batch: ScoreBatch) -> QuerySet[ScoredItem]:
+    return ScoredItem.everything.filter(batch=batch).order_by("pk")
+
+
+def with_verdicts(rows: QuerySet[ScoredItem]) -> QuerySet[ScoredItem]:
+    return rows.defer("content").prefetch_related("verdicts__definition", "version__judge")
+
+
+def status(batch: ScoreBatch, offset: int | None = None) -> Status:
+    """With an `offset`, a finished batch also gives its results from there on."""
+    batch.refresh_from_db(fields=["finished_at"])
+    counts = items_of(batch).aggregate(
+        total=Count("pk"),
+        done=Count("pk", filter=Q(pending=False)),
+        failed=Count("pk", filter=~Q(fault="")),
+        unpriced=Count("pk", filter=Q(cost=None)),
+        spent=Sum("cost"),
+    )
+    shown = with_verdicts(items_of(batch))[offset : offset + PAGE] if batch.finished_at and offset is not None else []
+    return Status(
+        id=batch.pk,
+        judge=str(batch.version),
+        state="finished" if batch.finished_at else "running",
+        cost=None if counts["unpriced"] else counts["spent"] or 0.0,
+        created_at=batch.created_at,
+        finished_at=batch.finished_at,
+        results=[answers.batch_result(scored) for scored in shown],
+        **{name: counts[name] for name in ("total", "done", "failed")},
+    )
+
+
+def _waiting(batch: ScoreBatch) -> QuerySet[ScoredItem]:
+    return items_of(batch).filter(pending=True, lease_until=None)
+
+
+def _room(batch: ScoreBatch) -> int:
+    """A dataset's batches share their places, so that sending many does not multiply the load on the provider."""
+    endpoint = harness.endpoint(batch.version)
+    busy = ScoredItem.everything.filter(lease_until__isnull=False, batch__dataset=batch.dataset_id).count()
+    return max((min(batch.concurrency, limits.concurrency(endpoint)) if endpoint else 1) - busy, 0)
+
+
+def wake(batch: ScoreBatch) -> None:
+    def send() -> None:
+        for _ in range(max(_waiting(batch)[: _room(batch)].count(), 1)):
+            current_app.send_task(WORK_TASK, [batch.pk])
+
+    transaction.on_commit(send, robust=True)
+
+
+def recover() -> None:
+    """After a crash a batch's item waits again, and one that a caller was waiting for is marked as interrupted."""
+    lapsed = leases.lapsed(ScoredItem)
+    if lapsed.exists():
+        with writing():
+            lapsed.filter(batch=None).update(lease_until=None, pending=False, fault="interrupted")
+            lapsed.update(lease_until=None)
+
+
+def stop(batch: ScoreBatch, code: str, message: str) -> None:
+    """Give every item that is still waiting this error."""
+    with writing(admission.lock_name(batch.dataset)):
+        _waiting(batch).update(pending=False, fault=code, fault_message=message)
+
+
+def work(pk: int) -> bool:
+    """Score the batch's items, one after another, for one shift. Says whether to come back for more."""
+    batch = ScoreBatch.objects.select_related("dataset").filter(pk=pk, finished_at=None).first()
+    ends = time.monotonic() + working.SHIFT_SECONDS
+    while batch and (claimed := _claim(batch)):
+        live, scored = claimed
+        try:
+            fault = scorer.score(live, scored, calling.setting("ITEM_SECONDS")).fault
+        except Exception:
+            logger.exception("Batch %s could not be scored.", pk)
+            with writing():
+                items_of(batch).filter(pk=scored.pk).update(lease_until=None)
+            stop(batch, "setup", "Calibrant met an error of its own. See the server's log.")
+            continue
+        if fault and fault.kind not in FAILURES and (fault.permanent or _is_outage(batch)):
+            stop(batch, fault.kind, fault.message)
+        if time.monotonic() > ends or not threading.main_thread().is_alive():
+            return True
+    return False
+
+
+def _is_outage(batch: ScoreBatch) -> bool:
+    """Whether the last two items both ran through all their retries."""
+    last = items_of(batch).filter(pending=False).exclude(seconds=None).reverse().values_list("fault", flat=True)[:2]
+    return sum(fault not in ("", *FAILURES) for fault in last) == 2
+
+
+def _claim(batch: ScoreBatch) -> tuple[Live, ScoredItem] | None:
+    live = promotions.live(batch.dataset)
+    with writing(admission.lock_name(batch.dataset)):
+        if (scored := _waiting(batch).first()) and _room(batch):
+            try:
+                if live is None or live.version != batch.version:
+                    raise NotScored("judge_changed", f"{batch.version} is no longer live. Send the item again.")
+                admission.check_spending(batch.dataset)
+            except NotScored as refusal:
+                stop(batch, refusal.code, refusal.message)
+            else:
+                scored.dataset, scored.created_at = batch.dataset, timezone.now()
+                items_of(batch).filter(pk=scored.pk).update(lease_until=leases.until(), created_at=scored.created_at)
+                return live, scored
+        if not items_of(batch).filter(pending=True).exists():
+            ScoreBatch.objects.filter(pk=batch.pk, finished_at=None).update(finished_at=timezone.now())
+    return None

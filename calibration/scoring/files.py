@@ -1,0 +1,49 @@
+"""An engineer's file through the live judge. It is no part of production's traffic, and none of it is audited."""
+
+from collections.abc import Sequence
+
+from annotations import access, upkeep
+from annotations.locking import writing
+from annotations.models import Actor, Item, Role
+from calibration.models.scoring import ScoreBatch, ScoredItem, ScoredVerdict
+from calibration.promotions import Live
+from calibration.scoring import admission, batches, scorer
+from judging import limits
+from judging.outcomes import FAILURES
+
+
+def start(actor: Actor, live: Live, items: Sequence[Item], concurrency: int | None = None) -> ScoreBatch:
+    """What this version has scored from a file before, within the retention time, is not paid for again."""
+    access.check_change(actor, live.dataset, Role.ENGINEER)
+    rows = [
+        scorer.row_for(
+            item, live, requested_by=actor, request_hash=admission.fingerprint([item.images, scorer.content(item)])
+        )
+        for item in items
+    ]
+    concurrency = limits.check_concurrency(concurrency) or limits.DEFAULT_CONCURRENCY
+    batch = batches.create(actor, live, rows, production=False, concurrency=concurrency)
+    for chunk in upkeep.chunks(rows):
+        _reuse(live, chunk)
+    return batch
+
+
+def _reuse(live: Live, rows: Sequence[ScoredItem]) -> None:
+    earlier = ScoredItem.everything.filter(production=False, request_hash__in=[row.request_hash for row in rows])
+    earlier = earlier.filter(dataset=live.dataset, version=live.version, pending=False, fault__in=["", *FAILURES])
+    known = {scored.request_hash: scored for scored in earlier.prefetch_related("verdicts")}
+    criteria = {criterion.definition_id: criterion for criterion in live.version.rubric_version.criteria}
+    verdicts = []
+    with writing():
+        for row in rows:
+            if (old := known.get(row.request_hash)) is None:
+                continue
+            old.dataset = live.dataset
+            done = ScoredItem.everything.filter(pk=row.pk)
+            done.update(pending=False, fault=old.fault, fault_message=old.fault_message, content=old.content)
+            for said in old.verdicts.all():
+                marks = scorer.marks(live, criteria[said.definition_id], old.as_item(), said.level)
+                verdicts.append(
+                    ScoredVerdict(scored=row, **marks, explanation=said.explanation, member_id=said.member_id)
+                )
+        ScoredVerdict.objects.bulk_create(verdicts)

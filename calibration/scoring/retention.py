@@ -1,0 +1,38 @@
+"""Forgets scored items once their dataset's retention time has passed. Audited ones are kept."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from annotations.locking import writing
+from annotations.models import Dataset
+from calibration import image_use
+from calibration.models.scoring import ProductionSettings, ScoredItem, ScoredVerdict
+from judging.models import Call
+
+CHUNK = 200
+LEAST = timedelta(hours=1)  # for callers to repeat a request, or fetch a batch's results
+
+
+def sweep() -> None:
+    images: set[str] = set()
+    for dataset in Dataset.objects.all():
+        kept = max(timedelta(days=ProductionSettings.of(dataset).retention_days), LEAST)
+        images |= _forget(dataset, timezone.now() - kept)
+    image_use.discard(images)
+
+
+def _forget(dataset: Dataset, before: datetime) -> set[str]:
+    """The id, values, cost and time stay, for the counts. Gives the images that the items had."""
+    old = ScoredItem.everything.filter(dataset=dataset, created_at__lt=before, content__isnull=False, audit_item=None)
+    old = old.filter(lease_until=None).exclude(batch__production=True, batch__finished_at=None)
+    images: set[str] = set()
+    while rows := dict(old.values_list("pk", "images")[:CHUNK]):
+        images.update(*rows.values())
+        with writing():
+            chunk = ScoredItem.everything.filter(pk__in=rows)
+            Call.objects.filter(pk__in=list(chunk.values_list("calls", flat=True))).only("pk").delete()
+            ScoredVerdict.objects.filter(scored__in=rows).update(explanation="")
+            chunk.update(content=None, images=[], fault_message="", idempotency_key="", request_hash="")
+            chunk.filter(production=False).delete()
+    return images

@@ -1,0 +1,106 @@
+"""Scoring one item while the caller waits."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import count
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from annotations.locking import writing
+from annotations.models import Actor, Dataset
+from annotations.reading.incoming import ItemSpec
+from calibration.models.scoring import ScoredItem
+from calibration.scoring import admission, answers, scorer
+from calibration.scoring.refusals import NotScored
+from judging import calling, leases, limits
+from judging.outcomes import FAILURES, ProviderFault
+
+RETRIES = 4  # someone is waiting, and would sooner hear of an outage than sit it out
+
+
+def most_in_flight() -> int:
+    """Each holds one of the server's threads, which has that many more than its pages need."""
+    return limits.setting("CALIBRANT_SCORE_IN_FLIGHT", 48)
+
+
+@cache
+def _places() -> threading.Semaphore:
+    return threading.Semaphore(most_in_flight())
+
+
+@contextmanager
+def place() -> Iterator[None]:
+    """One of the places for scoring in this process. With none free it refuses at once, so pages are never starved."""
+    if not _places().acquire(blocking=False):
+        raise NotScored(
+            "busy", "The server is scoring all that it can at once. Try again, or send a batch.", retry_after=1
+        )
+    try:
+        yield
+    finally:
+        _places().release()
+
+
+def score(
+    actor: Actor, dataset: Dataset, spec: ItemSpec, *, caller: str = "", key: str = "", timeout: float | None = None
+) -> answers.Score:
+    """`caller` names whose rate limit it counts against. A `key` that was answered before gets that answer again."""
+    longest = limits.setting("CALIBRANT_SCORE_SECONDS", 60)
+    deadline = time.monotonic() + min(timeout or longest, longest)
+    admission.check(actor, dataset)
+    admission.check_key(key)
+    request_hash = admission.fingerprint(dict(spec)) if key else ""
+    under_key = ScoredItem.everything.filter(dataset=dataset, requested_by=actor, idempotency_key=key)
+    under_key = under_key.exclude(idempotency_key="") if key else under_key.none()
+    if earlier := _earlier_answer(under_key, request_hash):
+        return earlier
+    live = admission.live_judge(dataset)
+    with place():
+        if caller:
+            admission.count_request(caller)
+        admission.check_spending(dataset)
+        leases.release_connection()
+        try:
+            item = calling._within(deadline - time.monotonic(), spec.to_item)
+        except ProviderFault as fault:
+            raise NotScored(fault.kind, "The item's images were not fetched and read in time.") from fault
+        scored = scorer.row_for(item, live, requested_by=actor, idempotency_key=key, request_hash=request_hash)
+        with writing(admission.lock_name(dataset)):
+            if earlier := _earlier_answer(under_key, request_hash):
+                return earlier
+            under_key.update(idempotency_key="")
+            scored.lease_until = leases.until()
+            scored.save()
+        outcome = scorer.score(live, scored, deadline - time.monotonic(), _few_retries())
+    if fault := outcome.fault:
+        raise NotScored(fault.kind, fault.message, judge=str(live.version), retry_after=fault.retry_after)
+    return answers.score(scored, outcome.verdicts)
+
+
+def _earlier_answer(under_key: QuerySet[ScoredItem], request_hash: str) -> answers.Score | None:
+    """None where the key is new, or its request met an outage or a crash and may be made again."""
+    scored = under_key.select_related("version__judge").first()
+    if scored is None:
+        return None
+    admission.check_same(scored.request_hash, request_hash)
+    if scored.lease_until and scored.lease_until > timezone.now():
+        raise NotScored("in_progress", "The request with this idempotency key is still being scored.", retry_after=1)
+    if scored.fault in FAILURES:
+        raise NotScored(scored.fault, scored.fault_message, judge=str(scored.version))
+    if scored.pending or scored.fault:
+        return None
+    return answers.score(scored, scored.verdicts.select_related("definition"))
+
+
+def _few_retries() -> Callable[[str, float], None]:
+    waits = count(1)
+
+    def on_wait(message: str, seconds: float) -> None:
+        if next(waits) > RETRIES:
+            raise ProviderFault(message, "outage", seconds)
+
+    return on_wait
