@@ -61,6 +61,25 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='ExamplePick',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('created_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('item', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='example_pick', to='annotations.item')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='FailureMode',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=60)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('created_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('item', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='failure_modes', to='annotations.item')),
+            ],
+        ),
+        migrations.CreateModel(
             name='ProductionSettings',
             fields=[
                 ('dataset', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='annotations.dataset')),
@@ -147,6 +166,33 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='StatedPrice',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('per_thousand', models.FloatField(help_text='US dollars for 1,000 items.')),
+                ('version', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='stated_price', to='judging.judgeversion')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='Suggestion',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('cost', models.FloatField(help_text='US dollars; null where the model is unpriced.', null=True)),
+                ('reasoning', models.TextField(blank=True)),
+                ('question', models.TextField()),
+                ('descriptions', models.JSONField(help_text='One text for each level, possibly empty.')),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+                ('base', models.ForeignKey(help_text='The judge to try it on.', on_delete=django.db.models.deletion.CASCADE, related_name='+', to='judging.judgeversion')),
+                ('call', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='judging.call')),
+                ('created_by', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                ('criterion', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='annotations.criterion')),
+                ('dataset', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='suggestions', to='annotations.dataset')),
+                ('read_items', models.ManyToManyField(related_name='+', to='annotations.item')),
+                ('saved_version', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='judging.judgeversion')),
+                ('version', models.ForeignKey(help_text='Whose mistakes were read.', on_delete=django.db.models.deletion.CASCADE, related_name='+', to='judging.judgeversion')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Alarm',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -185,6 +231,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=('dataset', 'day'), name='one_spending_per_day'),
         ),
         migrations.AddConstraint(
+            model_name='failuremode',
+            constraint=models.UniqueConstraint(fields=('item', 'name'), name='failure_mode_once'),
+        ),
+        migrations.AddConstraint(
             model_name='scorebatch',
             constraint=models.UniqueConstraint(condition=models.Q(('idempotency_key', ''), _negated=True), fields=('dataset', 'requested_by', 'idempotency_key'), name='one_batch_per_key'),
         ),
@@ -211,5 +261,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='scoreditem',
             constraint=models.UniqueConstraint(condition=models.Q(('idempotency_key', ''), _negated=True), fields=('dataset', 'requested_by', 'idempotency_key'), name='one_scoring_per_key'),
+        ),
+        migrations.AddConstraint(
+            model_name='statedprice',
+            constraint=models.CheckConstraint(condition=models.Q(('per_thousand__gte', 0)), name='price_not_negative'),
         ),
     ]

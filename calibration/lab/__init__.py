@@ -1,0 +1,1 @@
+"""The engineer's tools. All of them read the development split and nothing else."""

@@ -1,0 +1,80 @@
+"""The alternative annotator test on a dataset's labels. It is a diagnostic, and no part of the gate."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from annotations.models import User
+from calibration.metrics import alt_test
+from calibration.report import Row
+
+ALLOWANCES = {0.1: "crowd workers", 0.15: "skilled annotators", 0.2: "experts"}
+ENOUGH_ANNOTATORS = 3
+
+
+@dataclass
+class AnnotatorTest:
+    row: Row
+    allowance: float
+
+    @cached_property
+    def _labels(self) -> list[dict[int, int]]:
+        """For each item of the sample, each person's blind label. Rulings are not labels, so they stay out."""
+        votes = self.row.pool.votes(self.row.criterion.definition_id)
+        by_item: dict[int, dict[int, int]] = defaultdict(dict)
+        for at, person, level in np.stack([votes.at, votes.person, votes.level])[:, votes.blind].T.tolist():
+            by_item[at][person] = level
+        return [by_item[at] for at in self.row.pool.place(self.row.sample).tolist()]
+
+    def _run(self, judged: list[int | None]) -> alt_test.Outcome | None:
+        items = zip(self._labels, judged, strict=True)
+        return alt_test.run(items, ordinal=self.row.sample.ordinal, allowance=self.allowance)
+
+    @cached_property
+    def outcome(self) -> alt_test.Outcome | None:
+        return self._run([level if level >= 0 else None for level in self.row.sample.judge.tolist()])
+
+    @cached_property
+    def constant_passes(self) -> bool:
+        """Whether a judge that always gave the commonest value would pass too, as it can on lopsided data."""
+        gold = self.row.sample.gold
+        outcome = self.outcome and self._run([int(np.bincount(gold).argmax())] * len(gold))
+        return bool(outcome and outcome.passed)
+
+    @property
+    def contests(self) -> list[tuple[str, alt_test.Contest]]:
+        contests = self.outcome.contests if self.outcome else []
+        people = User.objects.in_bulk([contest.annotator for contest in contests])
+        return [(str(people[contest.annotator]), contest) for contest in contests]
+
+    @property
+    def sentence(self) -> str:
+        if self.outcome is None:
+            return f"It needs an annotator with {alt_test.MIN_ITEMS} judged items that someone else labelled too."
+        contests = self.outcome.contests
+        text = (
+            f"It {'passes' if self.outcome.passed else 'does not pass'}: it could stand in for "
+            f"{sum(contest.won for contest in contests)} of {len(contests)} annotators, and half is enough."
+        )
+        if self.constant_passes:
+            text += " A judge that always gave the commonest value would pass here too, so a pass says little."
+        if len(contests) < ENOUGH_ANNOTATORS:
+            text += f" The test's authors recommend at least {ENOUGH_ANNOTATORS} annotators."
+        return text
+
+    def as_json(self) -> dict[str, Any]:
+        outcome = self.outcome
+        return {
+            "judge": str(self.row.version),
+            "criterion": self.row.criterion.key,
+            "allowance": self.allowance,
+            "passed": outcome and outcome.passed,
+            "winning_rate": outcome and outcome.winning_rate,
+            "advantage_probability": outcome and outcome.advantage,
+            "constant_judge_passes": self.constant_passes,
+            "sentence": self.sentence,
+            "annotators": [vars(contest) | {"annotator": name} for name, contest in self.contests],
+        }

@@ -1,0 +1,76 @@
+"""What a judge version costs and how long it takes: from its calls, or as stated for a recorded judge."""
+
+from dataclasses import dataclass
+from statistics import fmean, median
+from typing import Any
+
+from django.db.models import Case, Count, F, Q, QuerySet, Sum, When
+
+from annotations import access, audit
+from annotations.errors import BadInput
+from annotations.locking import writing
+from annotations.models import Actor, Dataset, Role
+from calibration.lab.queries import Price
+from calibration.models.lab import StatedPrice
+from judging import judges, prices
+from judging.models import MAIN_TRIAL, Call, JudgeVersion, Verdict
+
+SAMPLE = 2_000
+
+
+@dataclass(frozen=True)
+class Cost:
+    per_thousand: float | None  # US dollars, without the batch discount; None where it is unpriced
+    stated: bool = False
+    seconds: float | None = None  # the median for one item; None where no call was timed
+
+    def as_json(self) -> dict[str, Any]:
+        return {"cost_per_thousand": self.per_thousand, "cost_is_stated": self.stated, "seconds": self.seconds}
+
+
+def of(dataset: Dataset, version: JudgeVersion) -> Cost:
+    if version.is_recorded:
+        price = StatedPrice.objects.filter(version=version).first()
+        return Cost(price.per_thousand, stated=True) if price else Cost(None)
+    looks = list(_looks(dataset, version, SAMPLE))
+    if not looks:
+        return Cost(None if judges.provider_of(version).members(version) or version.model else 0.0)
+    timed = [look["time"] for look in looks if look["time"] is not None]
+    priced = not any(look["unpriced"] for look in looks)
+    mean = 1000 * fmean(look["dollars"] for look in looks) if priced else None
+    return Cost(mean, seconds=median(timed) if timed else None)
+
+
+def by_item(dataset: Dataset, version: JudgeVersion) -> dict[int, float]:
+    """US dollars for each development item that has priced calls."""
+    return {look["item"]: look["dollars"] for look in _looks(dataset, version) if not look["unpriced"]}
+
+
+def _looks(dataset: Dataset, version: JudgeVersion, limit: int | None = None) -> QuerySet[Any, dict[str, Any]]:
+    """The calls behind each standing verdict, repairs and tool rounds included, summed by item."""
+    first = version.rubric_version.criteria[0].definition_id
+    verdicts = Verdict.objects.filter(
+        version=version, trial=MAIN_TRIAL, definition=first, item__in=access.development_items(dataset)
+    )
+    judgements = verdicts.order_by("-item").values("call__judgement")[:limit]
+    calls = Call.objects.filter(version=version, judgement__in=judgements, error="")
+    return calls.values("item").annotate(
+        dollars=Sum(Case(When(batched=True, then=F("cost") / prices.BATCH_SHARE), default=F("cost"))),
+        time=Sum("seconds", filter=Q(batched=False)),
+        unpriced=Count("pk", filter=Q(cost=None)),
+    )
+
+
+def state(actor: Actor, dataset: Dataset, price: Price) -> JudgeVersion:
+    """Say what a recorded judge costs, or take its price away."""
+    access.check_change(actor, dataset, Role.ENGINEER)
+    version = judges.get_version(price.judge, dataset)
+    if not version.is_recorded:
+        raise BadInput(f"The cost of {version} comes from its calls. Only a recorded judge takes a stated price.")
+    with writing():
+        if price.per_thousand is None:
+            StatedPrice.objects.filter(version=version).delete()
+        else:
+            StatedPrice.objects.update_or_create(version=version, defaults={"per_thousand": price.per_thousand})
+        audit.record(actor, "judge.priced", dataset, judge=str(version), per_thousand=price.per_thousand)
+    return version

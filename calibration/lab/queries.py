@@ -1,0 +1,102 @@
+"""What the lab's pages and API take. It loads no NumPy, so routes can import it at start."""
+
+from typing import Annotated, Literal
+from urllib.parse import urlencode
+
+from django.urls import reverse
+from pydantic import Field
+
+from annotations.models import Dataset
+from annotations.specs import Spec
+
+MAX_GRID = 24
+
+Show = Literal["disagreements", "too_high", "too_low", "wrong_side", "failures", "changed", "fixed", "broken"]
+Probe = Literal["repeat", "blind", "padding", "injection"]
+Dollars = Annotated[float, Field(ge=0, le=1_000_000)]
+
+
+def link(route: str, dataset: Dataset, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"{reverse(route, args=[dataset.name])}?{urlencode(given)}"
+
+
+class OnCriterion(Spec):
+    criterion: str = Field(default="", description="By default, the rubric's first that has verdicts.")
+
+
+class OnJudge(OnCriterion):
+    judge: str = Field(default="", description="By default, the leader.")
+
+
+class Pair(Spec):
+    a: str
+    b: str
+
+
+class ByField(OnJudge):
+    field: str = Field(default="", description="`gold`, `difficulty`, `failure mode` or `metadata.NAME`.")
+
+
+class Browse(ByField):
+    group: str = Field(default="", description="One of the field's groups.")
+    show: Show = Field(default="disagreements", description="The last three need `against` or `trial`.")
+    against: str = Field(default="", description="An earlier version, whose verdicts are shown too.")
+    trial: str = Field(default="", description="Another trial of the same version, such as a probe's.")
+    at: int = Field(default=1, ge=1, le=2**31, description="The first place in the list to give.")
+    limit: int = Field(default=20, ge=1, le=200)
+
+
+class AltTest(OnJudge):
+    allowance: float = Field(default=0.1, ge=0, le=0.5, description="0.2 for experts, 0.15 if skilled, 0.1 for crowds.")
+
+
+class Members(OnCriterion):
+    first: str = Field(default="", description="By default, the cheapest.")
+    then: str = Field(default="", description="By default, the leader.")
+    rule: int | None = Field(default=None, ge=0, description="A rule's number, to compare it with `then` alone.")
+
+
+class NewRouted(Members):
+    key: str
+
+
+class Price(Spec):
+    judge: str
+    per_thousand: Dollars | None = Field(description="US dollars for 1,000 items. Null takes the price away.")
+
+
+class Tag(Spec):
+    name: str
+
+
+class Spending(Spec):
+    cap: Dollars | None = Field(default=None, description="Stop at this many US dollars.")
+
+
+class NewProbe(Spending):
+    judge: str
+    probe: Probe
+    items: int = Field(default=50, ge=1, le=10_000)
+
+
+class Grid(Spending):
+    judges: list[str] = Field(min_length=1, max_length=MAX_GRID, description="Whose other settings are kept.")
+    rubrics: list[str] = Field(default=[], max_length=MAX_GRID, description="By default, each judge's own.")
+    models: list[str] = Field(default=[], max_length=MAX_GRID, description="By default, each judge's own.")
+    items: int | None = Field(default=None, ge=1, le=2**31, description="By default, the whole development split.")
+
+
+class WithExamples(Spec):
+    judge: str
+    explanations: dict[str, str] = Field(default={}, description="By item id: why its gold is right.")
+
+
+class NewSuggestion(OnJudge):
+    drafter: str = Field(default="", description="The version whose model drafts it. By default, the judge itself.")
+    items: int = Field(default=8, ge=1, le=20, description="The most disagreements that it reads.")
+
+
+class Wording(Spec):
+    question: str | None = Field(default=None, description="By default, the draft's.")
+    descriptions: list[str] | None = Field(default=None, description="One for each level. By default, the draft's.")

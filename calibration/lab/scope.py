@@ -1,0 +1,93 @@
+"""A dataset's development split as the lab reads it: once, for any number of questions."""
+
+from functools import cached_property
+
+import numpy as np
+
+from annotations import access, groups
+from annotations.errors import Refused
+from annotations.models import Actor, Criterion, Dataset, Role
+from calibration import report
+from calibration.lab.queries import OnJudge
+from calibration.metrics import agreement
+from calibration.report import Row
+from calibration.samples import Pool, Sample
+from judging import judges
+from judging.models import JudgeVersion
+
+
+class NothingJudged(Refused):
+    def __init__(self) -> None:
+        super().__init__("No development item has both gold and a verdict yet. Label some items, and run a judge.")
+
+
+def on_same_items(a: Sample, b: Sample) -> tuple[Sample, Sample]:
+    _, in_a, in_b = np.intersect1d(a.items, b.items, assume_unique=True, return_indices=True)
+    return a.where(in_a), b.where(in_b)
+
+
+class Scope:
+    def __init__(self, actor: Actor, dataset: Dataset) -> None:
+        access.check(actor, dataset, Role.ENGINEER)
+        self.actor, self.dataset = actor, dataset
+        self.pool = Pool.development(dataset)
+        self._rows: dict[tuple[int, int], Row] = {}
+
+    @cached_property
+    def versions(self) -> list[JudgeVersion]:
+        return list(report.judged_versions(self.dataset))
+
+    @cached_property
+    def criteria(self) -> list[str]:
+        """The keys of those that have verdicts, in the order of the pinned rubric."""
+        judged = dict.fromkeys(one.key for version in self.versions for one in version.rubric_version.criteria)
+        pinned = [one.key for one in self.dataset.rubric_version.criteria]
+        return [key for key in dict.fromkeys([*pinned, *judged]) if key in judged]
+
+    def version(self, reference: str) -> JudgeVersion:
+        return judges.get_version(reference, self.dataset)
+
+    def row(self, version: JudgeVersion, criterion: Criterion) -> Row:
+        return self._rows.setdefault((version.pk, criterion.pk), Row(self.pool, version, criterion))
+
+    def key(self, criterion: str) -> str:
+        """The criterion's key as the rubric spells it, or the first where none is named."""
+        pinned = self.dataset.rubric_version
+        if not criterion:
+            return next(iter(self.criteria), pinned.criteria[0].key)
+        return criterion if criterion in self.criteria else pinned.criterion(criterion).key
+
+    def rows(self, key: str) -> list[Row]:
+        """Each version that has gold and verdicts under that criterion."""
+        every = (self.row(v, one) for v in self.versions for one in v.rubric_version.criteria if one.key == key)
+        return [row for row in every if len(row.sample)]
+
+    def ranking(self, key: str) -> list[Row]:
+        """The versions that can fairly be ranked, best first.
+
+        They share the criterion's present definition, and have judged at least half as many items as any other.
+        Leaving out studied items flatters a version, since those are the hard ones, so here all leave them out.
+        """
+        rows = self.rows(key)
+        if not rows:
+            return []
+        pinned = {one.definition_id for one in self.dataset.rubric_version.criteria}
+        present = max((row.criterion.definition_id for row in rows), key=lambda pk: (pk in pinned, pk))
+        rows = [row for row in rows if row.criterion.definition_id == present]
+        most = max(len(row.sample) for row in rows)
+        rows = [row for row in rows if 2 * len(row.sample) >= most]
+        studied = np.any([self.pool.studied(row.version) for row in rows], axis=0)
+        if most - studied.sum() < groups.THIN:
+            studied[:] = False
+        scored = [(agreement.kappa(r.sample.where(~studied[self.pool.place(r.sample)])).value, r) for r in rows]
+        return [row for _, row in sorted(scored, key=lambda pair: 2 if pair[0] is None else -pair[0])]
+
+    def chosen(self, query: OnJudge) -> Row:
+        """The row that a query names, or the leader's."""
+        if query.judge:
+            version = self.version(query.judge)
+            rubric = version.rubric_version
+            return self.row(version, rubric.criterion(query.criterion) if query.criterion else rubric.criteria[0])
+        for row in self.ranking(self.key(query.criterion)):
+            return row
+        raise NothingJudged
