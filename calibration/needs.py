@@ -71,16 +71,19 @@ def sealed_items(split: Split, version: JudgeVersion | None = None) -> QuerySet[
     return items.exclude(picture__in=version.studied_items.values("picture")) if version else items
 
 
+def import_under_way(dataset: Dataset) -> bool:
+    return dataset.imports.filter(finished_at=None).exists()
+
+
 def check(dataset: Dataset, version: JudgeVersion | None = None) -> Needs:
     """With a version, what it would need; without, what any would."""
     split, rules = dataset.split(Split.Kind.SEALED), policy.in_force(dataset)
-    keys = rules.gated(dataset)
-    criteria = [criterion for criterion in dataset.rubric_version.criteria if criterion.key in keys]
+    keys, criteria = rules.gated(dataset), rules.gated_criteria(dataset)
     missing = []
     if dropped := [key for key in keys if key not in {criterion.key for criterion in criteria}]:
         remedy = "retire the sealed split" if split.frozen_at else "change the policy"
         missing.append(Need("criteria", f"the gated {', '.join(dropped)} back in the rubric (or {remedy})"))
-    if dataset.imports.filter(published_at=None).exists():
+    if import_under_way(dataset):
         missing.append(Need("import", "the import that is under way to finish"))
     gold = Gold.objects.filter(item__in=sealed_items(split, version))
     labelled, half, disputed = _progress(gold, split, criteria)

@@ -1,15 +1,18 @@
 """A dataset's gate policy, and its lock."""
 
+from copy import copy
+
 from django.db.models import QuerySet
 from pydantic import Field
 
 from annotations import access, audit, upkeep
 from annotations.errors import BadInput, Refused
-from annotations.models import Actor, Dataset, Role, Split
+from annotations.models import Actor, Criterion, Dataset, Role, Split
 from annotations.specs import Spec
 from calibration.metrics.thresholds import Thresholds
 from calibration.models import Attempt
 from calibration.models.policy import GatePolicy
+from judging.models import JudgeVersion
 
 _WEAKER_WHEN_HIGHER = {"risk", "max_offset", "items_to_test_line"}
 
@@ -23,6 +26,10 @@ class Policy(Thresholds, Spec):
     def gated(self, dataset: Dataset) -> list[str]:
         return self.criteria or [criterion.key for criterion in dataset.rubric_version.criteria]
 
+    def gated_criteria(self, dataset: Dataset) -> list[Criterion]:
+        """Those of `gated` that the dataset's rubric has."""
+        return [criterion for criterion in dataset.rubric_version.criteria if criterion.key in self.gated(dataset)]
+
     def weaknesses(self, dataset: Dataset) -> list[str]:
         """Each way in which it asks less than the default policy."""
         found = []
@@ -33,6 +40,15 @@ class Policy(Thresholds, Spec):
         if left := [c.key for c in dataset.rubric_version.criteria if c.key not in self.gated(dataset)]:
             found.append(f"Not gated: {', '.join(left)}")
         return found
+
+
+def criteria_of(version: JudgeVersion, gated: list[Criterion]) -> list[Criterion]:
+    """The version's own wording of each gated criterion that it shares. Leaving out a pass line does not escape it."""
+    own = {criterion.definition_id: copy(criterion) for criterion in version.rubric_version.criteria}
+    for criterion in gated:
+        if criterion.definition_id in own and own[criterion.definition_id].pass_level is None:
+            own[criterion.definition_id].pass_level = criterion.pass_level
+    return [own[criterion.definition_id] for criterion in gated if criterion.definition_id in own]
 
 
 def attempts_on(split: Split) -> QuerySet[Attempt]:

@@ -13,7 +13,6 @@ from calibration.models import Attempt, Promotion
 from judging.models import JudgeVersion
 
 MAX_REASON_LENGTH = 5_000
-INPUTS = ("images", "reference", "source_text")
 Action = Promotion.Action
 
 

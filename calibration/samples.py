@@ -67,13 +67,13 @@ class Pool:
         return len(self.items)
 
     @cached_property
-    def _span(self) -> tuple[int, int]:
+    def span(self) -> tuple[int, int]:
         """Reading a range of ids and dropping the strangers is quicker than joining the items."""
         return (int(self.items[0]), int(self.items[-1])) if len(self) else (0, 0)
 
     def gold(self, definition: int) -> Golds:
         if definition not in self._golds:
-            rows = Gold.objects.filter(item__pk__range=self._span, definition=definition)
+            rows = Gold.objects.filter(item__pk__range=self.span, definition=definition)
             state = Case(*(When(state=name, then=at) for at, name in enumerate(STATES)))
             ids, *read = columns.read(rows, "item", "level", state, "complete", "votes")
             found, at = columns.positions(self.items, ids)
@@ -85,7 +85,7 @@ class Pool:
     def votes(self, definition: int) -> Votes:
         if definition not in self._votes:
             rows = Label.objects.filter(
-                item__pk__range=self._span, definition=definition, status=Label.Status.VOTE, level__isnull=False
+                item__pk__range=self.span, definition=definition, status=Label.Status.VOTE, level__isnull=False
             )
             ids, level, person, blind = columns.read(rows, "item", "level", "person", "blind")
             found, at = columns.positions(self.items, ids)
@@ -116,7 +116,7 @@ class Pool:
     def sample(self, version: JudgeVersion, criterion: Criterion, trial: str = MAIN_TRIAL) -> Sample:
         """The items with gold and a verdict, without the pictures that the version has studied."""
         rows = Verdict.objects.filter(
-            version=version, trial=trial, definition=criterion.definition_id, item__pk__range=self._span
+            version=version, trial=trial, definition=criterion.definition_id, item__pk__range=self.span
         )
         ids, levels, stale = columns.read(rows, "item", "level", "stale")
         golden = self.gold_sample(criterion)

@@ -13,16 +13,34 @@ DRAWS = 20_000
 SEED = 0
 PRIOR_ITEMS = 2
 DEFAULT_LEVEL = Thresholds().level
-_CELLS_AT_ONCE = 500_000
+_CELLS_AT_ONCE = 1_000_000
+_STICKS = 30  # they leave out a few millionths of the prior
 
 
 def bootstrap(table: Array, statistic: Callable[[Array], Array], deff: float = 1.0, draws: int = DRAWS) -> Array:
     """The statistic on each draw of a table of any shape. It is given stacks, with the draws on the last axis."""
     random = np.random.default_rng(SEED)
-    shape = table / deff + PRIOR_ITEMS / table.size
     step = max(1, _CELLS_AT_ONCE // table.size)
-    stacks = (random.standard_gamma(shape, (min(step, draws - done), *table.shape)) for done in range(0, draws, step))
-    return np.concatenate([statistic(np.ascontiguousarray(np.moveaxis(stack, 0, -1))) for stack in stacks], axis=-1)
+    stacks = (_draw(random, table.ravel() / deff, min(step, draws - done)) for done in range(0, draws, step))
+    return np.concatenate([statistic(stack.reshape(*table.shape, -1)) for stack in stacks], axis=-1)
+
+
+def _draw(random: np.random.Generator, counts: Array, draws: int) -> Array:
+    """Gamma(count + prior) for each cell.
+
+    A large table is mostly empty. Breaking the prior's total into sticks and dropping each on a random cell gives
+    the same distribution without a draw for every empty cell.
+    """
+    if len(counts) <= _STICKS:
+        return random.standard_gamma(counts[:, None] + PRIOR_ITEMS / len(counts), (len(counts), draws))
+    stack, full = np.zeros((len(counts), draws)), np.flatnonzero(counts)
+    stack[full] = random.standard_gamma(counts[full, None], (len(full), draws))
+    left = random.standard_gamma(PRIOR_ITEMS, draws)
+    for _ in range(_STICKS):
+        kept = left * random.random(draws) ** (1 / PRIOR_ITEMS)
+        stack[random.integers(len(counts), size=draws), np.arange(draws)] += left - kept
+        left = kept
+    return stack
 
 
 def around(estimate: float, draws: Array, n: int) -> Figure:

@@ -1,13 +1,15 @@
 """The gate's rules for one criterion."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from calibration.metrics import intervals, tables
 from calibration.metrics.ratings import Ratings
+from calibration.metrics.tables import Array
 from calibration.metrics.thresholds import Thresholds
 
 PASSED, NOT_PASSED, INSUFFICIENT_DATA = "passed", "not_passed", "insufficient_data"
@@ -22,11 +24,19 @@ class Rule:
     limit: float
     passed: bool
 
-    @classmethod
-    def at_least(cls, rule: str, value: float, limit: float) -> "Rule":
-        if np.isnan(value):
-            return cls(rule, None, limit, False)
-        return cls(rule, np.asarray(value).item(), limit, round(float(value), 12) >= limit)
+
+class Check(NamedTuple):
+    """A rule on one table, or on each of a stack."""
+
+    rule: str
+    value: Any
+    limit: float
+    applies: Any = True
+
+    @property
+    def passed(self) -> Array:
+        value, limit = np.round(self.value, 12), round(self.limit, 12)
+        return (abs(value) <= limit if self.rule == "offset" else value >= limit) | np.logical_not(self.applies)
 
 
 def decide(ratings: Ratings, thresholds: Thresholds) -> str:
@@ -37,30 +47,40 @@ def decide(ratings: Ratings, thresholds: Thresholds) -> str:
 
 def enough_data(ratings: Ratings, thresholds: Thresholds) -> Iterator[Rule]:
     """These read gold only, so they can be checked before any judge is run."""
-    yield Rule.at_least("items", len(ratings), thresholds.min_items)
-    yield Rule.at_least("images", ratings.images, thresholds.min_images)
-    yield Rule.at_least("minority", ratings.minority, thresholds.min_minority)
+    yield _rule(Check("items", len(ratings), thresholds.min_items))
+    yield _rule(Check("images", ratings.images, thresholds.min_images))
+    yield _rule(Check("minority", ratings.minority, thresholds.min_minority))
 
 
 def quality(ratings: Ratings, thresholds: Thresholds) -> Iterator[Rule]:
-    table = ratings.table.astype(float)
-    yield Rule.at_least("kappa", float(tables.kappa(table, ratings.weights)), thresholds.min_kappa)
-    yield Rule.at_least("bound", lower_bound(ratings, thresholds.level), thresholds.min_bound)
-    if ratings.ordinal:
-        offset, most = float(tables.offset(table)), thresholds.max_offset * (ratings.size - 1)
-        yield Rule("offset", offset, most, round(abs(offset), 12) <= round(most, 12))
-        yield Rule.at_least("spearman", float(tables.spearman(table)), thresholds.min_spearman)
-    if ratings.pass_level is None:
+    found = checks(ratings.table.astype(float), ratings, thresholds, lambda: lower_bound(ratings, thresholds.level))
+    return (_rule(check) for check in found if check.applies)
+
+
+def checks(table: Array, scale: Ratings, thresholds: Thresholds, bound: Callable[[], Any]) -> Iterator[Check]:
+    """The rules on quality, for tables on the scale of `scale`."""
+    yield Check("kappa", tables.kappa(table, scale.weights), thresholds.min_kappa)
+    yield Check("bound", bound(), thresholds.min_bound)
+    if scale.ordinal:
+        yield Check("offset", tables.offset(table), thresholds.max_offset * (scale.size - 1))
+        yield Check("spearman", tables.spearman(table), thresholds.min_spearman)
+    if scale.pass_level is None:
         return
-    line = tables.across_line(ratings.table, ratings.pass_level)
+    line = tables.across_line(table, scale.pass_level)
     floors = [thresholds.min_true_negative_rate, thresholds.min_true_positive_rate]
     for side, (name, floor_name) in enumerate([("fails", "true_negative_rate"), ("passes", "true_positive_rate")]):
-        items = line[side].sum()
-        same = line[side, side] / items if items else np.nan
-        if ratings.ordinal and items >= thresholds.items_to_test_line:
-            yield Rule.at_least(f"line_{name}", same, thresholds.min_same_side)
+        items = line[side].sum(0)
+        with np.errstate(invalid="ignore"):
+            same = line[side, side] / items
+        if scale.ordinal:
+            yield Check(f"line_{name}", same, thresholds.min_same_side, items >= thresholds.items_to_test_line)
         if floor := floors[side]:
-            yield Rule.at_least(floor_name, same, floor)
+            yield Check(floor_name, same, floor)
+
+
+def _rule(check: Check) -> Rule:
+    value = None if np.isnan(check.value) else np.asarray(check.value).item()
+    return Rule(check.rule, value, check.limit, bool(check.passed))
 
 
 def lower_bound(ratings: Ratings, level: float) -> float:

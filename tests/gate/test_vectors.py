@@ -92,7 +92,6 @@ def test_point_values(vector, name):
         "gate_skewed_promote",
         "gate_ordinal_promote",
         "gate_ordinal_shifted",
-        "gate_ordinal_blind_to_failures",
     ],
 )
 def test_the_gate(vector, name):
@@ -104,10 +103,20 @@ def test_the_gate(vector, name):
     assert figures.offset.value == close(expected["mean_signed_error"])
     assert ratings.minority == expected["minority"]
     assert rules.lower_bound(ratings, DEFAULT.level) == pytest.approx(expected["lower_bound"], abs=tolerance)
-    if "interval_95" in expected:
-        assert [figures.kappa.low, figures.kappa.high] == pytest.approx(expected["interval_95"], abs=tolerance)
-    else:
-        assert figures.true_negative_rate.value == expected["failures_caught"]
+    assert [figures.kappa.low, figures.kappa.high] == pytest.approx(expected["interval_95"], abs=tolerance)
+
+
+def test_a_judge_that_is_blind_to_failures(vector, monkeypatch):
+    """This vector's bound, alone of all, comes from a prior of ten items (2/K a cell). The method's prior is two."""
+    given, expected, tolerance = vector("gate_ordinal_blind_to_failures")
+    ratings = ratings_of(given)
+    figures = agreement.measure(ratings)
+    assert rules.decide(ratings, DEFAULT) == expected["verdict"]
+    assert (figures.kappa.value, figures.offset.value) == close((expected["kappa"], expected["mean_signed_error"]))
+    assert (ratings.minority, figures.true_negative_rate.value) == (expected["minority"], expected["failures_caught"])
+    assert rules.lower_bound(ratings, DEFAULT.level) == pytest.approx(0.788, abs=tolerance)
+    monkeypatch.setattr("calibration.metrics.intervals.PRIOR_ITEMS", 10)
+    assert rules.lower_bound(ratings, DEFAULT.level) == pytest.approx(expected["lower_bound"], abs=tolerance)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,51 @@
+"""The chance that a judge passes the gate, from how it did on other items."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from calibration.metrics import intervals, rules
+from calibration.metrics.ratings import Ratings
+from calibration.metrics.tables import Array
+from calibration.metrics.thresholds import Thresholds
+
+SPLITS = 2_000
+
+
+class Forecaster:
+    """Draws judges that could have given `seen`, and puts each through the gate on a sealed split of its own."""
+
+    def __init__(self, seen: Ratings, thresholds: Thresholds) -> None:
+        self.seen, self.thresholds, self.deff = seen, thresholds, seen.design_effect(thresholds.level)
+        truths = intervals.bootstrap(seen.table, lambda stack: stack / stack.sum((0, 1)), self.deff, SPLITS)
+        self.truths = truths.reshape(-1, SPLITS).T
+
+    def chance(self, items: int) -> float:
+        if items < self.thresholds.min_items or items * self.seen.images / len(self.seen) < self.thresholds.min_images:
+            return 0.0
+        independent = max(1, round(items / self.deff))
+        drawn = np.random.default_rng(intervals.SEED).multinomial(independent, self.truths)
+        effective = drawn.T.reshape(self.seen.size, self.seen.size, SPLITS).astype(float)
+        stack = effective * (items / independent)
+        bound = approximate_bound(effective, self.seen.weights, self.thresholds)
+        passed = [check.passed for check in rules.checks(stack, self.seen, self.thresholds, lambda: bound)]
+        minority = rules.Check("minority", items - stack.sum(1).max(0), self.thresholds.min_minority)
+        return float(np.all([*passed, minority.passed], axis=0).mean())
+
+
+def approximate_bound(stack: Array, weights: Array, thresholds: Thresholds) -> Array:
+    """Nearly `rules.lower_bound` for each table, and best where that is near the limit; the gate never uses it.
+
+    Kappa is above the limit when a weighted sum of the bootstrap's gamma draws is negative. That sum's quantile
+    follows from its first three cumulants (Cornish and Fisher), which spares a bootstrap of every table.
+    """
+    shapes = stack + intervals.PRIOR_ITEMS / weights.size
+    total = shapes.sum((0, 1))
+    by_row, by_column = weights @ shapes.sum(0) / total, weights.T @ shapes.sum(1) / total
+    chance = (shapes.sum(1) * by_row).sum(0) / total
+    terms = weights[..., None] - (1 - thresholds.min_bound) * (by_row[:, None] + by_column[None] - chance)
+    mean = (shapes * terms).sum((0, 1))
+    centred = terms - mean / total
+    variance, third = (shapes * centred**2).sum((0, 1)), 2 * (shapes * centred**2 * centred).sum((0, 1))
+    z = -NormalDist().inv_cdf(thresholds.level)
+    return thresholds.min_bound - (mean + z * np.sqrt(variance) + (z * z - 1) * third / variance / 6) / (total * chance)

@@ -1,0 +1,161 @@
+"""Agreement on the development split: the people with each other, and each judge version with them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
+
+from annotations import access
+from annotations.models import Actor, Adjudication, Criterion, Dataset, Exposure, Gold, Role, Scale
+from calibration import humans
+from calibration.metrics import agreement
+from calibration.metrics.figure import Figure
+from calibration.metrics.ratings import Ratings
+from calibration.metrics.tables import Array
+from calibration.samples import Pool, Sample
+from judging.models import MAIN_TRIAL, JudgeVersion, Verdict
+
+
+def weighting(scale: str) -> str:
+    return "quadratic" if scale == Scale.ORDINAL else "unweighted"
+
+
+@dataclass
+class Row:
+    """One judge version on one criterion."""
+
+    pool: Pool
+    version: JudgeVersion
+    criterion: Criterion
+
+    @cached_property
+    def sample(self) -> Sample:
+        return self.pool.sample(self.version, self.criterion)
+
+    @cached_property
+    def figures(self) -> agreement.Agreement:
+        return agreement.measure(self.sample)
+
+    @cached_property
+    def _labels(self) -> tuple[Array, Array, Array, Array]:
+        """For each label on the sample's items: the item's place in the sample, its level, person and blindness."""
+        votes = self.pool.votes(self.criterion.definition_id)
+        place = np.full(len(self.pool), -1)
+        place[self.pool.place(self.sample)] = np.arange(len(self.sample))
+        kept = place[votes.at] >= 0
+        return place[votes.at][kept], votes.level[kept], votes.person[kept], votes.blind[kept]
+
+    @cached_property
+    def _against_labels(self) -> Ratings:
+        at, level, _, blind = self._labels
+        return replace(self.sample.where(at), gold=level).where(blind)
+
+    @cached_property
+    def kappa_vs_annotators(self) -> Figure:
+        """Against single labels: the one figure that can be set beside the people's own agreement."""
+        return agreement.kappa(self._against_labels)
+
+    def by_annotator(self) -> dict[int, Figure]:
+        *_, person, blind = self._labels
+        return {
+            int(each): agreement.kappa(self._against_labels.where(person[blind] == each))
+            for each in np.unique(person[blind])
+        }
+
+    @cached_property
+    def spearman_vs_mean(self) -> Figure:
+        if self.criterion.scale == Scale.NOMINAL:
+            return Figure.undefined(agreement.NO_ORDER)
+        at, level, *_ = self._labels
+        labels, sums = (np.bincount(at, weights, len(self.sample)) for weights in (None, level))
+        return agreement.rank_correlation(sums[labels > 0] / labels[labels > 0], self.sample.scored[labels > 0])
+
+    @cached_property
+    def changed(self) -> list[int]:
+        """Items whose gold was changed, or settled, by someone who knew a verdict on them."""
+        return changed_after_verdict(self.pool, self.criterion)
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        golden = self.pool.gold(self.criterion.definition_id).level >= 0
+        studied = int((golden & self.pool.studied(self.version)).sum())
+        return {
+            "items": len(self.sample),
+            "answered": int(self.sample.answered.sum()),
+            "failed": int((~self.sample.answered).sum()),
+            "unjudged": int(golden.sum()) - studied - len(self.sample),
+            "left_out_as_studied": studied,
+            "provisional_gold": int(self.sample.provisional.sum()),
+            "stale": int(self.sample.stale.sum()),
+            "gold_changed_after_verdict": len(self.changed),
+        }
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "judge": str(self.version),
+            "rubric": str(self.version.rubric_version),
+            "provider": self.version.provider,
+            "criterion": self.criterion.key,
+            "weighting": weighting(self.criterion.scale),
+            **self.counts,
+            **self.figures.as_json(),
+            "spearman_vs_mean": self.spearman_vs_mean.as_json(),
+            "kappa_vs_annotators": self.kappa_vs_annotators.as_json(),
+            "levels": self.criterion.definition.values,
+            "table": self.sample.table.tolist(),
+        }
+
+
+@dataclass
+class Report:
+    dataset: Dataset
+    people: dict[int, humans.People]  # by definition: the pinned rubric's first, then any other that a judge has
+    rows: list[Row]
+
+    def as_json(self) -> dict[str, Any]:
+        pinned = [self.people[criterion.definition_id] for criterion in self.dataset.rubric_version.criteria]
+        return {
+            "dataset": self.dataset.name,
+            "rubric": str(self.dataset.rubric_version),
+            "split": "development",
+            "simulated": self.dataset.simulated,
+            "humans": [people.as_json() for people in pinned],
+            "judges": [
+                row.as_json() | {"human_alpha": self.people[row.criterion.definition_id].alpha.as_json()}
+                for row in self.rows
+            ],
+        }
+
+
+def judged_versions(dataset: Dataset) -> QuerySet[JudgeVersion]:
+    """Each version that has verdicts on the dataset."""
+    verdicts = Verdict.objects.filter(version=OuterRef("pk"), trial=MAIN_TRIAL, item__dataset=dataset)
+    versions = JudgeVersion.objects.filter(Exists(verdicts)).select_related("judge", "rubric_version__rubric")
+    return versions.order_by("rubric_version", "judge__key", "number")
+
+
+def build(actor: Actor, dataset: Dataset) -> Report:
+    access.check(actor, dataset, Role.ENGINEER)
+    pool = Pool.development(dataset)
+    rows = [Row(pool, v, criterion) for v in judged_versions(dataset) for criterion in v.rubric_version.criteria]
+    people = {}
+    for criterion in [*dataset.rubric_version.criteria, *(row.criterion for row in reversed(rows))]:
+        if criterion.definition_id not in people:
+            people[criterion.definition_id] = humans.agreement(pool, criterion)
+    return Report(dataset, people, rows)
+
+
+def changed_after_verdict(pool: Pool, criterion: Criterion) -> list[int]:
+    rulings = Adjudication.objects.filter(definition=criterion.definition_id, item__pk__range=pool.span)
+    seen = Exposure.objects.filter(item=OuterRef("item"), verdict_seen_at__lte=OuterRef("created_at"))
+    gold = Gold.objects.filter(item=OuterRef("item"), definition=criterion.definition_id)
+    referrals = rulings.filter(Exists(seen), kind=Adjudication.Kind.REFERRAL).order_by("-pk")
+    facts = referrals.values_list(
+        "item", "previous_level", Subquery(gold.values("level")), Subquery(gold.values("state"))
+    )
+    sent_back = {item: state != Gold.State.DISPUTED and before != now for item, before, now, state in facts}
+    knowing = rulings.filter(Exists(seen.filter(person=OuterRef("person")))).exclude(kind=Adjudication.Kind.REFERRAL)
+    changed = dict.fromkeys(knowing.values_list("item", flat=True), True) | sent_back
+    return np.intersect1d(pool.items, [item for item, differs in changed.items() if differs]).astype(int).tolist()
