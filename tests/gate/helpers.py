@@ -43,7 +43,7 @@ def copy_gold(dataset, version):
 def passed(dataset, version, errors=0, **fields):
     """Take the version through the real gate on simulated verdicts, with no provider. Gives the attempt.
 
-    An empty sealed split first gets 100 labelled items with `fields`. On the first criterion, `errors` verdicts are wrong.
+    An empty sealed split first gets 100 labelled items with `fields`. `errors` first-criterion verdicts are wrong.
     """
     if not sealed(dataset):
         factories.add_items(dataset, 100, kind=Split.Kind.SEALED, **fields)
