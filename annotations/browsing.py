@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
@@ -9,7 +10,7 @@ from typing import Literal
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from pydantic import Field
 
-from annotations import access, exposure, groups, people
+from annotations import access, exposure, groups, people, progress, queue, standing
 from annotations.errors import BadInput
 from annotations.models import Actor, Dataset, Gold, Item, Label, Role
 from annotations.specs import Spec
@@ -17,7 +18,7 @@ from annotations.specs import Spec
 COUNTED = 500
 SEARCHED = ("key", "instruction", "output", "context", "reference", "metadata")
 
-State = Literal["unlabelled", "half_labelled", "labelled", "disputed", "excluded", "pilot"]
+State = Literal["unlabelled", "half_labelled", "labelled", "disputed", "excluded", "pilot", "to_label_again"]
 
 
 class ItemFilter(Spec):
@@ -69,6 +70,14 @@ def browse(actor: Actor, dataset: Dataset, wanted: ItemFilter) -> Listing:
     )
 
 
+def still_offered(actor: Actor, dataset: Dataset, items: Collection[int]) -> set[int]:
+    """Those of the items that the person holds or could be given, and so would lose by seeing their answers."""
+    if actor is None or dataset.archived_at:
+        return set()
+    held = queue.held(dataset).filter(person=actor, item__in=items).values_list("item", flat=True)
+    return {*held, *(pk for pk, state in standing.load(dataset, items).items() if state.wanted_from(actor.pk))}
+
+
 def _matching(dataset: Dataset, wanted: ItemFilter, definitions: list[int]) -> QuerySet[Item]:
     items = Item.objects.filter(split=dataset.split(wanted.split))
     gold = Gold.objects.filter(item=OuterRef("pk"), definition__in=definitions)
@@ -95,6 +104,10 @@ def _matching(dataset: Dataset, wanted: ItemFilter, definitions: list[int]) -> Q
 
 
 def _in_state(dataset: Dataset, state: State, gold: QuerySet[Gold], definitions: list[int]) -> Q:
+    if state == "to_label_again":
+        criteria = [one for one in dataset.rubric_version.criteria if one.definition_id in definitions]
+        outdated = (Exists(progress.outdated_gold(one).filter(item=OuterRef("pk"))) for one in criteria)
+        return Q(*outdated, _connector=Q.OR)
     complete = Q(*(Exists(gold.filter(definition=definition, complete=True)) for definition in definitions))
     # The two short lists have indexes of their own, so the search starts from them.
     disputes = Gold.objects.filter(definition__in=definitions, state=Gold.State.DISPUTED).values("item")

@@ -1,11 +1,12 @@
 """How far labelling has come. These counts are all that a sealed split ever shows."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
+from typing import Any
 
-from django.db.models import Count, Q
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
-from annotations.models import Dataset, Gold, Import, Item, Split
+from annotations.models import Criterion, Dataset, Definition, Gold, Import, Item, Split
 
 
 @dataclass
@@ -50,6 +51,13 @@ class Progress:
         keys = self.cells[Split.Kind.DEVELOPMENT]
         return {key: sum((cells[key] for cells in self.cells.values()), Tally()) for key in keys}
 
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "total": asdict(self.total),
+            "splits": {kind: asdict(tally) for kind, tally in self.splits.items()},
+            "criteria": {key: asdict(tally) for key, tally in self.criteria.items()},
+        }
+
 
 def progress(dataset: Dataset) -> Progress:
     """Under the pinned rubric version and the present overlap."""
@@ -74,6 +82,31 @@ def progress(dataset: Dataset) -> Progress:
         found.cells[split.kind] = cells
         found.splits[split.kind] = _whole_items(dataset, split, list(cells.values()))
     return found
+
+
+def pilot(dataset: Dataset) -> Tally:
+    """The pilot's items, whole."""
+    items = list(Item.objects.filter(dataset=dataset, pilot=True).values_list("pk", flat=True))
+    definitions = [criterion.definition_id for criterion in dataset.rubric_version.criteria]
+    complete = Gold.objects.filter(item__in=items, definition__in=definitions, complete=True)
+    done = Counter(complete.values_list("item", flat=True))
+    return Tally(len(items), sum(count == len(definitions) for count in done.values()))
+
+
+def outdated_gold(criterion: Criterion) -> QuerySet[Gold]:
+    """Gold under another definition of the criterion, on items that are not yet fully labelled under this one."""
+    others = Definition.objects.filter(key=criterion.key).exclude(pk=criterion.definition_id)
+    renewed = Gold.objects.filter(item=OuterRef("item"), definition=criterion.definition_id, complete=True)
+    return Gold.objects.filter(~Exists(renewed), definition__in=list(others.values_list("pk", flat=True)))
+
+
+def to_label_again(dataset: Dataset) -> dict[str, int]:
+    """For each redefined criterion that has any, the number of items whose earlier labels no longer count."""
+    counts = {
+        criterion.key: outdated_gold(criterion).filter(item__dataset=dataset).values("item").distinct().count()
+        for criterion in dataset.rubric_version.criteria
+    }
+    return {key: count for key, count in counts.items() if count}
 
 
 def item_counts(splits: list[Split]) -> Counter[int]:

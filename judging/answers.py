@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from annotations import access, exposure, standing
+from annotations import access, browsing, corrections, exposure
 from annotations.models import Actor, Adjudication, Assignment, Definition, Gold, Item, Label, User
 from judging.models import Verdict
 
@@ -24,15 +24,13 @@ class Answers:
 class Record:
     criteria: list[Answers]
     hard_marks: list[Assignment]
+    corrected_output: str | None
 
 
 def would_unblind(person: User, item: Item) -> bool:
     """Whether the person could still label the item, and would lose that by seeing what is said about it."""
-    state = standing.load(item.dataset, [item.pk])[item.pk]
-    holds = any(claim.person == person.pk and claim.state == Assignment.State.HELD for claim in state.claims)
-    return bool(holds or state.wanted_from(person.pk)) and (
-        item.labels.exclude(person=person).exists() or item.verdicts.exists()
-    )
+    answered = item.labels.exclude(person=person).exists() or item.verdicts.exists()
+    return answered and bool(browsing.still_offered(person, item.dataset, [item.pk]))
 
 
 def reveal(actor: Actor, pk: int) -> Record:
@@ -58,4 +56,5 @@ def reveal(actor: Actor, pk: int) -> Record:
         under(verdict.definition).verdicts.append(verdict)
     for gold in item.gold.filter(definition__in=found):
         found[gold.definition_id].gold = gold
-    return Record(list(found.values()), list(item.assignments.exclude(hard_reason="").select_related("person")))
+    marks = list(item.assignments.exclude(hard_reason="").select_related("person"))
+    return Record(list(found.values()), marks, corrections.settled(item.dataset, [pk]).get(pk))

@@ -15,6 +15,7 @@ STATES = {
     "disputed": "Disputed",
     "excluded": "Excluded",
     "pilot": "In the pilot",
+    "to_label_again": "To label again",
 }
 
 

@@ -34,8 +34,10 @@ def editor(request: Request, pk: int | None = None) -> HttpResponse:
         "chosen": chosen,
     }
     if request.method != "POST":
-        context["draft"] = Draft.of(RubricSpec.of(base).model_copy(update={"note": ""}), base) if base else Draft()
-        return render(request, "rubrics/editor.html", context)
+        draft = Draft.of(RubricSpec.of(base).model_copy(update={"note": ""}), base) if base else Draft()
+        for criterion in draft.criteria:
+            criterion.redefine = "redefine" in request.GET and criterion.key == request.GET.get("criterion")
+        return render(request, "rubrics/editor.html", context | {"draft": draft})
     action, text = request.POST.get("action", "preview"), request.POST.get("yaml")
     draft = Draft.posted(request.POST)
     draft.apply(action)

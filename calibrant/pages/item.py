@@ -4,7 +4,7 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from annotations import access, adjudication, corrections, groups
+from annotations import access, adjudication, groups
 from annotations.models import Role
 from annotations.web import Request, errors_as_messages, page
 from judging import answers
@@ -22,7 +22,6 @@ def item_page(request: Request, pk: int) -> HttpResponse:
     }
     if not withheld:
         context["record"] = answers.reveal(request.user, pk)
-        context["corrected"] = corrections.settled(item.dataset, [pk]).get(pk)
     return render(request, "items/item.html", context)
 
 

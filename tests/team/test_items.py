@@ -1,6 +1,6 @@
 import pytest
 
-from annotations import browsing, groups, items, queue
+from annotations import browsing, groups, items, labels, queue
 from annotations.models import Assignment, Exposure
 from tests import factories
 from tests.factories import CORRECT, QUALITY
@@ -122,3 +122,17 @@ def test_gold_can_be_sent_back(photos, team, signed_in):
     data = {"criterion": "correct", "reason": "<b>Look</b>"}
     text = signed_in(team.eve).post(f"/items/{item.pk}/send-back", data, follow=True).text
     assert "&lt;b&gt;Look" in text and item.gold.get().state == "disputed"
+
+
+def test_the_api_gives_an_item_freely_and_its_answers_at_the_price_of_labelling_it(team, api):
+    dataset, eve = factories.dataset(1), api(team.eve)
+    assignment = factories.label_next(dataset, team.ana)
+    labels.submit(team.ana, assignment, {"correct": "no"}, note="On a second look")
+    factories.add_verdicts(dataset, "gpt", {assignment.item: None})
+    (row,) = eve.get("datasets/photos/items").json()["items"]
+    assert eve.get(f"items/{row['number']}").json()["output"] == "Output 0" and not Exposure.objects.exists()
+    (criterion,) = eve.get(f"items/{row['number']}/answers").json()["criteria"]
+    assert [(one["value"], one["status"]) for one in criterion["labels"]] == [("yes", "revised"), ("no", "vote")]
+    assert criterion["gold"] == {"value": "no", "state": "provisional"}
+    assert [(one["value"], one["error"]) for one in criterion["verdicts"]] == [(None, "unreadable")]
+    assert queue.take(dataset, team.eve) == []

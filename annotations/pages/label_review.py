@@ -1,0 +1,32 @@
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+
+from annotations import groups, make_up, pilot, progress
+from annotations.models import Dataset, Role
+from annotations.web import Request, page
+
+
+@page(Role.ENGINEER)
+def pilot_page(request: Request, dataset: Dataset) -> HttpResponse:
+    context = {
+        "dataset": dataset,
+        "section": "Label quality",
+        "pilot": progress.pilot(dataset),
+        "reviews": pilot.review(request.user, dataset),
+        "again": progress.to_label_again(dataset),
+    }
+    return render(request, "quality/pilot.html", context)
+
+
+@page(Role.ENGINEER)
+def make_up_page(request: Request, dataset: Dataset) -> HttpResponse:
+    found = make_up.describe(request.user, dataset, request.GET.get("field", ""))
+    context = {"dataset": dataset, "section": "Label quality", "make_up": found, "thin": groups.THIN}
+    return render(request, "quality/make_up.html", context)
+
+
+urlpatterns = [
+    path("datasets/<name:d>/pilot", pilot_page, name="pilot"),
+    path("datasets/<name:d>/make-up", make_up_page, name="make-up"),
+]

@@ -1,0 +1,27 @@
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+
+from annotations import groups
+from annotations.models import Dataset, Role
+from annotations.web import Request, page
+from calibration import policy
+
+
+@page(Role.ENGINEER)
+def quality_page(request: Request, dataset: Dataset) -> HttpResponse:
+    from calibration import quality
+
+    found = quality.measure(request.user, dataset)
+    context = {
+        "dataset": dataset,
+        "quality": found,
+        "progress": found.progress,
+        "alphas": [one.people.alpha for one in found.criteria],
+        "line": policy.in_force(dataset).min_kappa,
+        "thin": groups.THIN,
+    }
+    return render(request, "quality/people.html", context)
+
+
+urlpatterns = [path("datasets/<name:d>/quality", quality_page, name="quality")]
