@@ -16,7 +16,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from annotations.models import Item
-from judging import prices
+from judging import prices, redaction
 from judging.conversation import Prompt, Reply
 from judging.judge_spec import ModelSpec
 from judging.models import Call, JudgeVersion
@@ -46,6 +46,7 @@ class Caller:
     member: JudgeVersion | None = None
     calls: list[Call] = field(default_factory=list)
     resumed: list[Call] = field(default_factory=list)
+    resumable: list[Call] = field(default_factory=list)
     last: Call | None = None
     judgement: uuid.UUID = field(default_factory=uuid.uuid4)
 
@@ -59,8 +60,8 @@ class Caller:
     ) -> Reply:
         """One reply. Raises `Unanswerable` where the provider turns down this item, and else `ProviderFault`."""
         body = provider.body(spec, prompt)
-        request = rewrite(body, lambda text: text.stand_in if isinstance(text, Encoded) else storable(text))
-        request_hash = hashlib.sha256(json.dumps(request).encode()).hexdigest()
+        request = as_recorded(body)
+        request_hash = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
         for earlier in self._unused:
             if earlier.request_hash == request_hash and earlier not in self.resumed:
                 self.resumed.append(earlier)
@@ -110,18 +111,22 @@ class Caller:
             raise ProviderFault("The time allowed for this item ran out.", "timeout")
         self.calls.append(call)
         self.last = call
+        hide_keys = redaction.key_hider()
         try:
             if not call.batched:
                 raw = _within(seconds, lambda: provider.send(client, body, seconds))
-            raw = rewrite(raw, provider.without_secrets)
+            raw = rewrite(raw, hide_keys)
             call.reply = rewrite(raw, lambda text: storable(spec.redactor(text)))
-            return provider.read(raw)
+            reply = provider.read(raw)
+            if call.item and call.reply == raw:  # a masked reply is not what the model said
+                self.resumable.append(call)
+            return reply
         except ProviderFault as fault:
-            call.error = fault.message = storable(spec.redactor(provider.without_secrets(fault.message)))[:2000]
+            call.error = fault.message = storable(spec.redactor(hide_keys(fault.message)))[:2000]
             fault.args = (fault.message,)
             raise fault from None  # the SDK's own error may quote the key
         except Unanswerable as error:
-            call.error = storable(spec.redactor(provider.without_secrets(str(error))))[:2000]
+            call.error = storable(spec.redactor(hide_keys(str(error))))[:2000]
             error.args = (call.error,)
             raise
         finally:
@@ -153,6 +158,11 @@ def _within(seconds: float, work: Callable[[], Any]) -> Any:
     if not wait([result], seconds).done:
         raise ProviderFault(f"The provider did not answer within {seconds:.3g} seconds.", "timeout")
     return result.result()
+
+
+def as_recorded(body: dict[str, Any]) -> dict[str, Any]:
+    """A request with each image as its hash."""
+    return rewrite(body, lambda text: text.stand_in if isinstance(text, Encoded) else storable(text))
 
 
 def rewrite(data: Any, change: Callable[[str], str]) -> Any:

@@ -50,8 +50,8 @@ def _keeping_calls(caller: Caller) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, ProviderFault):
             error.calls = caller.calls
-        for call in caller.calls:
-            call.unused = call.item is not None and not call.error
+        for call in caller.resumable:
+            call.unused = True
         raise
 
 

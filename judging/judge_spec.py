@@ -42,8 +42,8 @@ class JudgeSpec(Spec):
 
 class ExampleSpec(Spec):
     dataset: Name
-    item: Annotated[str, StringConstraints(min_length=1, max_length=255)]
-    explanation: Text = ""
+    item: Annotated[str, StringConstraints(min_length=1, max_length=255)] = Field(title="Item id")
+    explanation: Text = Field(default="", description="Why the item has its gold. Optional.")
 
 
 class ModelSpec(JudgeSpec):
@@ -77,7 +77,12 @@ class ModelSpec(JudgeSpec):
         title="Make one call for each criterion",
         description="It costs more, and no criterion can sway another.",
     )
-    examples: list[ExampleSpec] = Field(default=[], max_length=MAX_EXAMPLES, title="Examples")
+    examples: list[ExampleSpec] = Field(
+        default=[],
+        max_length=MAX_EXAMPLES,
+        title="Examples",
+        description="Development items, shown with their gold. They leave this version's figures.",
+    )
     image_side: int = Field(default=2048, ge=28, le=8000, title="Longest side", description="In pixels.")
     image_tokens: int | None = Field(
         default=None, ge=1, le=100_000, title="Tokens for each image", description="A token covers 28 by 28 pixels."

@@ -16,6 +16,7 @@ FAILURES = {
     "unexpected_stop": "The model stopped for a reason that a judge should not have.",
     "too_large": "The item is more than the model can take.",
     "image_rejected": "The provider could not use one of the item's images.",
+    "nothing_to_compare": "The item has no reference or source text for the rules to compare it with.",
     "out_of_rounds": "The judge still wanted tools after its last round.",
     "out_of_tokens": "The judge used up its token budget before its verdict.",
     "out_of_time": "The judge reached its deadline before its verdict.",

@@ -26,6 +26,9 @@ class Price(Spec):
     long_prompt_factor: NonNegativeFloat = 1
     date: datetime.date | None = None
 
+    def __str__(self) -> str:
+        return f"${self.input:g} in and ${self.output:g} out for a million tokens, as of {self.date}"
+
     def cost(self, usage: Usage, batched: bool = False) -> float:
         dollars = (
             usage.input_tokens * self.input

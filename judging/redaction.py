@@ -1,10 +1,12 @@
 """Masks personal details in text that goes to a provider or comes back from one."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 
 Redactor = Callable[[str], str]
 
+_KEY_NAME = re.compile(r"(ANTHROPIC|OPENAI|AWS|CALIBRANT)_\w*(?<=_)(KEY|TOKEN)(_|$)")
 _EMAIL = re.compile(r"(?<![\w.%+-])[\w.%+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}\.[A-Za-z]{2,24}", re.ASCII)
 _CARD = re.compile(r"(?<!\d)(?<!\d\.)(?:\d{13,19}|\d{4}([ -])\d{4}\1\d{4}\1\d{4}|\d{4}([ -])\d{6}\2\d{4,5})(?!\d|\.\d)")
 # Only shapes that dates, amounts and invoice numbers do not have.
@@ -25,6 +27,18 @@ def _card(match: re.Match[str]) -> str:
     digits = [int(digit) for digit in reversed(match[0]) if digit.isdigit()]
     total = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
     return match[0] if total % 10 else "[card number]"
+
+
+def key_hider() -> Redactor:
+    """Servers quote a wrong key back, and none may be stored or shown."""
+    keys = [os.environ[name] for name in os.environ if _KEY_NAME.match(name)]
+
+    def hide(text: str) -> str:
+        for key in keys:
+            text = text.replace(key, "[key]") if len(key) >= 8 else text  # a shorter one is a placeholder
+        return text
+
+    return hide
 
 
 def redactor(kinds: Sequence[str], patterns: Sequence[str]) -> Redactor:

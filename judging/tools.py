@@ -20,7 +20,7 @@ AROUND = 300  # characters each side of a phrase
 class Finding:
     text: str
     picture: pictures.Picture | None = None
-    region: dict[str, float] | None = None  # the arguments of `zoom`, for the page that draws them
+    region: dict[str, int] | None = None  # in pixels of the upright original, for the page that draws it
 
 
 @dataclass
@@ -97,7 +97,8 @@ def zoom(sight: Sight, arguments: Region) -> Finding:
     text = f"Image {arguments.image} ({image.width} x {image.height}), pixels ({left}, {top}) to ({right}, {bottom})."
     if picture.size != (right - left, bottom - top):
         text += " It was scaled down; choose a smaller region for full detail."
-    return Finding(text, picture, arguments.model_dump())
+    region = {"image": arguments.image, "x": left, "y": top, "width": right - left, "height": bottom - top}
+    return Finding(text, picture, region | {"image_width": image.width, "image_height": image.height})
 
 
 class Phrase(Spec):

@@ -120,7 +120,7 @@ class Migration(migrations.Migration):
             name='Call',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('judgement', models.UUIDField(default=uuid.uuid4, help_text='Shared by the calls that one look at one item took.')),
+                ('judgement', models.UUIDField(db_index=True, default=uuid.uuid4, help_text='Shared by the calls that one look at one item took.')),
                 ('purpose', models.CharField(choices=[('verdict', 'Verdict'), ('repair', 'Repair'), ('question', 'Question')], default='verdict', max_length=10)),
                 ('batched', models.BooleanField(default=False, help_text='It went through a batch API, at half price.')),
                 ('unused', models.BooleanField(default=False, help_text='Paid for before a fault; the next try starts from it.')),

@@ -20,7 +20,9 @@ class Call(models.Model):
     item = models.ForeignKey(Item, models.CASCADE, null=True, related_name="calls")
     run = models.ForeignKey("Run", models.SET_NULL, null=True, related_name="calls")
     member = models.ForeignKey(JudgeVersion, models.CASCADE, null=True, db_index=False, related_name="+")
-    judgement = models.UUIDField(default=uuid.uuid4, help_text="Shared by the calls that one look at one item took.")
+    judgement = models.UUIDField(
+        default=uuid.uuid4, db_index=True, help_text="Shared by the calls that one look at one item took."
+    )
     purpose = models.CharField(max_length=10, choices=Purpose, default=Purpose.VERDICT)
     batched = models.BooleanField(default=False, help_text="It went through a batch API, at half price.")
     unused = models.BooleanField(default=False, help_text="Paid for before a fault; the next try starts from it.")

@@ -37,6 +37,14 @@ class Provider:
         """The other versions that this one is made of."""
         return []
 
+    def first_asked(self, version: JudgeVersion, item: Item) -> JudgeVersion:
+        """The version itself, or the member that the item goes to first."""
+        return version
+
+    def facts(self, version: JudgeVersion) -> dict[str, str]:
+        """What its page says beside the settings."""
+        return {}
+
     def check_ready(self, version: JudgeVersion) -> None:
         """Raise `ProviderFault` where this server is not set up to run the version."""
 

@@ -21,7 +21,6 @@ from judging.providers.base import Provider
 
 MANY_IMAGES, SIDE_OF_MANY = 20, 2000
 TOKENS_PER_ANSWER = 120
-_SECRET_NAME = re.compile(r"(ANTHROPIC|OPENAI|AWS|CALIBRANT)_\w*(KEY|TOKEN)\w*")
 
 _clients: dict[tuple[Any, ...], Any] = {}
 _connecting = threading.Lock()
@@ -82,13 +81,6 @@ class ModelProvider(Provider):
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise ProviderFault(f"The server's answer is not a model's reply: {str(raw)[:300]}") from error
 
-    def without_secrets(self, text: str) -> str:
-        """Servers quote a wrong key back, and an address may hold a password."""
-        for name in os.environ:
-            if ("KEY" in name or "TOKEN" in name) and _SECRET_NAME.fullmatch(name) and len(os.environ[name]) >= 8:
-                text = text.replace(os.environ[name], "[key]")
-        return text
-
     def settle(self, actor: Actor, spec: ModelSpec, rubric: RubricVersion) -> None:
         if unknown := [name for name in spec.tools if name not in tools.TOOLS]:
             raise BadInput(f"tools: there is no tool {unknown[0][:100]!r}; use {' or '.join(tools.TOOLS)}.")
@@ -96,6 +88,16 @@ class ModelProvider(Provider):
         if ignoring := [criterion.key for criterion in own if not criterion.use_reference]:
             raise BadInput(f"reference_instructions: {ignoring[0]} does not use the reference.")
         spec.reference_instructions = {criterion.key: text for criterion, text in own.items()}
+
+    def facts(self, version: JudgeVersion) -> dict[str, str]:
+        spec, facts = self.spec(version), {}
+        try:
+            price = prices.price_of(spec.model, self.endpoint(spec))
+            facts["Price"] = str(price or "Unpriced. The operator can add it to the table named by CALIBRANT_PRICES.")
+            self.environment(spec)
+        except ProviderFault as fault:
+            facts["Not ready"] = fault.message
+        return facts
 
     def check_ready(self, version: JudgeVersion) -> None:
         self.client(self.spec(version))

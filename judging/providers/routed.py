@@ -30,9 +30,11 @@ def _as_lists(given: Any) -> Any:
 class Route(Spec):
     """Sends the items that meet all its conditions to another member than `first`."""
 
-    judge: Name
-    text_only: bool = False
-    metadata: dict[Name, list[str]] = Field(default={}, description="Each field with the values that match.")
+    judge: Name = Field(title="Member")
+    text_only: bool = Field(default=False, title="Items with no image")
+    metadata: dict[Name, list[str]] = Field(
+        default={}, title="Items with this metadata", description="Such as difficulty: [easy, medium]"
+    )
 
     _one_or_many = field_validator("metadata", mode="before")(_as_lists)
 
@@ -52,7 +54,12 @@ class RoutedSpec(JudgeSpec):
     first: Name = Field(title="First member", description="It answers every item that no route takes.")
     then: Name | None = Field(default=None, title="Second look", description="It is asked whenever the first fails.")
     escalate_on: dict[Name, list[str]] = Field(default={}, title="Values that get a second look")
-    routes: list[Route] = Field(default=[], max_length=20, title="Routes")
+    routes: list[Route] = Field(
+        default=[],
+        max_length=20,
+        title="Routes",
+        description="The first that fits an item chooses who answers it first.",
+    )
 
     _one_or_many = field_validator("escalate_on", mode="before")(_as_lists)
 
@@ -94,6 +101,9 @@ class Routed(Provider):
         spec = self.spec(version)
         names = [spec.first, *(route.judge for route in spec.routes), spec.then]
         return [judges.get_version(name) for name in dict.fromkeys(names) if name]
+
+    def first_asked(self, version: JudgeVersion, item: Item) -> JudgeVersion:
+        return judges.get_version(self.spec(version).starts_with(item))
 
     def judge(self, version: JudgeVersion, item: Item, caller: Caller) -> list[Answer]:
         """An escalated item is judged afresh on every criterion, just as that member would judge it alone."""

@@ -1,0 +1,143 @@
+from datetime import datetime
+from typing import Any
+
+from django.urls import path
+from pydantic import BaseModel, ConfigDict, Field
+
+from annotations import access
+from annotations.models import Item, Role
+from annotations.rest import Api, operation
+from annotations.specs import Spec, load_yaml
+from judging import judges, prices, providers, trying, verdicts
+from judging.api.verdicts import VerdictDetail, detail
+from judging.judge_spec import JudgeSpec
+from judging.models import JudgeVersion
+
+
+class JudgeSummary(BaseModel):
+    id: int
+    judge: str
+    rubric: str
+    provider: str
+    model: str
+    note: str
+    author: str | None
+    created_at: datetime
+
+
+class JudgeList(BaseModel):
+    judges: list[JudgeSummary]
+
+
+class JudgeDetail(JudgeSummary):
+    settings: dict[str, Any]
+    yaml: str | None = Field(description="Null for a recorded judge.")
+
+
+class NewJudge(JudgeSpec):
+    """The fields of a judge's file. `GET /api/v1/providers` gives each provider's further settings."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class JudgeYaml(Spec):
+    yaml: str
+
+
+class SavedJudge(BaseModel):
+    id: int
+    judge: str
+    added: bool = Field(description="False where the newest version already says the same.")
+
+
+class DevelopmentItem(Spec):
+    dataset: str
+    item: str = Field(default="", description="The item's `id`. Without it, the first development item.")
+
+
+class FirstRequests(BaseModel):
+    item: str
+    requests: list[dict[str, Any]] = Field(description="As they would be sent, with each image as its hash.")
+
+
+class ProviderList(BaseModel):
+    providers: dict[str, dict[str, Any]] = Field(description="The JSON Schema of each provider's judge file.")
+    prices: dict[str, prices.Price]
+
+
+def _summary(version: JudgeVersion) -> dict[str, Any]:
+    names = {"id": version.pk, "judge": str(version), "rubric": str(version.rubric_version)}
+    fields = {name: getattr(version, name) for name in ("provider", "model", "note", "created_at")}
+    return names | fields | {"author": version.author.username if version.author else None}
+
+
+def _saved(view: Api, data: Any) -> SavedJudge:
+    version, added = judges.add_version(view.user, judges.read_spec(data))
+    return SavedJudge(id=version.pk, judge=str(version), added=added)
+
+
+def _item(view: Api, named: DevelopmentItem) -> Item:
+    return trying.find_item(view.user, access.get_dataset(view.user, named.dataset, Role.ENGINEER), named.item)
+
+
+class Judges(Api):
+    @operation(Role.ENGINEER, gives=JudgeList)
+    def get(self) -> JudgeList:
+        """Every version of every judge."""
+        return JudgeList(judges=[JudgeSummary(**_summary(version)) for version in judges.versions(self.user)])
+
+    @operation(Role.ENGINEER, takes=NewJudge, gives=SavedJudge)
+    def post(self, body: NewJudge) -> SavedJudge:
+        """Add a version."""
+        return _saved(self, body.model_dump())
+
+
+class JudgeFromYaml(Api):
+    @operation(Role.ENGINEER, takes=JudgeYaml, gives=SavedJudge)
+    def post(self, body: JudgeYaml) -> SavedJudge:
+        """Add a version from the text of a YAML file."""
+        return _saved(self, load_yaml(body.yaml))
+
+
+class OneJudge(Api):
+    @operation(Role.ENGINEER, gives=JudgeDetail)
+    def get(self, pk: int) -> JudgeDetail:
+        """One version, with every setting written out."""
+        version = judges.get_by_pk(self.user, pk)
+        yaml = None if version.is_recorded else judges.as_yaml(version)
+        return JudgeDetail(**_summary(version), settings=version.settings, yaml=yaml)
+
+
+class JudgePrompt(Api):
+    @operation(Role.ENGINEER, query=DevelopmentItem, gives=FirstRequests)
+    def get(self, pk: int, query: DevelopmentItem) -> FirstRequests:
+        """The exact requests for a development item. Nothing is sent."""
+        item = _item(self, query)
+        openings = trying.openings(self.user, judges.get_by_pk(self.user, pk), item)
+        return FirstRequests(item=item.key, requests=[opening.request for opening in openings])
+
+
+class TryJudge(Api):
+    @operation(Role.ENGINEER, takes=DevelopmentItem, gives=VerdictDetail)
+    def post(self, pk: int, body: DevelopmentItem) -> VerdictDetail:
+        """Judge one development item now. The verdict is kept. A provider's fault is a 502."""
+        verdict = trying.try_item(self.user, judges.get_by_pk(self.user, pk), _item(self, body))
+        return detail(verdicts.reveal(self.user, verdict.pk))
+
+
+class Providers(Api):
+    @operation(Role.ENGINEER, gives=ProviderList)
+    def get(self) -> ProviderList:
+        """Each provider's settings, and the price table in US dollars for a million tokens."""
+        schemas = {name: provider.Spec.model_json_schema() for name, provider in providers.registry().items()}
+        return ProviderList(providers=schemas, prices=prices.table())
+
+
+urlpatterns = [
+    path("judges", Judges.as_view(), name="api-judges"),
+    path("judges/from-yaml", JudgeFromYaml.as_view(), name="api-judge-yaml"),
+    path("judges/<int:pk>", OneJudge.as_view(), name="api-judge"),
+    path("judges/<int:pk>/prompt", JudgePrompt.as_view(), name="api-judge-prompt"),
+    path("judges/<int:pk>/try", TryJudge.as_view(), name="api-judge-try"),
+    path("providers", Providers.as_view(), name="api-providers"),
+]

@@ -1,0 +1,78 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.utils.http import urlencode
+
+from annotations import access, rubrics
+from annotations.errors import BadInput, Refused
+from annotations.models import Role
+from annotations.specs import load_yaml, write_yaml
+from annotations.web import Request, page
+from judging import judges, providers
+from judging.judge_form import JudgeForm
+from judging.models import Judge, JudgeVersion
+
+
+def _start(request: Request, base: JudgeVersion | None) -> dict[str, Any]:
+    values = {"provider": request.GET.get("provider", "anthropic"), "rubric": rubrics.STARTERS[0]}
+    if base:
+        values = judges.spec_of(base).model_dump(mode="json", exclude={"note"})
+    elif name := request.GET.get("dataset"):
+        values["rubric"] = str(access.get_dataset(request.user, name, Role.ENGINEER).rubric_version)
+    return values | ({"rubric": request.GET["rubric"]} if "rubric" in request.GET else {})
+
+
+def _as_yaml(values: dict[str, Any]) -> str:
+    """A draft need not be valid yet, so that one can finish it as YAML."""
+    try:
+        return write_yaml(judges.read_spec(values).model_dump(mode="json", exclude_defaults=True))
+    except BadInput:
+        fields = providers.registry().get(values["provider"], providers.registry()["anthropic"]).Spec.model_fields
+        return write_yaml(
+            {
+                name: values[name] or ("" if field.is_required() else values[name])
+                for name, field in fields.items()
+                if name in values and (field.is_required() or str(values[name]) not in ("None", str(field.default)))
+            }
+        )
+
+
+@page(Role.ENGINEER)
+def editor(request: Request) -> HttpResponse:
+    """The form and its YAML twin. Each button posts the whole draft, so the server keeps nothing until it is saved."""
+    origin = request.GET.get("from", "")
+    base = judges.get_by_pk(request.user, int(origin[:18])) if origin.isascii() and origin.isdigit() else None
+    values, text, problems = _start(request, base), request.POST.get("yaml"), []
+    if request.method == "POST":
+        action = request.POST.get("action", "save")
+        try:
+            values = JudgeForm.read(request.user, request.POST) if text is None else values
+            if action == "save":
+                return _save(request, values if text is None else load_yaml(text), base)
+            if action == "yaml" and text is None:
+                text = _as_yaml(values)
+            elif action == "form" and text is not None:
+                values, text = judges.read_spec(load_yaml(text)).model_dump(mode="json"), None
+        except (BadInput, Refused) as error:
+            problems = [error.message, *error.problems]
+    context = {"section": "Judges", "base": base, "form": JudgeForm(request.user, values), "yaml": text}
+    return render(request, "judges/editor.html", context | {"problems": problems})
+
+
+def _save(request: Request, values: Any, base: JudgeVersion | None) -> HttpResponse:
+    spec = judges.read_spec(values)
+    taken = Judge.objects.filter(key=spec.key, dataset=None).exists() and not (base and base.judge.key == spec.key)
+    version, added = judges.add_version(request.user, spec)
+    if not added:
+        messages.success(request, f"Nothing changed, so {version} is still the newest.")
+    else:
+        also = f" There already was a judge {spec.key}, so this is its next version." if taken else ""
+        messages.success(request, f"Saved {version}.{also}")
+    dataset = f"?{urlencode({'dataset': request.GET['dataset']})}" if "dataset" in request.GET else ""
+    return redirect(reverse("judge", args=[version.pk]) + dataset)
+
+
+urlpatterns = [path("new-judge", editor, name="judge-new")]

@@ -1,0 +1,93 @@
+from itertools import groupby
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.utils.http import content_disposition_header
+
+from annotations import access, diffs
+from annotations.errors import CalibrantError, NotFound, Refused
+from annotations.models import Dataset, Role
+from annotations.web import Request, page
+from judging import estimates, judges, trying
+from judging.models import JudgeVersion
+from judging.outcomes import ProviderFault
+
+
+@page(Role.ENGINEER)
+def judge_list(request: Request) -> HttpResponse:
+    found = judges.versions(request.user).select_related("judge__dataset")
+    newest = [next(versions) for _, versions in groupby(found, lambda version: version.judge_id)]
+    context = {
+        "made": [version for version in newest if not version.is_recorded],
+        "recorded": [version for version in newest if version.is_recorded],
+    }
+    return render(request, "judges/list.html", context)
+
+
+def _datasets(request: Request, version: JudgeVersion) -> list[Dataset]:
+    """Those that the version can judge, with the one that was asked for first."""
+    found = access.datasets_for(request.user).filter(rubric_version__rubric=version.rubric_version.rubric)
+    asked = request.GET.get("dataset")
+    return sorted(found, key=lambda one: (one.name != asked, bool(one.archived_at), one.name))
+
+
+def _preview(request: Request, version: JudgeVersion, dataset: Dataset) -> dict[str, Any]:
+    try:
+        item = trying.find_item(request.user, dataset, request.GET.get("item", ""))
+        later = access.development_items(dataset).filter(pk__gt=item.pk).order_by("pk")
+        shown = {"item": item, "next": later.values_list("key", flat=True).first()}
+        if version.example_gold and "item" not in request.GET:  # seeing the examples' gold is the reader's choice
+            return shown | {"held_back": True}
+        return shown | {
+            "openings": trying.openings(request.user, version, item),
+            "estimate": estimates.estimate(version, [item]),
+        }
+    except CalibrantError as error:
+        return {"problem": error.message}
+
+
+@page(Role.ENGINEER)
+def judge_page(request: Request, pk: int) -> HttpResponse:
+    version = judges.get_by_pk(request.user, pk)
+    context: dict[str, Any] = {"section": "Judges", "version": version}
+    if version.is_recorded:
+        return render(request, "judges/recorded.html", context)
+    if request.method == "POST":
+        try:
+            dataset = access.get_dataset(request.user, request.POST.get("dataset", ""), Role.ENGINEER)
+            item = trying.find_item(request.user, dataset, request.POST.get("item", ""))
+            return redirect("verdict", trying.try_item(request.user, version, item).pk)
+        except (NotFound, ProviderFault, Refused) as error:
+            context["fault"] = error.message
+    versions = list(judges.versions(request.user).filter(judge=version.judge))
+    earlier = next((one for one in versions if one.number == version.number - 1), None)
+    datasets = _datasets(request, version)
+    context |= {
+        "versions": versions,
+        "earlier": earlier,
+        "yaml": judges.as_yaml(version),
+        "diff": diffs.words(judges.as_yaml(earlier), judges.as_yaml(version)) if earlier else None,
+        "facts": judges.provider_of(version).facts(version),
+        "members": judges.provider_of(version).members(version),
+        "datasets": datasets,
+    }
+    return render(
+        request, "judges/version.html", context | (_preview(request, version, datasets[0]) if datasets else {})
+    )
+
+
+@page(Role.ENGINEER)
+def download(request: Request, pk: int) -> HttpResponse:
+    version = judges.get_by_pk(request.user, pk)
+    name = content_disposition_header(True, f"{str(version).replace('/', '-')}.yaml")
+    headers = {"Content-Type": "application/yaml; charset=utf-8", "Content-Disposition": name}
+    return HttpResponse(judges.as_yaml(version), headers=headers)
+
+
+urlpatterns = [
+    path("judges", judge_list, name="judges"),
+    path("judges/<int:pk>", judge_page, name="judge"),
+    path("judges/<int:pk>/yaml", download, name="judge-yaml"),
+]

@@ -1,0 +1,39 @@
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+
+from annotations.models import Role
+from annotations.web import Request, page
+from judging import alterations, verdicts
+from judging.models import Call
+from judging.outcomes import total_cost
+
+
+def _replay(calls: list[Call]) -> dict[str, Any]:
+    """The tool calls in order, and for each image the regions that were zoomed."""
+    steps = [step for call in calls for step in call.steps]
+    maps: dict[int, list[dict[str, int]]] = {}
+    for number, step in enumerate(steps, 1):
+        if region := step.get("region"):
+            maps.setdefault(region["image"], []).append(
+                region | {"step": number, "label_size": max(1, region["image_width"] // 28)}
+            )
+    return {"steps": steps, "maps": [maps[image] for image in sorted(maps)]}
+
+
+@page(Role.ENGINEER)
+def verdict_page(request: Request, pk: int) -> HttpResponse:
+    record = verdicts.reveal(request.user, pk)
+    run = record.calls[-1].run if record.calls else None
+    context = {
+        "dataset": record.item.dataset,
+        "section": "Items",
+        "cost": total_cost(record.calls),
+        "altered": alterations.PROBES.get(run.probe) if run else None,
+    }
+    return render(request, "judges/verdict.html", context | vars(record) | _replay(record.calls))
+
+
+urlpatterns = [path("verdicts/<int:pk>", verdict_page, name="verdict")]

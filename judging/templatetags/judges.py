@@ -1,0 +1,20 @@
+import json
+from typing import Any
+
+from django import template
+
+from judging import judges
+from judging.pictures import Picture
+
+register = template.Library()
+register.filter("described", judges.describe)
+
+
+@register.filter
+def indented_json(data: Any) -> str:
+    return json.dumps(data, indent=2, ensure_ascii=False)
+
+
+@register.filter
+def data_url(picture: Picture) -> str:
+    return picture.encoded(f"data:{picture.media_type};base64,")
