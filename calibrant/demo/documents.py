@@ -20,11 +20,18 @@ INK, FAINT, RULE = "#1d2230", "#5f6675", "#d9dce3"
 
 @dataclass
 class Document:
+    """`fields` names an amount, a name and one more field. `decoy` is another amount on the page."""
+
     kind: str
-    instruction: str
-    truth: dict[str, Any]
+    truth: dict[str, str]
     png: bytes
     transcript: str
+    fields: tuple[str, str, str]
+    decoy: str
+
+    @property
+    def instruction(self) -> str:
+        return f"Read this {self.kind}. Return JSON with the keys {', '.join(self.truth)}."
 
 
 @cache
@@ -47,11 +54,10 @@ class _Sheet:
         self.draw.text((x, y), text, colour, _font(size), anchor)
         self.words.append(text)
 
-    def finish(self, kind: str, truth: dict[str, Any]) -> Document:
+    def finish(self, kind: str, truth: dict[str, str], fields: tuple[str, str, str], decoy: str) -> Document:
         file = io.BytesIO()
         self.image.save(file, "PNG", compress_level=2)
-        instruction = f"Read this {kind} and give {', '.join(truth)} as JSON."
-        return Document(kind, instruction, truth, file.getvalue(), "\n".join(self.words))
+        return Document(kind, truth, file.getvalue(), "\n".join(self.words), fields, decoy)
 
 
 def invoice(random: Random) -> Document:
@@ -80,7 +86,7 @@ def invoice(random: Random) -> Document:
     sheet.draw.line((40, 420, 600, 420), INK, 2)
     sheet.write(40, 460, "Total due", 22)
     sheet.write(600, 460, f"${sum(lines.values()):,.2f}", 22, accent, "rs")
-    return sheet.finish("invoice", truth)
+    return sheet.finish("invoice", truth, ("total", "buyer", "date"), f"{max(lines.values()):.2f}")
 
 
 def chart(random: Random) -> Document:
@@ -97,4 +103,4 @@ def chart(random: Random) -> Document:
         sheet.write(x, 410, region, 16, FAINT, "ms")
         sheet.write(x, y - 8, f"{value:,}", 16, anchor="ms")
     sheet.draw.line((40, 384, 600, 384), FAINT)
-    return sheet.finish("chart", truth)
+    return sheet.finish("chart", truth, ("top_value", "title", "year"), str(sorted(bars.values())[-2]))

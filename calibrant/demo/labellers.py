@@ -1,0 +1,53 @@
+"""Simulated people, who take items from the real queue and now and then slip."""
+
+from collections.abc import Iterable
+from random import Random
+
+from annotations import adjudication, labels, people, queue
+from annotations.models import Assignment, Dataset, Role, Split, User
+from calibrant.demo.samples import Sample
+
+# Each labeller's chance of a slip on one criterion, and their usual seconds for an item.
+HABITS = {"simulated-ada": (0.02, 9), "simulated-bo": (0.03, 14), "simulated-cy": (0.07, 6)}
+ADJUDICATOR = "simulated-dee"
+
+
+class Labellers:
+    def __init__(self) -> None:
+        self.people = [people.add_user(None, name=name, role=Role.ANNOTATOR) for name in HABITS]
+        self.adjudicator = people.add_user(None, name=ADJUDICATOR, role=Role.ANNOTATOR)
+        people.change(None, self.adjudicator, may_adjudicate=True)
+        self.samples: dict[str, Sample] = {}
+
+    def study(self, samples: Iterable[Sample]) -> None:
+        self.samples |= {sample.item.key: sample for sample in samples}
+
+    def label_all(self, dataset: Dataset) -> None:
+        while sum(self.label_some(dataset, person, 5) for person in self.people):
+            pass
+
+    def label_some(self, dataset: Dataset, person: User, count: int) -> int:
+        taken = queue.take(dataset, person, count)
+        for assignment in taken:
+            self._answer(person, assignment)
+        return len(taken)
+
+    def _answer(self, person: User, assignment: Assignment) -> None:
+        sample = self.samples[assignment.item.key]
+        random, (slips, seconds) = Random(f"{person}-{sample.item.key}"), HABITS[person.username]
+        values = sample.deserved
+        if random.random() < slips:
+            values["faithful"] = "no" if values["faithful"] == "yes" else "yes"
+        if random.random() < slips:
+            values["quality"] = "4" if values["quality"] == "5" else str(int(values["quality"]) + 1)
+        note = " ".join(sample.faults) if random.random() < 0.4 else ""
+        labels.submit(person, assignment, values, note=note, seconds=seconds * random.lognormvariate(0, 0.4))
+
+    def settle(self, dataset: Dataset, leave: int = 0) -> None:
+        """Every dispute but `leave` of those in the development split."""
+        disputes = list(adjudication.disputes(dataset).select_related("item__split", "definition").order_by("-item"))
+        left = [gold for gold in disputes if gold.item.split.kind == Split.Kind.DEVELOPMENT][:leave]
+        for gold in disputes:
+            if gold not in left:
+                value = self.samples[gold.item.key].deserved[gold.definition.key]
+                adjudication.rule(self.adjudicator, gold.item, gold.definition, value=value)

@@ -1,0 +1,33 @@
+"""A dataset whose judge is live, with two weeks of simulated traffic for the monitoring page."""
+
+from datetime import timedelta
+from random import Random
+
+from django.utils import timezone
+
+from annotations.models import Dataset, Role
+from calibrant.demo import accounts, samples
+from calibrant.demo.labellers import Labellers
+from calibration import audits, promotions
+from calibration.scoring import scorer
+
+DAYS = 14
+SECONDS_TO_SCORE = 60
+
+
+def simulate_traffic(dataset: Dataset, labellers: Labellers) -> None:
+    """The live judge really scores each item. Only the times are made up."""
+    audits.configure(accounts.of(Role.LEAD), dataset, audits.ProductionSpec(audit_share=0.4, audit_daily_cap=40))
+    live, service, now = promotions.live(dataset), accounts.of(Role.SERVICE), timezone.now()
+    assert live
+    for day in reversed(range(DAYS)):
+        if not day:
+            labellers.label_all(dataset)  # today's audits are left for the visitor
+            labellers.settle(dataset)
+        traffic = samples.draw_many(f"day{DAYS - day}", Random(day).randint(10, 22))
+        labellers.study(traffic)
+        for sample in traffic:
+            sample.item.dataset = dataset
+            scored = scorer.row_for(sample.item, live, requested_by=service, created_at=now - timedelta(days=day))
+            scored.save()
+            scorer.score(live, scored, SECONDS_TO_SCORE)
