@@ -12,10 +12,9 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotations.locking import writing
-from judging import harness, jobs, leases, settling
+from judging import harness, jobs, leases, redaction, settling
 from judging.models import Batch, Call, Job, Run
 from judging.outcomes import ProviderFault
-from judging.providers.anthropic import PROVIDER
 from judging.providers.model import fault_of
 
 MAX_ITEMS = 900
@@ -64,7 +63,7 @@ def _step(run: Run, batch: Batch, act: Callable[[Run, Batch, Any], None]) -> Non
 
 def _meet(run: Run, fault: Exception) -> str:
     """A passing fault needs nothing: the next look at the batch finds out what the provider has."""
-    message = PROVIDER.without_secrets(str(fault))
+    message = redaction.key_hider()(str(fault))
     if not isinstance(fault, ProviderFault) or fault.permanent:
         jobs.pause(run, message)
     return f"Waiting to try again. {message}"

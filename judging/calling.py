@@ -114,7 +114,7 @@ class Caller:
         hide_keys = redaction.key_hider()
         try:
             if not call.batched:
-                raw = _within(seconds, lambda: provider.send(client, body, seconds))
+                raw = within(seconds, lambda: provider.send(client, body, seconds))
             raw = rewrite(raw, hide_keys)
             call.reply = rewrite(raw, lambda text: storable(spec.redactor(text)))
             reply = provider.read(raw)
@@ -144,7 +144,7 @@ class Caller:
         time.sleep(pause)
 
 
-def _within(seconds: float, work: Callable[[], Any]) -> Any:
+def within(seconds: float, work: Callable[[], Any]) -> Any:
     """An HTTP timeout bounds each read, so a server that trickles its reply would outlast it. This bounds the whole."""
     result: Future[Any] = Future()
 

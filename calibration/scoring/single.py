@@ -65,7 +65,7 @@ def score(
         admission.check_spending(dataset)
         leases.release_connection()
         try:
-            item = calling._within(deadline - time.monotonic(), spec.to_item)
+            item = calling.within(deadline - time.monotonic(), spec.to_item)
         except ProviderFault as fault:
             raise NotScored(fault.kind, "The item's images were not fetched and read in time.") from fault
         scored = scorer.row_for(item, live, requested_by=actor, idempotency_key=key, request_hash=request_hash)

@@ -12,7 +12,6 @@ from judging.providers.model import ModelProvider, fault_of, required, tokens
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _FAILURES = {
     "end_turn": "",
-    "tool_use": "",
     "max_tokens": "cut_off",
     "refusal": "refused",
     "schema_enforcement_failed": "schema_failed",
@@ -68,17 +67,18 @@ class Anthropic(ModelProvider):
         names = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
         texts = [str(block["text"]) for block in blocks if block["type"] == "text"]
         category = (raw.get("stop_details") or {}).get("category")
+        uses = [
+            ToolUse(str(block["id"]), str(block["name"]), block.get("input"))
+            for block in blocks
+            if block["type"] == "tool_use"
+        ]
         return Reply(
             text=texts[-1] if texts else "",
             usage=Usage(*(tokens(counts.get(name)) for name in names)) if counts else None,
             model=str(raw.get("model") or ""),
-            failure=_FAILURES.get(stop, "unexpected_stop"),
+            failure="" if uses and stop == "tool_use" else _FAILURES.get(stop, "unexpected_stop"),
             detail=f"The stop reason was {stop}{f', in the category {category}' if category else ''}.",
-            tool_uses=[
-                ToolUse(str(block["id"]), str(block["name"]), block.get("input"))
-                for block in blocks
-                if block["type"] == "tool_use"
-            ],
+            tool_uses=uses,
             native=blocks,
         )
 

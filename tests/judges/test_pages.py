@@ -23,7 +23,7 @@ def as_posted(form):
     data = {"shown_provider": form.provider_name, "shown_rubric": form.rubric}
     for field in form:
         value = field.value()
-        if value is not False:
+        if value is not False and (value or field.widget_type != "checkboxselectmultiple"):
             data[field.name] = value if isinstance(value, list) else str("" if value is None else value)
     return {name: value.replace("\n", "\r\n") if isinstance(value, str) else value for name, value in data.items()}
 
