@@ -36,7 +36,8 @@ class Review:
         ).most_common(3)
 
 
-def review(actor: Actor, dataset: Dataset) -> list[Review]:
+def review(actor: Actor, dataset: Dataset, *, reveal: bool = False) -> list[Review]:
+    """With `reveal`, the reader also sees the items that they could still label, and leaves those to others."""
     access.check(actor, dataset, Role.ENGINEER)
     pilot = Item.objects.filter(dataset=dataset, pilot=True).select_related("split")
     items = {item.pk: item for item in pilot if item.split.kind == "development"}
@@ -47,7 +48,7 @@ def review(actor: Actor, dataset: Dataset) -> list[Review]:
             votes[label.definition_id, label.item_id].append(label)
     for mark in Assignment.objects.filter(item__in=items).exclude(hard_reason="").select_related("person"):
         marks[mark.item_id].append(mark)
-    offered = browsing.still_offered(actor, dataset, items)
+    offered = set() if reveal else browsing.still_offered(actor, dataset, items)
     reviews = []
     for criterion in dataset.rubric_version.criteria:
         compared = {pk: labels for pk in sorted(items) if len(labels := votes[criterion.definition_id, pk]) > 1}

@@ -93,6 +93,12 @@ def errors_as_messages(request: HttpRequest) -> Iterator[None]:
         messages.error(request, error.full_text())
 
 
+def caller(request: HttpRequest) -> str:
+    """The network address that a request came from. Behind HTTPS, that is the last one that the proxy added."""
+    forwarded = request.headers.get("X-Forwarded-For", "") if settings.SECURE_PROXY_SSL_HEADER else ""
+    return forwarded.rpartition(",")[2].strip() or request.META.get("REMOTE_ADDR", "")
+
+
 def full_url(path: str, request: HttpRequest | None = None) -> str:
     """An address to hand to someone else. Without CALIBRANT_URL or a request, it is only the path."""
     return request.build_absolute_uri(path) if request and not settings.PUBLIC_URL else settings.PUBLIC_URL + path

@@ -1,10 +1,10 @@
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 
 from annotations.errors import explain
+from calibrant import error_pages
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -28,4 +28,4 @@ class ErrorPages(MiddlewareMixin):
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         error = explain(exception)
-        return render(request, "error.html", {"error": error}, status=error.status) if error else None
+        return error_pages.show(request, error) if error else None

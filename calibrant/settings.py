@@ -1,5 +1,6 @@
 """Settings, all from the environment. `docs/deployment.md` lists the variables."""
 
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -22,9 +23,13 @@ SECRET_KEY = env.str("CALIBRANT_SECRET_KEY", "") or secret_key(HOME)
 DEBUG = env.bool("CALIBRANT_DEBUG", False)
 
 # The address that people type. It decides the allowed host, the links that are printed, and HTTPS.
-PUBLIC_URL = env.str("CALIBRANT_URL", "").rstrip("/")
+PUBLIC_URL = env.str("CALIBRANT_URL", "").strip().rstrip("/").lower()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("CALIBRANT_ALLOWED_HOSTS", default=[])]
 if PUBLIC_URL:
+    if not re.fullmatch(r"https?://[^/?#@\s]+", PUBLIC_URL):
+        raise SystemExit(
+            f"CALIBRANT_URL is {PUBLIC_URL!r}. Write it as https://HOST or http://HOST:PORT, with no path."
+        )
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if PUBLIC_URL.startswith("https://"):
@@ -66,6 +71,7 @@ MIDDLEWARE = [
 
 ROOT_URLCONF = "calibrant.urls"
 APPEND_SLASH = False
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the largest rubric, or a long list of members
 FORM_RENDERER = "annotations.web.FormRenderer"
 TEMPLATES = [
     {

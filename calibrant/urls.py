@@ -6,6 +6,7 @@ from importlib import import_module
 from django.urls import URLResolver, include, path, register_converter
 
 from annotations.names import NameConverter
+from calibrant import error_pages
 
 register_converter(NameConverter, "name")
 
@@ -21,3 +22,4 @@ def _routes(door: str, prefix: str) -> list[URLResolver]:
 
 
 urlpatterns = [*_routes("api", "api/v1/"), *_routes("pages", "")]
+handler400, handler404, handler500 = error_pages.bad_request, error_pages.not_found, error_pages.server_error

@@ -1,6 +1,7 @@
 """Can the labels be trusted? Counts and pace cover every split; agreement covers the development split only."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from annotations.models import Actor, Criterion, Dataset, Label, Role, User
 from calibration import humans
 from calibration.metrics import partners
 from calibration.samples import Pool
+
+OUT_OF_STEP = 0.1  # how far the whole interval of a kappa lies below the others' median
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Annotator:
 class Comparison:
     annotator: Annotator
     figures: partners.AgainstPartners
+    out_of_step: bool = False
 
     @property
     def items(self) -> int:
@@ -48,6 +52,7 @@ class Comparison:
 
     def as_json(self) -> dict[str, Any]:
         who = {"person": self.annotator.person.username, "items": self.items, "small_sample": self.small}
+        who["out_of_step"] = self.out_of_step
         return who | {name: figure.as_json() for name, figure in vars(self.figures).items()}
 
 
@@ -123,4 +128,11 @@ def _comparisons(pool: Pool, criterion: Criterion, annotators: list[Annotator]) 
             at, levels = votes.at[theirs], votes.level[theirs]
             others = counts[at] - np.eye(size, dtype=int)[levels]
             found.append(Comparison(annotator, partners.compare(levels, others, pool.pictures[at], criterion.scale)))
-    return found
+    return [replace(one, out_of_step=_out_of_step(one, found)) for one in found]
+
+
+def _out_of_step(one: Comparison, everyone: list[Comparison]) -> bool:
+    """It takes two others to tell which side of a disagreement is the odd one."""
+    kappas = [other.figures.kappa.value for other in everyone if other is not one and not other.small]
+    others, high = [kappa for kappa in kappas if kappa is not None], one.figures.kappa.high
+    return not one.small and len(others) > 1 and high is not None and high < median(others) - OUT_OF_STEP

@@ -14,6 +14,12 @@ class Grouping(Spec):
     field: str = Field(default="", description="`difficulty`, which is the default, or `metadata.NAME`.")
 
 
+class Revealing(Spec):
+    reveal: bool = Field(
+        default=False, description="Also the items that you could still label. You then no longer can."
+    )
+
+
 def _review(review: pilot.Review) -> dict[str, Any]:
     value = review.criterion.definition.value
     cases = [
@@ -30,14 +36,14 @@ def _review(review: pilot.Review) -> dict[str, Any]:
 
 
 class Pilot(Api):
-    @operation(Role.ENGINEER)
-    def get(self, dataset: Dataset) -> dict[str, Any]:
+    @operation(Role.ENGINEER, query=Revealing)
+    def get(self, dataset: Dataset, query: Revealing) -> dict[str, Any]:
         """Where people disagreed on the pilot. Items that you could still label are withheld."""
         done = progress.pilot(dataset)
         return {
             "items": done.items,
             "labelled": done.labelled,
-            "criteria": [_review(review) for review in pilot.review(self.user, dataset)],
+            "criteria": [_review(review) for review in pilot.review(self.user, dataset, reveal=query.reveal)],
             "to_label_again": progress.to_label_again(dataset),
         }
 

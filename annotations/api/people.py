@@ -9,7 +9,7 @@ from annotations import access, invitations, linking, people, signing_in, tokens
 from annotations.models import Role, User
 from annotations.rest import Api, operation
 from annotations.specs import Spec
-from annotations.web import full_url
+from annotations.web import caller, full_url
 
 RoleName = Literal["annotator", "engineer", "lead", "service"]
 
@@ -121,7 +121,7 @@ class Password(Api):
     @operation(Role.ANNOTATOR, takes=PasswordChange, gives=None, status=204)
     def post(self, body: PasswordChange) -> None:
         """Change your password. Your other browsers are signed out."""
-        signing_in.change_password(self.user, body.current, body.new, self.request.META.get("REMOTE_ADDR", ""))
+        signing_in.change_password(self.user, body.current, body.new, caller(self.request))
         if self.request.auth is None:
             update_session_auth_hash(self.request, self.user)
 

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from annotations import signing_in, tokens
 from annotations.models import Role
-from annotations.web import NewPasswordForm, PasswordField, Request, errors_as_messages, errors_on, page
+from annotations.web import NewPasswordForm, PasswordField, Request, caller, errors_as_messages, errors_on, page
 
 
 class ChangePasswordForm(NewPasswordForm):
@@ -24,7 +24,7 @@ def account(request: Request) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             current, new = form.cleaned_data["current"], form.cleaned_data["password"]
-            signing_in.change_password(user, current, new, request.META.get("REMOTE_ADDR", ""))
+            signing_in.change_password(user, current, new, caller(request))
             update_session_auth_hash(request, user)
             messages.success(request, "Your password is changed, and your other browsers are signed out.")
             return redirect("account")

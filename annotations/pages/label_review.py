@@ -1,5 +1,5 @@
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import path
 
 from annotations import groups, make_up, pilot, progress
@@ -9,11 +9,15 @@ from annotations.web import Request, page
 
 @page(Role.ENGINEER)
 def pilot_page(request: Request, dataset: Dataset) -> HttpResponse:
+    reviews = pilot.review(request.user, dataset, reveal=request.method == "POST")
+    if request.method == "POST":
+        return redirect(request.path)
     context = {
         "dataset": dataset,
         "section": "Label quality",
         "pilot": progress.pilot(dataset),
-        "reviews": pilot.review(request.user, dataset),
+        "reviews": reviews,
+        "withheld": any(review.withheld for review in reviews),
         "again": progress.to_label_again(dataset),
     }
     return render(request, "quality/pilot.html", context)

@@ -10,7 +10,7 @@ from django.views.decorators.cache import never_cache
 
 from annotations import invitations, people, signing_in
 from annotations.errors import BadInput, TooManyTries
-from annotations.web import NewPasswordForm, PasswordField, errors_on, posted
+from annotations.web import NewPasswordForm, PasswordField, caller, errors_on, posted
 
 
 class SignInForm(forms.Form):
@@ -27,7 +27,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         try:
             name, password = form.cleaned_data["username"], form.cleaned_data["password"]
-            login(request, signing_in.check_password(name, password, request.META.get("REMOTE_ADDR", "")))
+            login(request, signing_in.check_password(name, password, caller(request)))
         except (BadInput, TooManyTries) as error:
             form.add_error(None, error.message)
             status = error.status if isinstance(error, TooManyTries) else status

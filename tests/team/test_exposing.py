@@ -39,3 +39,28 @@ def test_the_deployment_check_is_clean_behind_https_and_not_without(tmp_path, mo
     done = servers.Site(tmp_path, CALIBRANT_URL="https://calibrant.invalid").run(*check)
     assert done.returncode == 0, done.stderr
     assert "security.W008" in servers.Site(tmp_path).run(*check).stderr
+
+
+@pytest.mark.parametrize("url", ["calibrant.invalid", "https://calibrant.invalid/labels"])
+def test_an_address_that_cannot_work_stops_the_start(tmp_path, url):
+    done = servers.Site(tmp_path, CALIBRANT_URL=url).run("check")
+    assert done.returncode == 1 and done.stderr.startswith(f"CALIBRANT_URL is {url!r}.")
+
+
+def test_a_wrong_address_or_host_name_or_an_oversized_form_is_explained(team, signed_in, api):
+    lee = signed_in(team.lee)
+    missing, misnamed = lee.get("/people/"), lee.get("/people", headers={"Host": "other.invalid"})
+    assert missing.status_code == 404 and "end without a slash" in missing.text
+    assert api(team.lee).get("nowhere").json()["code"] == "not_found"
+    assert misnamed.status_code == 400 and "CALIBRANT_URL" in misnamed.text
+    large = lee.post("/new-rubric", {"yaml": "x" * 3_000_000})
+    assert large.status_code == 400 and "too large" in large.text
+
+
+def test_a_fault_shows_nothing_of_its_cause(team, signed_in, monkeypatch):
+    monkeypatch.setattr("annotations.people.everyone", lambda actor: {}["a private detail"])
+    lee = signed_in(team.lee)
+    lee.raise_request_exception = False
+    for url in ("/people", "/api/v1/people"):
+        response = lee.get(url)
+        assert response.status_code == 500 and "met a fault" in response.text and "private" not in response.text

@@ -1,3 +1,5 @@
+import csv
+from collections import defaultdict
 from datetime import timedelta
 
 import numpy as np
@@ -146,3 +148,37 @@ def test_difficulty_comes_from_hard_marks_and_disagreement(piloted, team, api):
     factories.add_items(piloted, 1)
     groups = api(team.eve).get("datasets/photos/make-up").json()["groups"]
     assert [g["name"] for g in groups] == ["marked hard", "not labelled yet", "people disagreed", "straightforward"]
+
+
+def test_a_reader_who_asks_to_see_withheld_disagreements_gives_those_items_up(piloted, team, signed_in):
+    controls.pin(team.lee, piloted, factories.rubric(CORRECT, QUALITY | {"definition": 2}))
+    lee = signed_in(team.lee)
+    assert "2 of them are hidden" in lee.get("/datasets/photos/pilot").text
+    text = lee.post("/datasets/photos/pilot", follow=True).text
+    assert text.count("Is &lt;b&gt;blue") == 2 and "are hidden" not in text
+    assert [bool(factories.label_next(piloted, team.lee, quality=3)) for _ in range(2)] == [True, False]
+
+
+def test_it_singles_out_the_one_cebab_rater_who_agrees_with_nobody(team, shared, cli, api, signed_in):
+    folder = shared / "data" / "cebab-stars"
+    rubric = cli("rubric", "add", folder / "rubric.yaml", "--json").data["rubric"]
+    cli("import", "items", folder / "items.jsonl", "--dataset", "reviews", "--rubric", rubric, "--sealed-share", 0)
+    cli("import", "labels", folder / "labels.csv", "--dataset", "reviews")
+    (criterion,) = api(team.lee).get("datasets/reviews/quality").json()["criteria"]
+    assert [row["person"] for row in criterion["annotators"] if row["out_of_step"]] == ["w40"]
+
+    stars = defaultdict(dict)
+    for row in csv.DictReader((folder / "labels.csv").read_text().splitlines()):
+        stars[row["item_id"]][row["annotator"]] = int(row["value"])
+    for row in criterion["annotators"]:
+        name = row["person"]
+        met = [
+            (by[name], by[other], 1 / (len(by) - 1))
+            for by in stars.values()
+            if name in by
+            for other in by.keys() - {name}
+        ]
+        own, other, weight = zip(*met, strict=True)
+        expected = cohen_kappa_score(own, other, labels=range(1, 6), weights="quadratic", sample_weight=weight)
+        assert row["kappa"]["value"] == pytest.approx(expected)
+    assert "<strong>w40</strong> agrees" in signed_in(team.lee).get("/datasets/reviews/quality").text

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from annotations import queue, rubrics
 from annotations.models import Gold, RubricVersion
-from annotations.rubric_spec import RubricSpec
+from annotations.rubric_spec import MAX_CRITERIA, MAX_LEVELS, RubricSpec
 from annotations.specs import read_yaml
 from tests import factories
 from tests.factories import CORRECT, QUALITY
@@ -125,3 +125,17 @@ def test_writing_a_rubric_in_the_browser(team, open_page):
     page.get_by_text("Saved charts@1.").wait_for()
     correct, quality = rubrics.get_version("charts").criteria
     assert (correct.scale, quality.pass_level, quality.options[-1]) == ("binary", 3, (5, "Flawless: really."))
+
+
+def test_the_largest_rubric_fits_the_form(team, signed_in):
+    levels = {f"level {n}": "Words." for n in range(MAX_LEVELS)}
+    criteria = [
+        {"key": f"c{n}", "question": "Which?", "scale": "ordinal", "levels": levels} for n in range(MAX_CRITERIA)
+    ]
+    version = factories.rubric(*criteria)
+    data = {"key": "captions", "newest": version.pk, "action": "save", "note": "", "csrfmiddlewaretoken": ""}
+    for n, criterion in enumerate(criteria):
+        data |= {f"{n}-{name}": criterion[name] for name in ("key", "question", "scale")}
+        data |= {f"{n}-value": list(levels), f"{n}-description": list(levels.values()), f"{n}-definition": 1}
+        data |= {f"{n}-use_reference": "on", f"{n}-pass_at": "", f"{n}-change": "reword"}
+    assert "Nothing changed" in signed_in(team.eve).post(f"/rubrics/{version.pk}/edit", data, follow=True).text

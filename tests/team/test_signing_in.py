@@ -56,3 +56,12 @@ def test_many_addresses_share_one_wider_limit(team, client):
     for number in range(signing_in.TRIES_FROM_ANYWHERE):
         sign_in(client, "ana", "wrong", REMOTE_ADDR=f"127.0.1.{number}")
     assert sign_in(client, "ana").status_code == 429
+
+
+@pytest.mark.parametrize(("proxy", "status"), [(("HTTP_X_FORWARDED_PROTO", "https"), 302), (None, 429)])
+def test_a_forwarded_address_counts_only_behind_https(team, client, settings, proxy, status):
+    settings.SECURE_PROXY_SSL_HEADER = proxy
+    for number in range(signing_in.TRIES_FROM_ONE_ADDRESS):
+        sign_in(client, "ana", "wrong", HTTP_X_FORWARDED_FOR=f"127.0.1.{number}, 127.0.0.2")
+    assert sign_in(client, "ana", HTTP_X_FORWARDED_FOR="127.0.0.2").status_code == 429
+    assert sign_in(client, "ana", HTTP_X_FORWARDED_FOR="127.0.0.3").status_code == status

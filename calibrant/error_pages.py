@@ -1,0 +1,33 @@
+"""The answers for requests that reach no view, or that break one: a page, or JSON under the API."""
+
+from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFieldsSent
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+
+from annotations.errors import BadInput, CalibrantError, NotFound
+
+
+def show(request: HttpRequest, error: CalibrantError) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse(error.as_json(), status=error.status)
+    # After a fault, looking up who is signed in could fail as well.
+    page = render_to_string("error.html", {"error": error}, request if error.status < 500 else None)
+    return HttpResponse(page, status=error.status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    message = "The request could not be read."
+    if isinstance(exception, DisallowedHost):
+        message = "Calibrant does not answer to this name. Its operator sets CALIBRANT_URL to the address people type."
+    elif isinstance(exception, RequestDataTooBig | TooManyFieldsSent):
+        message = "The form is too large, and nothing was saved. Go back and shorten it."
+    return show(request, BadInput(message))
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    hint = " Addresses here end without a slash." if request.path.endswith("/") else ""
+    return show(request, NotFound(f"There is nothing at this address.{hint}"))
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return show(request, CalibrantError("Calibrant met a fault. The server's log has the details."))
