@@ -95,10 +95,13 @@ def own_worker() -> Iterator[None]:
 def wait(run: Run, say: Say = lambda _: None) -> Run:
     """See a run through from a command, until it is over or paused. An interruption pauses it."""
 
-    def tend() -> str:
+    def keep() -> None:
+        """A server beside this command may lack its keys, so it is asked to keep off."""
         with writing():
-            # A server beside this command may lack its keys, so it is asked to keep off.
             jobs.change(run, tended_until=leases.until())
+
+    def tend() -> str:
+        keep()
         jobs.recover()
         jobs.tend(run)
         return run_progress.of(run).sentence
@@ -107,6 +110,7 @@ def wait(run: Run, say: Say = lambda _: None) -> Run:
     if connection.in_atomic_block:  # no worker could see it
         working.finish_here(run)
     elif running.exists():
+        keep()
         _follow(running.exists, tend, say, lambda: runs.pause(None, run))
     run.refresh_from_db()
     return run

@@ -107,6 +107,8 @@ def start(
     with upkeep.changing(dataset), writing(run.lock_name):
         if earlier := _unfinished(run):
             run = earlier
+            if run.state != Run.State.RUNNING:  # or asking for ten items could pay for all that it had left
+                run.jobs.filter(state=Job.State.WAITING).exclude(item__in=chosen).delete()
         else:
             run.save()
         if _add_jobs(run, chosen):

@@ -39,6 +39,21 @@ class RunList(BaseModel):
     runs: list[Progress]
 
 
+class FailuresQuery(Spec):
+    offset: int = Field(default=0, ge=0, le=2**31)
+
+
+class FailedVerdict(BaseModel):
+    verdict: int
+    item: str
+    criterion: str
+    failure: str
+
+
+class FailureList(BaseModel):
+    failures: list[FailedVerdict]
+
+
 class Runs(Api):
     @operation(Role.ENGINEER, query=RunsQuery, gives=RunList)
     def get(self, dataset: Dataset, query: RunsQuery) -> RunList:
@@ -79,8 +94,20 @@ class OneRun(Api):
         return run_progress.of(runs.act(self.user, runs.get_run(self.user, pk), **dict(body)))
 
 
+class RunFailures(Api):
+    @operation(Role.ENGINEER, query=FailuresQuery, gives=FailureList)
+    def get(self, pk: int, query: FailuresQuery) -> FailureList:
+        """Where the judge gave no usable answer, a hundred at a time. A sealed run lists none."""
+        found = run_progress.failures(runs.get_run(self.user, pk))[query.offset : query.offset + PAGE]
+        rows = [
+            FailedVerdict(verdict=v.pk, item=v.item.key, criterion=v.definition.key, failure=v.failure) for v in found
+        ]
+        return FailureList(failures=rows)
+
+
 urlpatterns = [
     path("datasets/<name:d>/runs", Runs.as_view(), name="api-runs"),
     path("datasets/<name:d>/run-estimate", RunEstimate.as_view(), name="api-run-estimate"),
     path("runs/<int:pk>", OneRun.as_view(), name="api-run"),
+    path("runs/<int:pk>/failures", RunFailures.as_view(), name="api-run-failures"),
 ]

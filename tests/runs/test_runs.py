@@ -194,3 +194,9 @@ def test_bad_input_exits_2_and_starts_nothing(provider, cli, arguments, cause):
     refused = cli("run", *arguments, "--dataset", "photos")
     assert (refused.code, dataset.runs.count()) == (2, 0)
     assert cause in refused.err
+
+
+def test_a_small_run_after_a_paused_large_one_pays_only_for_its_own_items(provider, cli):
+    runs.pause(None, runs.start(None, factories.dataset(20), making.version()))
+    small = cli("run", "sonnet", "--dataset", "photos", "--limit", 3, "--json")
+    assert (small.code, small.data["total"], provider.count) == (0, 3, 3)
