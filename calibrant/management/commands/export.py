@@ -6,24 +6,33 @@ from typing import get_args
 from annotations import access
 from annotations.errors import BadInput
 from annotations.models import Actor, Role
-from calibrant.exports import downloads, formats
+from calibrant.exports import downloads, formats, strands
 from calibrant.management import base
+from judging import judges
 
 
 class Command(base.Command):
-    help = "Write a table of the development split to standard output, or all of it as a ZIP with the images."
+    help = "Write a table of the development split, all of it as a ZIP with the images, or a judge for Strands Evals."
 
     def arguments(self, parser: ArgumentParser) -> None:
         fields = downloads.Export.model_fields
-        parser.add_argument("table", choices=get_args(fields["table"].annotation), help=fields["table"].description)
-        parser.add_argument("--dataset", required=True)
-        parser.add_argument("--format", choices=formats.MEDIA_TYPES, help="default: the ending of --output, or jsonl")
+        tables, kinds = [*get_args(fields["table"].annotation), "judge"], [*formats.MEDIA_TYPES, "strands"]
+        parser.add_argument("table", choices=tables, help=fields["table"].description)
+        parser.add_argument("judge", nargs="?", metavar="JUDGE", help="for `export judge`: NAME@2, or NAME")
+        parser.add_argument("--dataset", help="required, but for `export judge`")
+        parser.add_argument("--format", choices=kinds, help="default: the ending of --output, or jsonl")
         parser.add_argument("--split", choices=get_args(fields["split"].annotation), default="development")
         parser.add_argument("--embed-images", action="store_true", help=fields["embed_images"].description)
         parser.add_argument("--excel", action="store_true", help=fields["excel"].description)
         parser.add_argument("--output", metavar="FILE", help="write to this file")
 
     def run(self, args: Namespace, actor: Actor) -> base.Result | None:
+        if args.table == "judge":
+            return self._judge(args, actor)
+        if args.judge or args.format == "strands":
+            raise BadInput("A judge is exported with `export judge JUDGE --format strands`; a table takes no judge.")
+        if not args.dataset:
+            raise BadInput("Name the dataset with --dataset.")
         ending = Path(args.output or "").suffix[1:].lower()
         args.format = args.format or (ending if ending in formats.MEDIA_TYPES else "jsonl")
         export = downloads.Export(**{name: getattr(args, name) for name in downloads.Export.model_fields})
@@ -40,3 +49,15 @@ class Command(base.Command):
         self.stdout.buffer.writelines(formats.as_list(content) if args.json else content)
         self.stdout.flush()
         return None
+
+    def _judge(self, args: Namespace, actor: Actor) -> base.Result:
+        if not args.judge or args.format not in (None, "strands"):
+            raise BadInput("Use `export judge JUDGE --format strands`. `judge show JUDGE` prints a judge as YAML.")
+        dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER) if args.dataset else None
+        exported = strands.export(actor, judges.get_version(args.judge, dataset))
+        self.say("\n".join(exported.cautions))
+        if not args.output:
+            return base.Result(exported.data, exported.text)
+        with base.writing_file(args.output) as file:
+            file.write(f"{exported.text}\n".encode())
+        return base.Result({"file": args.output}, f"Wrote {args.output}")

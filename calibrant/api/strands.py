@@ -1,0 +1,20 @@
+from django.http import HttpResponse
+from django.urls import path
+from django.utils.http import content_disposition_header
+
+from annotations.models import Role
+from annotations.rest import Api, operation
+from calibrant.exports import strands
+from judging import judges
+
+
+class StrandsExport(Api):
+    @operation(Role.ENGINEER)
+    def get(self, pk: int) -> HttpResponse:
+        """A judge version as a Strands Evals evaluator file. Its prompt differs: calibration does not carry over."""
+        file = strands.export(self.user, judges.get_by_pk(self.user, pk))
+        headers = {"Content-Disposition": content_disposition_header(True, file.name)}
+        return HttpResponse(file.text, content_type="application/json", headers=headers)
+
+
+urlpatterns = [path("judges/<int:pk>/strands", StrandsExport.as_view(), name="api-judge-strands")]

@@ -1,0 +1,18 @@
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+
+from annotations.models import Role
+from annotations.web import Request, page
+from calibrant.exports import strands
+from judging import judges
+
+
+@page(Role.ENGINEER)
+def strands_page(request: Request, pk: int) -> HttpResponse:
+    version = judges.get_by_pk(request.user, pk)
+    context = {"section": "Judges", "version": version, "file": strands.export(request.user, version)}
+    return render(request, "exports/strands.html", context)
+
+
+urlpatterns = [path("judges/<int:pk>/strands", strands_page, name="judge-strands")]
