@@ -47,7 +47,7 @@ def unread(dataset: Dataset) -> QuerySet[Item]:
 
 def status(actor: Actor, dataset: Dataset) -> dict[str, object]:
     access.check(actor, dataset, Role.ENGINEER)
-    row = DatasetChecks.objects.filter(dataset=dataset).first() or DatasetChecks()
+    row = DatasetChecks.of(dataset)
     return {
         "on": row.ocr,
         "engine": ocr_engine.name() if ocr_engine.is_installed() else None,

@@ -51,6 +51,32 @@ class Grade:
         for breach in self.breaches:
             yield "breach", breach.name, {"field": breach.path, "value": breach.value, "rule": breach.rule}
 
+    def table(self) -> list[dict[str, Any]]:
+        """A row for each value that the output has or lacks. `outcome` and `grounded` are None where not checked."""
+        rows = [(one.path, one.value, one.expected, one.outcome, one.match) for one in self.fields]
+        listed = {row[:2] for row in rows}
+        others = [(leaf.path, values.as_text(leaf.value)) for leaf in self.values]
+        others += [(breach.path, None) for breach in self.breaches if breach.value is None]
+        grounded = {leaf[1:]: True for leaf in self.checked} | {leaf[1:]: False for leaf in self.hallucinations}
+        rules = {(breach.path, breach.value): breach.rule for breach in self.breaches}
+        ambiguous = {leaf[1:] for leaf in self.ambiguous_dates}
+        return [
+            {
+                "field": path,
+                "value": value,
+                "expected": expected,
+                "outcome": outcome,
+                "by_tolerance": outcome == CORRECT and match is Match.WITHIN_TOLERANCE,
+                "ambiguous_date": (path, value) in ambiguous,
+                "grounded": grounded.get((path, value)),
+                "breach": rules.get((path, value)),
+            }
+            for path, value, expected, outcome, match in [
+                *rows,
+                *((*other, None, None, None) for other in others if other not in listed),
+            ]
+        ]
+
 
 def grade(output: str, reference: str = "", source_text: str = "", settings: CheckSettings = DEFAULTS) -> Grade:
     """Check an answer, as JSON text or prose, against whichever of the reference and the source text there is."""

@@ -1,7 +1,7 @@
 """How values are matched, overall and for each field."""
 
 from functools import cached_property, lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 from pydantic_core import SchemaError, SchemaValidator, core_schema
@@ -73,6 +73,10 @@ class CheckSettings(Spec):
         description="By name, as in `lines[].price: {type: quantity}`. Each can set type, tolerance, pattern, "
         "min_length, max_length, required, grounding and ignore.",
     )
+
+    def stated(self) -> dict[str, Any]:
+        """What differs from the defaults."""
+        return self.model_dump(exclude_defaults=True)
 
     @cached_property
     def named(self) -> dict[str, FieldSettings]:

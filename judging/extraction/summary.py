@@ -3,10 +3,12 @@
 from collections import Counter, defaultdict
 from typing import Any
 
+from annotations.errors import BadInput
 from judging.extraction.comparing import CORRECT, EXTRA, MISSING, OUTCOMES, WRONG
 from judging.extraction.grading import METRICS, Grade
 
 MAX_FIELDS = 1_000
+MAX_GROUPS = 200
 OTHER_FIELDS = "(other fields)"
 # The report's name for the list of each kind of case that it holds.
 LISTS = {
@@ -33,8 +35,13 @@ class Summary:
         self.counts: Counter[str] = Counter()
         self.fields: dict[str, Counter[str]] = defaultdict(Counter)
         self.cases: dict[str, list[dict[str, Any]]] = {kind: [] for kind in LISTS}
+        self.groups: dict[str, Summary] = defaultdict(lambda: Summary(listed=0))
 
-    def add(self, item: str, grade: Grade) -> None:
+    def add(self, item: str, grade: Grade, group: str | None = None) -> None:
+        if group is not None:
+            self.groups[group].add(item, grade)
+            if len(self.groups) > MAX_GROUPS:
+                raise BadInput(f"That field has more than {MAX_GROUPS} values. Group by one with fewer.")
         self.items += 1
         for metric in METRICS:
             if (value := getattr(grade, metric)) is not None:
@@ -58,6 +65,7 @@ class Summary:
     def totals(self) -> dict[str, Any]:
         """Means over the items that each metric could be checked on, and counts by field."""
         means = {metric: self.sums[metric] / n if (n := self.checked[metric]) else None for metric in METRICS}
+        groups = [{"group": name, **self.groups[name].totals()} for name in sorted(self.groups)]
         return {
             "items": self.items,
             **means,
@@ -66,7 +74,7 @@ class Summary:
             "reasons": {metric: _REASONS[metric] for metric in METRICS if means[metric] is None},
             "counts": {kind: self.counts[kind] for kind in (WRONG, MISSING, EXTRA, *LISTS)},
             "fields": [_field_row(name, counts) for name, counts in self.fields.items()],
-        }
+        } | ({"groups": groups} if groups else {})
 
     def report(self) -> dict[str, Any]:
         return self.totals() | {name: self.cases[kind] for kind, name in LISTS.items()}

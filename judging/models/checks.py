@@ -12,6 +12,11 @@ class DatasetChecks(models.Model):
     reading_until = models.DateTimeField(null=True, help_text="Set while a worker is reading the dataset's images.")
     ocr_error = models.TextField(blank=True, help_text="Why reading stopped, until it next succeeds.")
 
+    @classmethod
+    def of(cls, dataset: Dataset) -> "DatasetChecks":
+        """The dataset's row, or the defaults, unsaved, where no one has changed them."""
+        return cls.objects.filter(dataset=dataset).first() or cls(dataset=dataset)
+
 
 class BlankScan(models.Model):
     """OCR found no text in the item's images, so they are not read again."""

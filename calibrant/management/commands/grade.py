@@ -1,0 +1,76 @@
+import json
+from argparse import ArgumentParser, Namespace
+
+from annotations import groups
+from annotations.errors import BadInput, naming
+from annotations.models import Actor
+from annotations.reading import item_files
+from annotations.reading.options import Options
+from annotations.specs import load_yaml, validate
+from calibrant.management import base
+from judging.extraction import CheckSettings, Summary, grade, printing, regressions
+
+LISTED_IN_JSON, LISTED_IN_TEXT = 1_000, 10
+
+
+class Command(base.Command):
+    help = "Check a file of extractions against their references and source texts. Exit 1 on a regression."
+    needs_database = False
+
+    def arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("file", help="items, in any format that `import` reads; images are not opened")
+        add("--by", metavar="FIELD", help="group by a field, such as metadata.model")
+        add("--baseline", metavar="REPORT", help="what an earlier call printed with --json")
+        add("--max-drop", type=float, default=0.05, metavar="SHARE", help="of a metric's value (default 0.05)")
+        add("--max-hallucination", type=float, metavar="RATE", help="exit 1 above this rate, such as 0")
+        add("--list", type=int, metavar="N", help="cases of each kind to list (default 10; 1,000 with --json)")
+        add("--checks", metavar="FILE", help="YAML with these settings and rules for single fields")
+        for name, field in CheckSettings.model_fields.items():
+            flag, text = f"--{name.replace('_', '-')}", (field.description or field.title or "").replace("%", "%%")
+            if name != "fields":
+                add(flag, action="store_true" if field.annotation is bool else "store", default=None, help=text)
+        add("--encoding", default="", help="such as cp1252; needed unless the text is UTF-8 or Excel's UTF-16")
+        add("--sheet", default="", metavar="NAME", help="which sheet of a workbook to read")
+
+    def run(self, args: Namespace, actor: Actor) -> base.Result:
+        for flag, share in (("--max-drop", args.max_drop), ("--max-hallucination", args.max_hallucination)):
+            if share is not None and not 0 <= share <= 1:
+                raise BadInput(f"{flag} is a share from 0 to 1, such as 0.05.")
+        settings, saved = _settings(args), _baseline(args.baseline) if args.baseline else None
+        by = args.by or (saved.by if saved else None)
+        options = validate({"encoding": args.encoding, "sheet": args.sheet}, Options)
+
+        summary = Summary((LISTED_IN_JSON if args.json else LISTED_IN_TEXT) if args.list is None else args.list)
+        for item in item_files.read(args.file, options=options):
+            graded = grade(item.output, item.reference, item.source_text, settings)
+            summary.add(item.key, graded, groups.group_of(item.metadata, by) if by else None)
+        if by and list(summary.groups) == [groups.NOT_GIVEN]:
+            raise BadInput(f"{args.file}: no item has {by} to group by.")
+
+        report = summary.report() | {"by": by, "settings": settings.stated()}
+        fallen = list(regressions.against(saved, report, args.max_drop)) if saved else None
+        line = None if args.max_hallucination is None else regressions.red_line(report, args.max_hallucination)
+        report |= {"regressions": fallen, "red_line": line}
+        if saved and saved.settings not in (None, report["settings"]):
+            self.say(f"{args.baseline} was made under other settings, which may explain a difference.")
+        return base.Result(report, "\n".join(printing.lines(report)), 1 if fallen or (line and not line["held"]) else 0)
+
+
+def _settings(args: Namespace) -> CheckSettings:
+    """A flag stands over the file."""
+    stated = {}
+    if args.checks:
+        text = base.read_text(args.checks)
+        with naming(args.checks):
+            stated = validate(load_yaml(text) or {}, CheckSettings).stated()
+    flags = {name: value for name in CheckSettings.model_fields if (value := getattr(args, name, None)) is not None}
+    return validate(stated | flags, CheckSettings)
+
+
+def _baseline(path: str) -> regressions.Baseline:
+    text = base.read_text(path)
+    try:
+        return validate(json.loads(text), regressions.Baseline)
+    except (ValueError, RecursionError, BadInput) as error:
+        raise BadInput(f"{path}: this is not what `calibrant grade --json` prints.") from error

@@ -1,0 +1,70 @@
+from typing import Any
+
+from django.urls import path
+
+from annotations import access
+from annotations.models import Dataset, Role
+from annotations.rest import Api, operation
+from annotations.specs import Spec
+from judging import checks, ocr
+from judging.extraction import CheckSettings
+
+
+class OcrSwitch(Spec):
+    on: bool
+
+
+class Checks(Api):
+    @operation(Role.ENGINEER, query=checks.Scope)
+    def get(self, dataset: Dataset, query: checks.Scope) -> dict[str, Any]:
+        """The extraction checks' totals on the development split, overall and by field."""
+        return checks.summary(self.user, dataset, query)
+
+
+class Cases(Api):
+    @operation(Role.ENGINEER, query=checks.CaseFilter)
+    def get(self, dataset: Dataset, query: checks.CaseFilter) -> dict[str, Any]:
+        """The cases behind a count. Ask again with `after` until `next` is null; a page may be empty."""
+        return checks.cases(self.user, dataset, query)
+
+
+class ItemChecks(Api):
+    @operation(Role.ENGINEER)
+    def get(self, pk: int) -> dict[str, Any]:
+        """The checks on each of one item's values."""
+        return checks.of_item(self.user, access.get_item(self.user, pk))
+
+
+class Settings(Api):
+    @operation(Role.ENGINEER, gives=CheckSettings)
+    def get(self, dataset: Dataset) -> CheckSettings:
+        """How the dataset's values are matched, and its field rules."""
+        return checks.settings_of(dataset)
+
+    @operation(Role.ENGINEER, takes=CheckSettings, gives=CheckSettings)
+    def put(self, dataset: Dataset, body: CheckSettings) -> CheckSettings:
+        """Replace them. What is left out returns to its default."""
+        checks.configure(self.user, dataset, body)
+        return body
+
+
+class Ocr(Api):
+    @operation(Role.ENGINEER)
+    def get(self, dataset: Dataset) -> dict[str, object]:
+        """Whether scans are read, by which engine, and how many items are read or waiting."""
+        return ocr.status(self.user, dataset)
+
+    @operation(Role.ENGINEER, takes=OcrSwitch)
+    def put(self, dataset: Dataset, body: OcrSwitch) -> dict[str, object]:
+        """Start or stop reading source text from the images of items that have none."""
+        ocr.switch(self.user, dataset, on=body.on)
+        return ocr.status(self.user, dataset)
+
+
+urlpatterns = [
+    path("datasets/<name:d>/checks", Checks.as_view(), name="api-checks"),
+    path("datasets/<name:d>/check-cases", Cases.as_view(), name="api-check-cases"),
+    path("datasets/<name:d>/check-settings", Settings.as_view(), name="api-check-settings"),
+    path("datasets/<name:d>/ocr", Ocr.as_view(), name="api-ocr"),
+    path("items/<int:pk>/checks", ItemChecks.as_view(), name="api-item-checks"),
+]

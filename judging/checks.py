@@ -1,0 +1,120 @@
+"""The extraction checks over a dataset's development items. They are worked out on request, and never stored."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, Literal, NamedTuple
+
+from django.db.models import QuerySet
+from pydantic import Field
+
+from annotations import access, audit, corrections, exposure, groups, upkeep
+from annotations.locking import writing
+from annotations.models import Actor, Dataset, Item, Role
+from annotations.specs import Spec
+from judging.extraction import CheckSettings, Grade, Summary, grade
+from judging.extraction.grading import METRICS
+from judging.models.checks import DatasetChecks
+
+SAMPLE = 2_000
+MAX_SAMPLE = 20_000
+CASES_PER_PAGE = 50
+_AT_ONCE = 200
+
+Kind = Literal["hallucination", "wrong", "missing", "extra", "tolerance", "breach", "ambiguous_date", "unreadable"]
+
+
+class Scope(Spec):
+    by: str = Field(default="", max_length=300, description="A field to group by, such as `metadata.model`.")
+    sample: int = Field(default=SAMPLE, ge=1, le=MAX_SAMPLE, description="Of more items, this many are drawn.")
+
+
+class CaseFilter(Spec):
+    kind: Kind = "hallucination"
+    field: str = Field(default="", max_length=1_000, description="As the summary names it, such as `lines[].price`.")
+    by: str = Field(default="", max_length=300, description="A field such as `metadata.model`, to go with `group`.")
+    group: str = ""
+    after: int = Field(default=0, ge=0, lt=2**63, description="The `next` of an earlier answer.")
+
+
+class Checked(NamedTuple):
+    item: Item
+    grade: Grade
+    corrected: bool  # the reference is people's correction of the output
+
+
+def settings_of(dataset: Dataset) -> CheckSettings:
+    return CheckSettings(**DatasetChecks.of(dataset).settings)
+
+
+def configure(actor: Actor, dataset: Dataset, settings: CheckSettings) -> None:
+    access.check_change(actor, dataset, Role.ENGINEER)
+    with writing(dataset.lock_name):
+        DatasetChecks.objects.update_or_create(dataset=dataset, defaults={"settings": settings.stated()})
+        audit.record(actor, "checks.configured", dataset, **settings.stated())
+
+
+def summary(actor: Actor, dataset: Dataset, scope: Scope) -> dict[str, Any]:
+    """The totals that `calibrant grade` gives, on a random sample where the split is larger."""
+    access.check(actor, dataset, Role.ENGINEER)
+    development, totals = access.development_items(dataset), Summary(listed=0)
+    drawn = sorted(development.order_by("position", "pk").values_list("pk", flat=True)[: scope.sample])
+    corrected = machine_read = 0
+    for one in _each(dataset, drawn):
+        totals.add(one.item.key, one.grade, groups.group_of(one.item.metadata, scope.by) if scope.by else None)
+        corrected += one.corrected
+        machine_read += bool(one.item.source_text_origin and one.grade.checked)
+    return totals.totals() | {
+        "by": scope.by or None,
+        "development_items": development.count() if len(drawn) == scope.sample else len(drawn),
+        "corrected_references": corrected,
+        "machine_read_sources": machine_read,
+    }
+
+
+def cases(actor: Actor, dataset: Dataset, wanted: CaseFilter, limit: int = CASES_PER_PAGE) -> dict[str, Any]:
+    """The next cases in the whole split. One call looks through a bounded stretch, so it may find none and go on."""
+    access.check(actor, dataset, Role.ENGINEER)
+    stretch = _stretch(access.development_items(dataset).filter(pk__gt=wanted.after).order_by("pk"), wanted)
+    found: list[dict[str, Any]] = []
+    last = None
+    for item, graded, corrected in _each(dataset, stretch[:SAMPLE]):
+        if len(found) >= limit:
+            break
+        last, about = item.pk, {"item": item.pk, "id": item.key, "images": len(item.images), "corrected": corrected}
+        found += [
+            about | case for kind, name, case in graded.cases() if kind == wanted.kind and wanted.field in ("", name)
+        ]
+    exposure.record(actor, dataset, [case["item"] for case in found if case["corrected"]])
+    return {"kind": wanted.kind, "cases": found, "next": last if stretch and last != stretch[-1] else None}
+
+
+def of_item(actor: Actor, item: Item) -> dict[str, Any]:
+    """Each of the item's values: how it compares with the reference, and whether the source text has it."""
+    access.check(actor, item.dataset, Role.ENGINEER)
+    ((_, graded, corrected),) = _each(item.dataset, [item.pk])
+    if corrected:
+        exposure.record(actor, item.dataset, [item.pk])
+    return {
+        "id": item.key,
+        **{metric: getattr(graded, metric) for metric in METRICS},
+        "unreadable": graded.unreadable,
+        "corrected": corrected,
+        "fields": graded.table(),
+    }
+
+
+def _stretch(items: QuerySet[Item], wanted: CaseFilter) -> list[int]:
+    if wanted.by and wanted.group:
+        field = f"metadata.{wanted.by.removeprefix('metadata.')}"
+        return list(islice(groups.members(items, field, wanted.group), SAMPLE + 1))
+    return list(items.values_list("pk", flat=True)[: SAMPLE + 1])
+
+
+def _each(dataset: Dataset, ids: Iterable[int]) -> Iterator[Checked]:
+    settings = settings_of(dataset)
+    for chunk in upkeep.chunks(ids, _AT_ONCE):
+        items = Item.objects.filter(pk__in=chunk).defer("instruction", "context", "environment_state").order_by("pk")
+        settled = corrections.settled(dataset, [item.pk for item in items if not item.reference.strip()])
+        for item in items:
+            graded = grade(item.output, settled.get(item.pk, item.reference), item.source_text, settings)
+            yield Checked(item, graded, item.pk in settled)
