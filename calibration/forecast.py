@@ -2,12 +2,16 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from annotations.models import Dataset, Split
 from calibration import needs, policy
+from calibration.metrics import tables
 from calibration.metrics.figure import Figure
 from calibration.metrics.forecast import Forecaster
 from calibration.samples import Pool
@@ -75,22 +79,30 @@ class Forecast:
         }
 
 
-def forecasts(dataset: Dataset, versions: list[JudgeVersion], status: needs.Needs) -> list[Forecast]:
+def of(dataset: Dataset, version: JudgeVersion, status: needs.Needs) -> Forecast:
     """At the size that an attempt would have now or, until the gate is ready, once every sealed item is labelled."""
     pool, rules = Pool.development(dataset), policy.in_force(dataset)
     settled = not status.missing or dataset.split(Split.Kind.SEALED).frozen_at
     size = status.labelled if settled else status.sealed_items
     gated = rules.gated_criteria(dataset)
+    criteria = policy.criteria_of(version, gated)
+    if not gated or len(criteria) < len(gated):
+        return Forecast(version, size, 0, [], "its rubric does not define the gated criteria as the dataset's does")
+    samples = [pool.sample(version, criterion) for criterion in criteria]
+    seen = min(map(len, samples))
+    if seen < LEAST_ITEMS:
+        obstacle = f"it takes {LEAST_ITEMS} development items with gold and a verdict, and it has {seen}"
+        return Forecast(version, size, seen, [], obstacle)
+    return Forecast(version, size, seen, [Forecaster(sample, rules) for sample in samples])
 
-    def forecast(version: JudgeVersion) -> Forecast:
-        criteria = policy.criteria_of(version, gated)
-        if not gated or len(criteria) < len(gated):
-            return Forecast(version, size, 0, [], "its rubric does not define the gated criteria as the dataset's does")
-        samples = [pool.sample(version, criterion) for criterion in criteria]
-        seen = min(map(len, samples))
-        if seen < LEAST_ITEMS:
-            obstacle = f"it takes {LEAST_ITEMS} development items with gold and a verdict, and it has {seen}"
-            return Forecast(version, size, seen, [], obstacle)
-        return Forecast(version, size, seen, [Forecaster(sample, rules) for sample in samples])
 
-    return [forecast(version) for version in versions]
+def candidates(dataset: Dataset, versions: Iterable[JudgeVersion]) -> list[tuple[JudgeVersion, float | None]]:
+    """The versions that answer every gated criterion, best first, with the development kappa of their weakest."""
+    pool, gated = Pool.development(dataset), policy.in_force(dataset).gated_criteria(dataset)
+    found = []
+    for version in versions:
+        if gated and len(criteria := policy.criteria_of(version, gated)) == len(gated):
+            samples = [pool.sample(version, criterion) for criterion in criteria]
+            kappa = np.min([tables.kappa(s.table, s.weights) if len(s) >= LEAST_ITEMS else np.nan for s in samples])
+            found.append((version, None if np.isnan(kappa) else float(kappa)))
+    return sorted(found, key=lambda pair: (pair[1] is None, -(pair[1] or 0), -pair[0].pk))

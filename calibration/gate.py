@@ -1,22 +1,23 @@
 """Attempts on the sealed split: reserving one, spending it, and retiring the split."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from annotations import access, audit, datasets, splits, upkeep, viewing
-from annotations.errors import NotFound, Refused
+from annotations.errors import BadInput, NotFound, Refused
 from annotations.models import Actor, Dataset, Gold, Item, Label, Role, Split
 from annotations.progress import item_counts
 from calibration import needs, policy, promotions
+from calibration.gate_inputs import Sending
 from calibration.metrics.thresholds import ATTEMPTS
 from calibration.models import Attempt, AttemptItem
-from judging import runs
+from judging import run_progress, runs
 from judging.models import JudgeVersion, Run
 
-WAITING = "waiting"
+RETIRED = "Sealed split {retired} is retired. Items moved to development: {opened:,}. Sealed anew: {still_sealed:,}."
 State = Attempt.State
 
 
@@ -31,9 +32,48 @@ class Outcome:
 
     @property
     def result(self) -> str:
+        return self.attempt.result if self.attempt else cast(needs.Needs, self.obstacle).result
+
+    def as_json(self) -> dict[str, Any]:
         if self.attempt is None:
-            return self.obstacle.result if self.obstacle else needs.READY
-        return WAITING if self.attempt.state == State.RESERVED else str(self.attempt.state)
+            return {"judge": str(self.version)} | cast(needs.Needs, self.obstacle).as_json()
+        return as_json(self.attempt) | {"attempts_left": self.attempts_left}
+
+
+def as_json(attempt: Attempt) -> dict[str, Any]:
+    """All that may be told of an attempt, short of its figures."""
+    waiting = attempt.run if attempt.state == State.RESERVED else None
+    return {
+        "result": attempt.result,
+        **_facts(attempt),
+        "number": attempt.number,
+        "message": sentence(attempt),
+        "progress": run_progress.of(waiting).model_dump(mode="json") if waiting else None,
+        "weaker_policy": attempt.terms["weaker_policy"],
+        "requested_by": attempt.requested_by.username if attempt.requested_by else None,
+        "requested_at": attempt.created_at.isoformat(),
+        "decided_at": attempt.decided_at.isoformat() if attempt.decided_at else None,
+    }
+
+
+def sentence(attempt: Attempt) -> str:
+    version = attempt.version
+    if attempt.state == State.RESERVED:
+        return f"{version} has no result until every sealed item has its verdict."
+    if attempt.state == State.CANCELLED:
+        return f"The attempt of {version} was cancelled before it showed anything, so it was not spent."
+    if attempt.state == State.NOT_PASSED:
+        hidden = "" if attempt.is_disclosed else " Its figures stay sealed, so that no judge is tuned to them."
+        return f"{version} did not pass the gate.{hidden}"
+    rows = (attempt.figures or {})["criteria"]
+    weakest = min(rows, key=lambda row: row["kappa"]["value"])
+    kappa = weakest["kappa"]
+    which = weakest["criterion"] + (f", the weakest of its {len(rows)} gated criteria," if len(rows) > 1 else "")
+    return (
+        f"{version} passed the gate{' under a weaker policy' if attempt.terms['weaker_policy'] else ''}: "
+        f"on {weakest['items']:,} sealed items, its agreement with gold on {which} is a kappa of "
+        f"{kappa['value']:.2f} (95% interval {kappa['low']:z.2f} to {kappa['high']:.2f})."
+    )
 
 
 def attempts(actor: Actor) -> QuerySet[Attempt]:
@@ -54,7 +94,7 @@ def outcome(attempt: Attempt) -> Outcome:
     return Outcome(attempt.version, ATTEMPTS - policy.attempts_on(attempt.split).count(), attempt)
 
 
-def request(actor: Actor, dataset: Dataset, version: JudgeVersion, *, cap: float | None = None) -> Outcome:
+def request(actor: Actor, dataset: Dataset, version: JudgeVersion, sending: Sending | None = None) -> Outcome:
     """Reserve an attempt and start judging. A version that has one gets its stored result, or is taken up again."""
     access.check_change(actor, dataset, Role.ENGINEER)
     with upkeep.changing(dataset):
@@ -65,10 +105,20 @@ def request(actor: Actor, dataset: Dataset, version: JudgeVersion, *, cap: float
             if status.result != needs.READY:
                 return Outcome(version, status.attempts_left, obstacle=status)
             attempt = _reserve(actor, dataset, split, version)
-        if attempt.state == State.RESERVED and not version.is_recorded:
-            attempt.run = runs.start(actor, dataset, version, split=split, items=_items(attempt), cap=cap)
-            attempt.save(update_fields=["run"])
+        resume(actor, attempt, sending)
     return outcome(conclude(attempt))
+
+
+def resume(actor: Actor, attempt: Attempt, sending: Sending | None = None) -> None:
+    """Judge what a reserved attempt still lacks."""
+    dataset, version = attempt.dataset, attempt.version
+    access.check_change(actor, dataset, Role.ENGINEER)
+    with upkeep.changing(dataset):
+        attempt.refresh_from_db(fields=["state"])
+        if attempt.state == State.RESERVED and not version.is_recorded:
+            options = sending.model_dump(include=set(Sending.model_fields)) if sending else {}
+            attempt.run = runs.start(actor, dataset, version, split=attempt.split, items=_items(attempt), **options)
+            attempt.save(update_fields=["run"])
 
 
 def _reserve(actor: Actor, dataset: Dataset, split: Split, version: JudgeVersion) -> Attempt:
@@ -97,9 +147,12 @@ def _reserve(actor: Actor, dataset: Dataset, split: Split, version: JudgeVersion
 
 
 def _items(attempt: Attempt) -> QuerySet[Item]:
-    gated = [each["definition"] for each in attempt.terms["gated"]]
-    golden = Gold.objects.filter(definition__in=gated, level__isnull=False).values("item")
-    return needs.sealed_items(attempt.split, attempt.version).filter(pk__in=golden)
+    return items_to_judge(attempt.split, attempt.version, [each["definition"] for each in attempt.terms["gated"]])
+
+
+def items_to_judge(split: Split, version: JudgeVersion, definitions: list[int]) -> QuerySet[Item]:
+    golden = Gold.objects.filter(definition__in=definitions, level__isnull=False).values("item")
+    return needs.sealed_items(split, version).filter(pk__in=golden)
 
 
 def _inputs(items: QuerySet[Item]) -> list[str]:
@@ -169,6 +222,8 @@ def retire(actor: Actor, dataset: Dataset, reason: str = "") -> dict[str, int]:
             raise Refused("An import is under way. Let it finish first.")
         if not Label.objects.filter(item__split=split).exists():
             raise Refused("No sealed item has a label, so there is nothing to open.")
+        if not reason.strip() and (left := ATTEMPTS - policy.attempts_on(split).count()):
+            raise BadInput(f"This split has {needs.counted(left, 'attempt')} left. Give a reason to retire it early.")
         opened, sealed = splits.retire(dataset)
         counts = {"retired": split.number, "opened": opened, "still_sealed": sealed}
         audit.record(actor, "split.retired", dataset, reason=reason.strip(), **counts)

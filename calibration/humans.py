@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from annotations.groups import THIN
 from annotations.models import Criterion, Gold, Scale
 from calibration.metrics import alpha, tables
 from calibration.metrics.figure import Figure
 from calibration.samples import Pool
+
+SHAKY_ALPHA = 0.6
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,17 @@ class People:
     alpha: Figure
     raw_agreement: Figure
     prevalence: list[int]  # items by their gold level
+
+    @property
+    def reading(self) -> str:
+        alpha = self.alpha
+        if alpha.value is None:
+            return f"How well the people agree cannot be told: {alpha.reason}."
+        if alpha.value < SHAKY_ALPHA:
+            text = "The people often disagree with each other, which caps what any judge can reach. Mend the rubric."
+        else:
+            text = f"The people agree with each other {'well' if alpha.value >= 0.8 else 'fairly well'}."
+        return text + (f" That rests on only {alpha.n} items." if alpha.n < THIN else "")
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -1,6 +1,7 @@
 """A dataset's gate policy, and its lock."""
 
 from copy import copy
+from typing import Any
 
 from django.db.models import QuerySet
 from pydantic import Field
@@ -70,6 +71,11 @@ def in_force(dataset: Dataset) -> Policy:
 
 def is_locked(dataset: Dataset) -> bool:
     return attempts_on(dataset.split(Split.Kind.SEALED)).exists()
+
+
+def as_json(dataset: Dataset) -> dict[str, Any]:
+    rules = in_force(dataset)
+    return {"policy": rules.model_dump(), "locked": is_locked(dataset), "weaker_policy": rules.weaknesses(dataset)}
 
 
 def change(actor: Actor, dataset: Dataset, wanted: Policy) -> Policy:

@@ -9,10 +9,11 @@ from annotations import access, audit, upkeep
 from annotations.errors import BadInput, Forbidden, Refused
 from annotations.models import Actor, Criterion, Dataset, Item, Role, Scale, User
 from calibration import policy
+from calibration.gate_inputs import MAX_REASON_LENGTH, Decision
 from calibration.models import Attempt, Promotion
+from judging import judges
 from judging.models import JudgeVersion
 
-MAX_REASON_LENGTH = 5_000
 Action = Promotion.Action
 
 
@@ -87,8 +88,7 @@ def as_json(promotion: Promotion) -> dict[str, Any]:
 
 def passed_attempt(dataset: Dataset, version: JudgeVersion) -> Attempt:
     """The version's newest result on this dataset, which must be a pass."""
-    spent = [Attempt.State.PASSED, Attempt.State.NOT_PASSED]
-    attempt = dataset.attempts.filter(version=version, state__in=spent).order_by("pk").last()
+    attempt = dataset.attempts.filter(version=version, state__in=Attempt.SPENT).order_by("pk").last()
     if attempt is None:
         raise Refused(f"{version} has not passed the gate on {dataset}. There is no override.")
     if attempt.state != Attempt.State.PASSED:
@@ -143,6 +143,14 @@ def approvals(dataset: Dataset) -> list[Promotion]:
     return [promotion for promotion in newest.values() if promotion.action == Action.APPROVE]
 
 
+def ways_back(dataset: Dataset, present: Live | None) -> list[JudgeVersion]:
+    """The versions that `roll_back` would take."""
+    others = [
+        one.attempt.version for one in approvals(dataset) if not present or one.attempt.version != present.version
+    ]
+    return [version for version in others if not _would_stop_scoring(present, version)]
+
+
 def roll_back(actor: Actor, dataset: Dataset, version: JudgeVersion, reason: str) -> Promotion:
     """Make an earlier approved version live again, on the evidence that it was approved on."""
     lead = _lead(actor, dataset, reason)
@@ -159,14 +167,46 @@ def roll_back(actor: Actor, dataset: Dataset, version: JudgeVersion, reason: str
         return _record(lead, approval.attempt, Action.ROLL_BACK, reason, changes_live=True, **inherited)
 
 
-def withdraw(actor: Actor, dataset: Dataset, reason: str) -> Promotion:
-    """Leave the dataset with no live judge."""
+def withdraw(actor: Actor, dataset: Dataset, reason: str, version: JudgeVersion | None = None) -> Promotion:
+    """Leave the dataset with no live judge. Given a version, it withdraws no other."""
     lead = _lead(actor, dataset, reason)
     with upkeep.changing(dataset):
         present = live(dataset)
         if present is None:
             raise Refused(f"{dataset} has no live judge.")
+        if version and version != present.version:
+            raise Refused(f"The live judge is {present.version}, not {version}.")
         return _record(lead, present.attempt, Action.WITHDRAW, reason, changes_live=True)
+
+
+def decide(actor: Actor, dataset: Dataset, decision: Decision, version: JudgeVersion | None = None) -> Promotion:
+    """Any of the four acts, as a door asks for it. `version` stands in where the decision names none."""
+    _lead(actor, dataset, decision.reason, needed=False)
+    version = judges.get_version(decision.judge, dataset) if decision.judge else version
+    if decision.action == Action.WITHDRAW:
+        return withdraw(actor, dataset, decision.reason, version)
+    if version is None:
+        raise BadInput("Name the judge version.")
+    if decision.action == Action.ROLL_BACK:
+        return roll_back(actor, dataset, version, decision.reason)
+    if decision.attempt not in (None, passed_attempt(dataset, version).pk):
+        raise Refused(f"That is not the newest evidence on {version}. Read the newest before you decide.")
+    return (approve if decision.action == Action.APPROVE else reject)(actor, dataset, version, decision.reason)
+
+
+def sentence(promotion: Promotion) -> str:
+    version, dataset = promotion.attempt.version, promotion.dataset
+    if promotion.action == Action.REJECT:
+        return f"{version} is rejected."
+    if promotion.action == Action.WITHDRAW:
+        return f"{version} is withdrawn, so {dataset} has no live judge."
+    if not promotion.changes_live:
+        text = f"{version} is approved. It is a recorded judge and cannot score, so the live judge stays."
+    else:
+        text = f"{version} is {'self-approved and ' if promotion.self_approved else ''}live on {dataset}."
+        text += " It is a recorded judge, so it cannot score new items." if version.is_recorded else ""
+    weaker = weaker_policy(promotion)
+    return f"{text} Its policy was weaker than the default. {'; '.join(weaker)}." if weaker else text
 
 
 def check_reason(reason: str, *, needed: bool = True) -> None:
@@ -193,7 +233,11 @@ def _would_stop_scoring(present: Live | None, version: JudgeVersion) -> bool:
 
 
 def _context(dataset: Dataset, version: JudgeVersion) -> dict[str, Any]:
-    return {}
+    """Worked out before the dataset's lock is taken, since it can take a second."""
+    from calibration import surroundings
+
+    present = live(dataset)
+    return surroundings.of(passed_attempt(dataset, version), present.attempt if present else None)
 
 
 def _record(lead: User, attempt: Attempt, action: Action, reason: str, changes_live: bool, **fields: Any) -> Promotion:

@@ -92,6 +92,21 @@ class Row:
             "gold_changed_after_verdict": len(self.changed),
         }
 
+    def reading(self, line: float) -> str:
+        """What the figures mean, against the gate's `line` for kappa."""
+        kappa, offset = self.figures.kappa, self.figures.offset
+        if kappa.value is None or kappa.low is None or kappa.high is None:
+            return f"Its kappa is undefined: {kappa.reason}."
+        side = "reaches" if round(kappa.value, 12) >= line else "falls short of"
+        doubt = f", though {kappa.n:,} items are too few to be sure" if kappa.low < line <= kappa.high else ""
+        text = f"Its kappa of {kappa.value:z.3f} {side} the gate's {line:.2f}{doubt}."
+        if offset.value is None or offset.low is None or offset.high is None or offset.low <= 0 <= offset.high:
+            return text
+        if self.sample.ordinal:
+            leaning = "higher" if offset.value > 0 else "lower"
+            return f"{text} On average it scores {abs(offset.value):.2f} steps {leaning} than the people."
+        return f"{text} It says {'yes' if offset.value > 0 else 'no'} more often than the people."
+
     def as_json(self) -> dict[str, Any]:
         return {
             "judge": str(self.version),
@@ -108,11 +123,45 @@ class Row:
         }
 
 
+def _rank(kappa: float | None) -> float:
+    return -2 if kappa is None else kappa
+
+
+@dataclass
+class Section:
+    people: humans.People
+    rows: list[Row]
+    present: bool  # false for a criterion that the pinned rubric has redefined or dropped
+
+    @property
+    def weighting(self) -> str:
+        return weighting(self.people.criterion.scale)
+
+    @property
+    def leader(self) -> Row | None:
+        """By the low end of kappa, so that a lucky handful of items does not lead."""
+        measured = [row for row in self.rows if len(row.sample)]
+        return max(measured, key=lambda row: _rank(row.figures.kappa.low), default=None)
+
+    @property
+    def kappas(self) -> list[Figure]:
+        return [self.people.alpha, *(row.figures.kappa for row in self.rows)]
+
+
 @dataclass
 class Report:
     dataset: Dataset
     people: dict[int, humans.People]  # by definition: the pinned rubric's first, then any other that a judge has
     rows: list[Row]
+
+    def sections(self) -> list[Section]:
+        """One for each definition. Within it, the newest rubric version comes first, and then the best kappa."""
+        pinned = {criterion.definition_id for criterion in self.dataset.rubric_version.criteria}
+        rows = sorted(self.rows, key=lambda row: (-row.version.rubric_version_id, -_rank(row.figures.kappa.value)))
+        return [
+            Section(people, [row for row in rows if row.criterion.definition_id == pk], present=pk in pinned)
+            for pk, people in self.people.items()
+        ]
 
     def as_json(self) -> dict[str, Any]:
         pinned = [self.people[criterion.definition_id] for criterion in self.dataset.rubric_version.criteria]

@@ -15,6 +15,8 @@ class Attempt(models.Model):
         NOT_PASSED = "not_passed"
         CANCELLED = "cancelled"
 
+    SPENT = (State.PASSED, State.NOT_PASSED)
+
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="attempts")
     split = models.ForeignKey(Split, models.CASCADE, related_name="attempts")
     version = models.ForeignKey(JudgeVersion, models.CASCADE, related_name="attempts")
@@ -37,6 +39,14 @@ class Attempt(models.Model):
             ),
             models.CheckConstraint(condition=Q(number__range=(1, ATTEMPTS)), name="attempts_are_limited"),
         ]
+
+    @property
+    def is_spent(self) -> bool:
+        return self.state in self.SPENT
+
+    @property
+    def result(self) -> str:
+        return "waiting" if self.state == self.State.RESERVED else str(self.state)
 
     @property
     def is_disclosed(self) -> bool:

@@ -1,0 +1,66 @@
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from annotations import access
+from annotations.models import Actor, Role
+from calibrant.management import base
+from calibration.metrics.figure import Figure
+
+if TYPE_CHECKING:
+    from calibration.report import Row, Section
+
+HEADER = ["Judge", "Rubric", "Items", "Kappa", "Spearman", "True pos.", "True neg.", "Answered"]
+NOTES = {
+    "provisional_gold": "with provisional gold",
+    "failed": "failed, counted as wrong",
+    "unjudged": "with gold but no verdict",
+    "stale": "stale",
+    "left_out_as_studied": "left out as studied",
+    "gold_changed_after_verdict": "with gold changed after a verdict was seen",
+}
+
+
+class Command(base.Command):
+    help = "Show how well the people agree, and each judge version with them, on the development split."
+
+    def arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--dataset", required=True)
+
+    def run(self, args: Namespace, actor: Actor) -> base.Result:
+        from calibration import report
+
+        dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
+        found = report.build(actor, dataset)
+        lines = [f"{dataset}, development split{', simulated labels' * dataset.simulated}. Intervals are 95%."]
+        for section in found.sections():
+            lines += ["", *_section(section)]
+        if not found.rows:
+            lines += ["", f"No judge has verdicts here yet. Try `calibrant run JUDGE --dataset {dataset}`."]
+        return base.Result(found.as_json(), "\n".join(lines))
+
+
+def _section(section: "Section") -> Iterator[str]:
+    people = section.people
+    former = "" if section.present else " (not in the present rubric)"
+    yield f"{people.criterion.key}{former}: {section.weighting} kappa"
+    yield f"  People: alpha {people.alpha} on {people.items:,} items; {people.unresolved:,} in dispute."
+    table = [HEADER, *map(_cells, section.rows)] if section.rows else []
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for cells in table:
+        yield "  " + "  ".join(map(str.ljust, cells, widths)).rstrip()
+    for row in section.rows:
+        notes = [f"{row.counts[name]:,} {text}" for name, text in NOTES.items() if row.counts[name]]
+        notes += [f"kappa is {row.figures.kappa}"] if row.figures.kappa.value is None else []
+        if notes:
+            yield f"  {row.version}: {'; '.join(notes)}."
+
+
+def _cells(row: "Row") -> list[str]:
+    def show(figure: Figure, rate: bool = False) -> str:
+        return "-" if figure.value is None else f"{figure.value:.1%}" if rate else str(figure)
+
+    figures = row.figures
+    rates = [figures.true_positive_rate, figures.true_negative_rate, figures.answer_rate]
+    names = [str(row.version), str(row.version.rubric_version), f"{len(row.sample):,}"]
+    return [*names, show(figures.kappa), show(figures.spearman), *(show(rate, rate=True) for rate in rates)]

@@ -1,0 +1,21 @@
+from argparse import ArgumentParser, Namespace
+
+from annotations import access
+from annotations.models import Actor, Role
+from annotations.specs import validate
+from calibrant.management import base
+from calibration import gate
+from calibration.gate_inputs import Reason
+
+
+class Command(base.Command):
+    help = "Open the sealed split for good: its labelled pictures move to development, and the rest are sealed anew."
+
+    def arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--dataset", required=True)
+        parser.add_argument("--reason", default="", help="for the record; needed while the split has attempts left")
+
+    def run(self, args: Namespace, actor: Actor) -> base.Result:
+        dataset = access.get_dataset(actor, args.dataset, Role.LEAD)
+        counts = gate.retire(actor, dataset, validate({"reason": args.reason}, Reason).reason)
+        return base.Result(counts, gate.RETIRED.format(**counts))

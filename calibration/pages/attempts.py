@@ -1,0 +1,62 @@
+from django.contrib import messages
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from annotations.models import Role
+from annotations.specs import validate
+from annotations.web import Request, errors_on, page, posted
+from calibration import gate, promotions
+from calibration.gate_inputs import Decision
+from calibration.models import Attempt
+from calibration.pages.gate import ReasonForm
+
+
+def _act(request: Request, attempt: Attempt, reason: str) -> None:
+    action = request.POST.get("action")
+    if action == "cancel":
+        gate.cancel(request.user, attempt)
+    elif action == "resume":
+        gate.resume(request.user, attempt)
+    else:
+        fields = {"action": action, "reason": reason, "attempt": attempt.pk}
+        decided = promotions.decide(request.user, attempt.dataset, validate(fields, Decision), attempt.version)
+        messages.success(request, promotions.sentence(decided))
+
+
+@page(Role.ENGINEER)
+def attempt_page(request: Request, pk: int) -> HttpResponse:
+    from calibration import card
+
+    attempt, form = gate.get_attempt(request.user, pk), ReasonForm(posted(request))
+    if form.is_valid():
+        with errors_on(form):
+            _act(request, attempt, form.cleaned_data["reason"])
+            return redirect("attempt", pk)
+    dataset = attempt.dataset
+    context = {"dataset": dataset, "section": "Gate", "form": form, "card": card.build(attempt), "run": attempt.run}
+    context |= {"attempt": attempt, "attempts_left": gate.outcome(attempt).attempts_left}
+    if not attempt.is_disclosed:
+        return render(request, "gate/attempt.html", context)
+    context["newer"] = attempt.version.attempts.filter(dataset=dataset, pk__gt=pk, state__in=Attempt.SPENT).last()
+    context["bar"] = promotions.self_approval_bar(request.user, dataset, attempt.version)
+    return render(request, "gate/evidence.html", context)
+
+
+@page(Role.ENGINEER)
+def download(request: Request, pk: int, extension: str) -> HttpResponse:
+    from calibration import card, printing
+
+    attempt = gate.get_attempt(request.user, pk)
+    if extension == "json":
+        response: HttpResponse = JsonResponse(card.disclosed(attempt), json_dumps_params={"indent": 2})
+    else:
+        response = HttpResponse(printing.as_html(attempt))
+    return printing.attached(response, attempt, extension)
+
+
+urlpatterns = [
+    path("attempts/<int:pk>", attempt_page, name="attempt"),
+    path("attempts/<int:pk>/card.html", download, {"extension": "html"}, name="attempt-card"),
+    path("attempts/<int:pk>/card.json", download, {"extension": "json"}, name="attempt-json"),
+]

@@ -1,0 +1,56 @@
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from annotations.models import Dataset, Role
+from annotations.web import Request, asked, page
+from calibration import policy, promotions
+from calibration.gate_inputs import Cell
+
+SHOWN = {
+    "wrong": "All disagreements",
+    "false_pass": "Bad outputs that it passed",
+    "false_fail": "Good outputs that it failed",
+    "failed": "No usable answer",
+    "provisional": "Provisional gold",
+    "stale": "Stale verdicts",
+    "changed": "Gold changed after a verdict was seen",
+    "all": "All items",
+}
+
+
+@page(Role.ENGINEER)
+def report_page(request: Request, dataset: Dataset) -> HttpResponse:
+    from calibration import report
+
+    found, live = report.build(request.user, dataset), promotions.live(dataset)
+    context = {"dataset": dataset, "report": found, "line": policy.in_force(dataset).min_kappa}
+    return render(request, "report/report.html", context | {"live": live.version if live else None})
+
+
+@page(Role.ENGINEER)
+def confusion_page(request: Request, dataset: Dataset) -> HttpResponse:
+    from calibration import confusion, humans
+
+    if not request.GET.get("judge"):
+        return redirect("report", dataset.name)
+    cell = asked(request, Cell)
+    found = confusion.look(request.user, dataset, cell)
+    context = {
+        "dataset": dataset,
+        "section": "Agreement",
+        "cell": cell,
+        "shown": SHOWN.get(cell.show or ""),
+        "confusion": found,
+        "row": found.row,
+        "page": found.page,
+        "people": humans.agreement(found.row.pool, found.row.criterion),
+        "line": policy.in_force(dataset).min_kappa,
+    }
+    return render(request, "report/confusion.html", context)
+
+
+urlpatterns = [
+    path("datasets/<name:d>/report", report_page, name="report"),
+    path("datasets/<name:d>/confusion", confusion_page, name="confusion"),
+]

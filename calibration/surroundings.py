@@ -1,0 +1,28 @@
+"""What stands beside an attempt's evidence: the live judge, the probes and the cost. A decision stores a copy."""
+
+from typing import Any
+
+from calibration.lab import comparison, costs, probes
+from calibration.models import Attempt
+
+
+def of(attempt: Attempt, live: Attempt | None) -> dict[str, Any]:
+    dataset, version, run = attempt.dataset, attempt.version, attempt.run
+    return {
+        "live_judge": _against(attempt, live) if live and live.version != version else None,
+        "probes": [result.as_json() for result in probes.results(dataset, version)],
+        "cost": costs.of(dataset, version).as_json()
+        | {"attempt": run.spent if run and run.estimate is not None else None},
+    }
+
+
+def _against(attempt: Attempt, live: Attempt) -> dict[str, Any]:
+    """Paired on development items. The sealed split gives only each one's own total."""
+    theirs = {row["criterion"]: row["kappa"] for row in (live.figures or {})["criteria"]}
+    contrasts = comparison.compare(None, attempt.dataset, live.version, attempt.version).criteria
+    return {
+        "judge": str(live.version),
+        "same_sealed_split": live.split_id == attempt.split_id,
+        "criteria": [one.as_json() | {"sealed_kappa": theirs.get(one.criterion.key)} for one in contrasts],
+        "cost": costs.of(attempt.dataset, live.version).as_json(),
+    }

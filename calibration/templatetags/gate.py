@@ -1,0 +1,70 @@
+"""The parts of the report and the gate that templates ask for."""
+
+import math
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
+
+from django import template
+from django.urls import reverse
+from django.utils.timezone import localtime
+
+from annotations.models import Dataset
+from calibration import gate_status, rule_words
+from calibration.gate_inputs import Cell
+
+if TYPE_CHECKING:
+    from calibration.report import Row
+
+register = template.Library()
+register.simple_tag(gate_status.of, name="gate_status")
+register.simple_tag(rule_words.describe, name="rule_words")
+
+SHADES = 4
+
+
+@register.filter
+def moment(text: str) -> datetime:
+    return localtime(datetime.fromisoformat(text))
+
+
+@register.filter
+def reading(row: "Row", line: float) -> str:
+    return row.reading(line)
+
+
+@register.simple_tag
+def items_of(dataset: Dataset, row: "Row", **narrowing: Any) -> str:
+    """The address of a row's own page or, with any narrowing, of some of its items."""
+    query = urlencode({"judge": row.version, "criterion": row.criterion.key, **narrowing})
+    return f"{reverse('confusion', args=[dataset.name])}?{query}{'#items' if narrowing else ''}"
+
+
+@register.inclusion_tag("report/matrix.html")
+def matrix(dataset: Dataset, row: "Row", chosen: Cell | None = None) -> dict[str, Any]:
+    """Each cell opens its items. Failures have a column of their own."""
+    from calibration import confusion
+
+    (answers, failures), levels = confusion.cells(row), row.criterion.definition.levels
+    columns = [{"verdict": level} for level in levels] + [{"show": "failed"}] * any(failures)
+    table = [[*counts, failed][: len(columns)] for counts, failed in zip(answers, failures, strict=True)]
+    shown = _shaded(table, levels)
+    picked = chosen.model_dump(include={"gold", "verdict", "show"}, exclude_defaults=True) if chosen else {}
+    for gold, cells in shown["rows"]:
+        for cell, column in zip(cells, columns, strict=True):
+            cell |= {"href": items_of(dataset, row, gold=gold, **column), "current": picked == {"gold": gold} | column}
+    return shown | {"failures": any(failures)}
+
+
+@register.inclusion_tag("report/matrix.html")
+def sealed_matrix(criterion: dict[str, Any]) -> dict[str, Any]:
+    return _shaded(criterion["table"], criterion["levels"])
+
+
+def _shaded(table: list[list[int]], levels: list[Any]) -> dict[str, Any]:
+    most = max(1, *map(max, table))
+    rows = [
+        [{"count": n, "shade": math.ceil(SHADES * math.sqrt(n / most)), "same": i == j} for j, n in enumerate(counts)]
+        for i, counts in enumerate(table)
+    ]
+    return {"levels": levels, "rows": list(zip(levels, rows, strict=True))}
