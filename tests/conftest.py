@@ -1,6 +1,8 @@
 import io
+import ipaddress
 import json
 import os
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -18,6 +20,25 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def _stay_on_this_machine(event, arguments):
+    """No test may look up a name or open a connection beyond loopback, whatever input it generates."""
+    if event == "socket.getaddrinfo":
+        host = arguments[0]
+    elif event == "socket.connect" and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    else:
+        return
+    try:
+        allowed = ipaddress.ip_address(host).is_loopback or event == "socket.getaddrinfo"
+    except ValueError:
+        allowed = host in (None, "", "localhost")
+    if not allowed:
+        raise OSError(f"tests do not reach {host!r}")
+
+
+sys.addaudithook(_stay_on_this_machine)
 
 
 @pytest.fixture(scope="session")

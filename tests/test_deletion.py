@@ -46,8 +46,9 @@ def test_only_a_lead_deletes(team, api, who, status):
     assert Dataset.objects.exists() == (status != 200)
 
 
-def test_the_command_needs_the_name_again_and_waits_for_an_import(db, cli):
+def test_the_command_needs_the_name_again_and_waits_for_an_import(db, cli, monkeypatch):
     pending = Import.objects.create(dataset=factories.dataset(1))
+    monkeypatch.setattr("calibrant.management.base.recover", lambda: None)  # as while another process imports
     assert cli("dataset", "delete", "photos").code == 2
     assert "import is under way" in cli("dataset", "delete", "photos", "--confirm", "photos").err
     pending.delete()
