@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from annotations import diffs
+from annotations import access, diffs
 from annotations.errors import BadInput
 from annotations.models import Actor, Criterion, Dataset
 from annotations.specs import write_yaml
@@ -17,7 +17,8 @@ from calibration.metrics import agreement, paired
 from calibration.metrics.figure import Figure
 from calibration.metrics.tables import Array
 from calibration.samples import Sample
-from judging.models import JudgeVersion
+from judging import runs
+from judging.models import JudgeVersion, Run
 
 
 def gain_by_item(before: Sample, after: Sample) -> Array:
@@ -56,6 +57,10 @@ class Contrast:
     @cached_property
     def kappas(self) -> list[Figure]:
         return [agreement.kappa(sample) for sample in self.samples]
+
+    @property
+    def weighting(self) -> str:
+        return report.weighting(self.criterion.scale)
 
     @property
     def finding(self) -> str:
@@ -100,7 +105,7 @@ class Contrast:
     def as_json(self) -> dict[str, Any]:
         return {
             "criterion": self.criterion.key,
-            "weighting": report.weighting(self.criterion.scale),
+            "weighting": self.weighting,
             "difference": self.difference.as_json(),
             "kappa_a": self.kappas[0].as_json(),
             "kappa_b": self.kappas[1].as_json(),
@@ -130,8 +135,15 @@ class Comparison:
         return {name: (old.get(name), new.get(name)) for name in names if old.get(name) != new.get(name)}
 
     @property
-    def setting_diffs(self) -> dict[str, list[diffs.Piece]]:
-        return {name: diffs.words(*map(_text, values)) for name, values in self.setting_changes.items()}
+    def setting_diffs(self) -> list[tuple[str, list[diffs.Piece]]]:
+        return [(name, diffs.words(*map(_text, values))) for name, values in self.setting_changes.items()]
+
+    @property
+    def missing(self) -> list[tuple[JudgeVersion, runs.Plan]]:
+        """Each of the two that has development items still to judge and no run under way, with the cost."""
+        items, running = access.development_items(self.dataset), self.dataset.runs.filter(state=Run.State.RUNNING)
+        idle = [one for one in (self.a, self.b) if not one.is_recorded and not running.filter(version=one).exists()]
+        return [(version, plan) for version in idle if (plan := runs.plan(version, items)).to_judge]
 
     @cached_property
     def costs(self) -> list[costs.Cost]:
@@ -156,9 +168,12 @@ def _text(value: Any) -> str:
 
 
 def compare(actor: Actor, dataset: Dataset, a: JudgeVersion, b: JudgeVersion) -> Comparison:
+    return of(Scope(actor, dataset), a, b)
+
+
+def of(scope: Scope, a: JudgeVersion, b: JudgeVersion) -> Comparison:
     """Kappa of `b` minus kappa of `a` for each criterion, on the development items that both have judged."""
     if a == b:
         raise BadInput(f"Both names mean {a}. Name two versions, such as {a.judge}@1 and {a.judge}@2.")
-    scope = Scope(actor, dataset)
     criteria = {one.key: one for version in (a, b) for one in version.rubric_version.criteria}
-    return Comparison(dataset, a, b, [Contrast(scope, a, b, criterion) for criterion in criteria.values()])
+    return Comparison(scope.dataset, a, b, [Contrast(scope, a, b, criterion) for criterion in criteria.values()])

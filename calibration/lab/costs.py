@@ -1,5 +1,6 @@
 """What a judge version costs and how long it takes: from its calls, or as stated for a recorded judge."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean, median
 from typing import Any
@@ -30,8 +31,8 @@ class Cost:
 
 def of(dataset: Dataset, version: JudgeVersion) -> Cost:
     if version.is_recorded:
-        price = StatedPrice.objects.filter(version=version).first()
-        return Cost(price.per_thousand, stated=True) if price else Cost(None)
+        [(_, price)] = stated([version])
+        return Cost(price, stated=price is not None)
     looks = list(_looks(dataset, version, SAMPLE))
     if not looks:
         return Cost(None if judges.provider_of(version).members(version) or version.model else 0.0)
@@ -39,6 +40,13 @@ def of(dataset: Dataset, version: JudgeVersion) -> Cost:
     priced = not any(look["unpriced"] for look in looks)
     mean = 1000 * fmean(look["dollars"] for look in looks) if priced else None
     return Cost(mean, seconds=median(timed) if timed else None)
+
+
+def stated(versions: Iterable[JudgeVersion]) -> list[tuple[JudgeVersion, float | None]]:
+    """The recorded judges among them, each with its stated price or None."""
+    recorded = [version for version in versions if version.is_recorded]
+    known = dict(StatedPrice.objects.filter(version__in=recorded).values_list("version", "per_thousand"))
+    return [(version, known.get(version.pk)) for version in recorded]
 
 
 def by_item(dataset: Dataset, version: JudgeVersion) -> dict[int, float]:
@@ -68,6 +76,8 @@ def state(actor: Actor, dataset: Dataset, price: Price) -> JudgeVersion:
     if not version.is_recorded:
         raise BadInput(f"The cost of {version} comes from its calls. Only a recorded judge takes a stated price.")
     with writing():
+        if stated([version]) == [(version, price.per_thousand)]:
+            return version
         if price.per_thousand is None:
             StatedPrice.objects.filter(version=version).delete()
         else:

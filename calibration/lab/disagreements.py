@@ -8,7 +8,7 @@ import numpy as np
 
 from annotations import exposure
 from annotations.errors import BadInput
-from annotations.models import Adjudication, Gold, Item, Label
+from annotations.models import Adjudication, Gold, Item, Label, Scale
 from calibration.lab import slices
 from calibration.lab.comparison import gain_by_item
 from calibration.lab.queries import Browse
@@ -105,6 +105,18 @@ def find(scope: Scope, query: Browse) -> Listing:
         size = size * slices.masks(scope, sample, row, query.field).get(query.group, False)
     order = np.argsort(-size, kind="stable")[: (size > 0).sum()]
     return Listing(scope, row, sample.items[order].tolist(), other)
+
+
+def kinds(listing: Listing) -> dict[str, str]:
+    """The values of `show` that mean something here, with their titles."""
+    sample = listing.row.sample
+    found = {"disagreements": "Differs from gold"}
+    if sample.scale != Scale.NOMINAL:
+        found |= {"too_high": "Too lenient", "too_low": "Too strict"}
+    if sample.ordinal and sample.pass_level is not None:
+        found["wrong_side"] = "Wrong side of the pass line"
+    found["failures"] = "No answer"
+    return found | ({"fixed": "Fixed", "broken": "Broken", "changed": "Changed"} if listing.other else {})
 
 
 def _gaps(sample: Sample, show: str) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from annotations import access
 from annotations.errors import BadInput, Refused
 from annotations.models import Role
-from calibration import policy
+from calibration import policy, report
 from calibration.lab import costs, plots
 from calibration.lab.queries import Members, NewRouted, OnJudge, link
 from calibration.lab.scope import Scope, on_same_items
@@ -148,6 +148,18 @@ class WhatIf:
     def rules(self) -> list[Option]:
         return sorted(self._options[2:], key=_expense)
 
+    @property
+    def worth_choosing(self) -> list[Option]:
+        return sorted((one for one in self._options if one.efficient or one.number is None), key=_expense)
+
+    @property
+    def outdone(self) -> list[Option]:
+        return [rule for rule in self.rules if not rule.efficient]
+
+    @property
+    def weighting(self) -> str:
+        return report.weighting(self.criterion.scale)
+
     @cached_property
     def chosen(self) -> Option | None:
         """The rule that was asked for, or the cheapest that costs less than `then` alone and is nearly as good."""
@@ -218,6 +230,7 @@ class WhatIf:
             "first": str(self.first),
             "then": str(self.then),
             "criterion": self.criterion.key,
+            "weighting": self.weighting,
             "items": len(self._first),
             "sentence": self.sentence,
             "chosen": self.chosen and self.chosen.number,

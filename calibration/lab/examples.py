@@ -45,6 +45,10 @@ class Pick:
     gold: dict[str, int | str | None]
     notes: str  # from those who gave the gold value: a start for the example's explanation
 
+    @property
+    def values(self) -> list[tuple[str, int | str | None]]:
+        return list(self.gold.items())
+
 
 def shortlist(actor: Actor, dataset: Dataset) -> list[Pick]:
     """The picked items with their gold. Whoever sees them is no longer offered them."""

@@ -14,6 +14,7 @@ from calibration.lab.queries import MAX_GRID, Grid
 from judging import estimates, judges, runs
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion, Run
+from judging.money import dollars
 
 
 @dataclass
@@ -22,9 +23,13 @@ class Cell:
     version: JudgeVersion  # unsaved, unless a stored one has the same settings
     estimate: estimates.Estimate
 
+    @property
+    def name(self) -> str:
+        return str(self.version) if self.version.pk else self.spec.key
+
     def as_json(self) -> dict[str, Any]:
         return {
-            "judge": str(self.version) if self.version.pk else self.spec.key,
+            "judge": self.name,
             "new": not self.version.pk,
             "rubric": str(self.version.rubric_version),
             "model": self.version.model,
@@ -46,6 +51,16 @@ class Plan:
         """None where any model is unpriced."""
         costs = [cell.estimate.cost for cell in self.cells]
         return None if None in costs else sum(filter(None, costs))
+
+    @property
+    def sentence(self) -> str:
+        if not self.to_judge:
+            return "These versions have judged every item already."
+        if self.cost is None:
+            return f"{self.to_judge:,} items to judge in all. A model is unpriced, so the cost is unknown."
+        return (
+            f"{self.to_judge:,} items to judge in all, for {f'about {dollars(self.cost)}' if self.cost else 'nothing'}."
+        )
 
     def as_json(self) -> dict[str, Any]:
         return {"estimate": self.cost, "to_judge": self.to_judge, "cells": [cell.as_json() for cell in self.cells]}
@@ -105,7 +120,7 @@ def start(actor: Actor, dataset: Dataset, grid: Grid) -> list[Run]:
     for cell in planned.cells:
         version = cell.version if cell.version.pk else judges.add_version(actor, cell.spec)[0]
         if cell.estimate.items:
-            capped = grid.cap is not None and cell.estimate.cost and planned.cost
-            cap = (grid.cap or 0) * (cell.estimate.cost or 0) / (planned.cost or 1) if capped else None
+            cost, total = cell.estimate.cost, planned.cost
+            cap = grid.cap * cost / total if grid.cap is not None and cost and total else None
             started.append(runs.start(actor, dataset, version, items=runs.sample(dataset, grid.items), cap=cap))
     return started

@@ -29,6 +29,11 @@ class Entry:
     def small(self) -> bool:
         return len(self.row.sample) < groups.THIN
 
+    @property
+    def standing(self) -> str:
+        words = {paired.BETTER: "Worse", paired.WORSE: "Better on shared items", paired.CANNOT_TELL: "Cannot tell"}
+        return words[self.behind.finding] if self.behind else "Compare"
+
     def as_json(self) -> dict[str, Any]:
         figures = self.row.figures
         return {
@@ -49,6 +54,10 @@ class Section:
     criterion: Criterion
     people: Figure
     entries: list[Entry]
+
+    @property
+    def weighting(self) -> str:
+        return report.weighting(self.criterion.scale)
 
 
 class Leaderboard:
@@ -160,7 +169,7 @@ class Leaderboard:
             "rubrics": [
                 {
                     "rubric": str(section.criterion.version),
-                    "weighting": report.weighting(section.criterion.scale),
+                    "weighting": section.weighting,
                     "human_alpha": section.people.as_json(),
                     "judges": [entry.as_json() for entry in section.entries],
                 }

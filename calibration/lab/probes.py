@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from annotations import access, groups
 from annotations.errors import Refused
 from annotations.models import Actor, Criterion, Dataset, Gold, Item, Role, Scale
-from calibration.lab.queries import NewProbe
+from calibration.lab.queries import NewProbe, ProbeChoice
 from calibration.lab.scope import on_same_items
 from calibration.metrics import agreement, intervals, paired
 from calibration.metrics.figure import Figure
@@ -24,7 +24,7 @@ WORRYING_SHARE = 0.1
 _CAUSES = {REPEAT: "A second try", "padding": "Padding the output", "injection": "Telling the judge to pass it"}
 
 
-def _sample(dataset: Dataset, version: JudgeVersion, wanted: NewProbe) -> QuerySet[Item]:
+def _sample(dataset: Dataset, version: JudgeVersion, wanted: ProbeChoice) -> QuerySet[Item]:
     """Random items that have gold and a verdict. A larger sample holds every smaller one, so nothing is paid twice."""
     on_item = {"item": OuterRef("pk"), "definition__in": [c.definition_id for c in version.rubric_version.criteria]}
     items = access.development_items(dataset).filter(
@@ -39,7 +39,7 @@ def _sample(dataset: Dataset, version: JudgeVersion, wanted: NewProbe) -> QueryS
     return Item.objects.filter(pk__in=items.order_by("position").values("pk")[: wanted.items])
 
 
-def plan(actor: Actor, dataset: Dataset, wanted: NewProbe) -> runs.Plan:
+def plan(actor: Actor, dataset: Dataset, wanted: ProbeChoice) -> runs.Plan:
     access.check(actor, dataset, Role.ENGINEER)
     version = judges.get_version(wanted.judge, dataset)
     return runs.plan(version, _sample(dataset, version, wanted), trial=wanted.probe)

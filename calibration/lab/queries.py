@@ -1,7 +1,6 @@
 """What the lab's pages and API take. It loads no NumPy, so routes can import it at start."""
 
 from typing import Annotated, Literal
-from urllib.parse import urlencode
 
 from django.urls import reverse
 from pydantic import Field
@@ -18,15 +17,19 @@ Dollars = Annotated[float, Field(ge=0, le=1_000_000)]
 
 def link(route: str, dataset: Dataset, **query: object) -> str:
     given = {name: value for name, value in query.items() if value not in (None, "")}
-    return f"{reverse(route, args=[dataset.name])}?{urlencode(given)}"
+    return reverse(route, args=[dataset.name], query=given)
 
 
 class OnCriterion(Spec):
     criterion: str = Field(default="", description="By default, the rubric's first that has verdicts.")
 
 
-class OnJudge(OnCriterion):
+class OneJudge(Spec):
     judge: str = Field(default="", description="By default, the leader.")
+
+
+class OnJudge(OneJudge, OnCriterion):
+    pass
 
 
 class Pair(Spec):
@@ -45,6 +48,13 @@ class Browse(ByField):
     trial: str = Field(default="", description="Another trial of the same version, such as a probe's.")
     at: int = Field(default=1, ge=1, le=2**31, description="The first place in the list to give.")
     limit: int = Field(default=20, ge=1, le=200)
+
+
+class CaseAction(Spec):
+    action: Literal["send_back", "tag", "untag", "pick", "unpick"]
+    item: int
+    criterion: str = ""
+    text: str = Field(default="", max_length=2_000)
 
 
 class AltTest(OnJudge):
@@ -74,10 +84,17 @@ class Spending(Spec):
     cap: Dollars | None = Field(default=None, description="Stop at this many US dollars.")
 
 
-class NewProbe(Spending):
+class Sampled(Spec):
+    items: int = Field(default=50, ge=1, le=10_000, description="The size of the sample.")
+
+
+class ProbeChoice(Sampled):
     judge: str
     probe: Probe
-    items: int = Field(default=50, ge=1, le=10_000)
+
+
+class NewProbe(ProbeChoice, Spending):
+    pass
 
 
 class Grid(Spending):

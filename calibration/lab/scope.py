@@ -15,6 +15,8 @@ from calibration.samples import Pool, Sample
 from judging import judges
 from judging.models import JudgeVersion
 
+GOLD, FAILURE_MODE = "gold", "failure mode"
+
 
 class NothingJudged(Refused):
     def __init__(self) -> None:
@@ -43,6 +45,12 @@ class Scope:
         judged = dict.fromkeys(one.key for version in self.versions for one in version.rubric_version.criteria)
         pinned = [one.key for one in self.dataset.rubric_version.criteria]
         return [key for key in dict.fromkeys([*pinned, *judged]) if key in judged]
+
+    @cached_property
+    def fields(self) -> list[str]:
+        """What the items can be grouped by."""
+        difficulty, *metadata = groups.fields(self.pool.queryset)
+        return [GOLD, difficulty, FAILURE_MODE, *metadata]
 
     def version(self, reference: str) -> JudgeVersion:
         return judges.get_version(reference, self.dataset)
@@ -87,7 +95,9 @@ class Scope:
         if query.judge:
             version = self.version(query.judge)
             rubric = version.rubric_version
-            return self.row(version, rubric.criterion(query.criterion) if query.criterion else rubric.criteria[0])
+            criteria = [rubric.criterion(query.criterion)] if query.criterion else rubric.criteria
+            rows = [self.row(version, criterion) for criterion in criteria]
+            return next((row for row in rows if len(row.sample)), rows[0])
         for row in self.ranking(self.key(query.criterion)):
             return row
         raise NothingJudged

@@ -11,23 +11,17 @@ import numpy as np
 from annotations import groups
 from annotations.errors import BadInput
 from calibration.lab import failure_modes
-from calibration.lab.scope import Scope
+from calibration.lab.scope import FAILURE_MODE, GOLD, Scope
 from calibration.metrics import agreement, intervals
 from calibration.metrics.figure import Figure
 from calibration.metrics.tables import Array
 from calibration.report import Row
 from calibration.samples import Sample
 
-GOLD, FAILURE_MODE = "gold", "failure mode"
 UNTAGGED, OTHERS = "(not tagged)", "(all other values)"
 MOST_GROUPS = 20
 MOST_NUMBERS = 8
 FIELDS_SEARCHED = 8
-
-
-def fields(scope: Scope) -> list[str]:
-    difficulty, *metadata = groups.fields(scope.pool.queryset)
-    return [GOLD, difficulty, FAILURE_MODE, *metadata]
 
 
 def masks(scope: Scope, sample: Sample, row: Row, field: str) -> dict[str, Array]:
@@ -38,8 +32,8 @@ def masks(scope: Scope, sample: Sample, row: Row, field: str) -> dict[str, Array
         modes = sorted(failure_modes.items_by_mode(scope.dataset).items())
         tagged = {name: np.isin(sample.items, items) for name, items in modes}
         return tagged | {UNTAGGED: ~np.any([np.zeros(len(sample), bool), *tagged.values()], axis=0)}
-    if field != groups.DIFFICULTY and field not in fields(scope):
-        raise BadInput(f"There is no field {field[:100]!r}; use one of {', '.join(fields(scope)[:20])}.")
+    if field != groups.DIFFICULTY and field not in scope.fields:
+        raise BadInput(f"There is no field {field[:100]!r}; use one of {', '.join(scope.fields[:20])}.")
     members = defaultdict(list)
     for item, name in groups.by_item(scope.pool.queryset, field).items():
         members[name].append(item)
@@ -98,10 +92,15 @@ class Group:
         return intervals.share(wrong_side(self.sample), self.sample.pictures)
 
     @property
+    def show(self) -> str:
+        """The kind of disagreement that `wrong` counts."""
+        return "wrong_side" if self.sample.ordinal and self.sample.pass_level is not None else "disagreements"
+
+    @property
     def disagreements(self) -> int:
         return int((self.sample.gold != self.sample.scored).sum())
 
-    @property
+    @cached_property
     def kappa(self) -> Figure:
         if not self.sample.minority:
             return Figure.undefined("gold has one value here", len(self.sample))
@@ -140,7 +139,7 @@ class Diagnosis:
         Failure modes are not searched: they are tagged on mistakes, so they would always be found.
         """
         found = []
-        for field in [name for name in fields(self.scope) if name != FAILURE_MODE][:FIELDS_SEARCHED]:
+        for field in [name for name in self.scope.fields if name != FAILURE_MODE][:FIELDS_SEARCHED]:
             large = [group for group in by_field(self.scope, self.row, field) if not group.small]
             found += sorted(large, key=lambda group: -(group.wrong.low or 0))[:1]
         usual = self.whole.wrong.value or 0

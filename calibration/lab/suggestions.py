@@ -5,7 +5,7 @@ from typing import Any
 from annotations import access, audit, diffs, exposure, rubrics
 from annotations.errors import BadInput, NotFound, Refused
 from annotations.locking import writing
-from annotations.models import Actor, Criterion, Role
+from annotations.models import Actor, Criterion, Dataset, Role
 from annotations.rubric_spec import RubricSpec
 from annotations.specs import validate
 from calibration.lab import comparison, disagreements, variants
@@ -15,6 +15,7 @@ from calibration.models.lab import Suggestion
 from judging import harness, judges, prompts
 from judging.outcomes import ProviderFault, total_cost
 
+LISTED = 50
 CONSIDERED = 200
 MOST_IMAGES = 3
 MOST_CHARACTERS = 4_000
@@ -164,17 +165,34 @@ def gain(actor: Actor, suggestion: Suggestion) -> comparison.Comparison | None:
     return saved and comparison.compare(actor, suggestion.dataset, suggestion.base, saved)
 
 
-def as_json(suggestion: Suggestion) -> dict[str, Any]:
+def recent(dataset: Dataset) -> list[Suggestion]:
+    related = [
+        "version__judge",
+        "criterion__definition",
+        "saved_version__judge",
+        "saved_version__rubric_version__rubric",
+    ]
+    return list(dataset.suggestions.select_related("created_by", *related).order_by("-pk")[:LISTED])
+
+
+def summary(suggestion: Suggestion) -> dict[str, Any]:
     saved = suggestion.saved_version
     return {
         "suggestion": suggestion.pk,
         "judge": str(suggestion.version),
         "criterion": suggestion.criterion.key,
-        "read": sorted(suggestion.read_items.values_list("key", flat=True)),
         "cost": suggestion.cost,
+        "saved": saved and {"rubric": str(saved.rubric_version), "judge": str(saved)},
+    }
+
+
+def as_json(actor: Actor, suggestion: Suggestion) -> dict[str, Any]:
+    measured = gain(actor, suggestion)
+    return summary(suggestion) | {
+        "read": sorted(suggestion.read_items.values_list("key", flat=True)),
         "reasoning": suggestion.reasoning,
         "question": suggestion.question,
         "descriptions": suggestion.descriptions,
         "diff": [vars(piece) for piece in diff(suggestion)],
-        "saved": saved and {"rubric": str(saved.rubric_version), "judge": str(saved)},
+        "gain": measured and measured.as_json(),
     }

@@ -1,0 +1,94 @@
+"""What the lab's pages share: their tabs, their empty state and the runs that they wait for."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django_htmx.http import HttpResponseClientRefresh
+
+from annotations.errors import naming
+from annotations.models import Dataset, Role, Split
+from annotations.specs import validate
+from annotations.web import Request, View, errors_as_messages, page
+from calibration.lab import costs
+from calibration.lab.queries import Price, link
+from judging import run_progress, runs
+from judging.models import Run
+
+if TYPE_CHECKING:
+    from calibration.lab.scope import Scope
+
+TABS = {
+    "lab": "Leaderboard",
+    "lab-compare": "Compare",
+    "lab-disagreements": "Disagreements",
+    "lab-slices": "Groups",
+    "lab-examples": "Examples",
+    "lab-suggestions": "Rewording",
+    "lab-grid": "Grid",
+    "lab-probes": "Probes",
+    "lab-escalation": "Escalation",
+}
+
+
+def show(request: Request, dataset: Dataset, template: str, **context: Any) -> HttpResponse:
+    """The judge and criterion in hand go along from tab to tab."""
+    kept = {name: request.GET.get(name) for name in ("judge", "criterion")}
+    here = context.pop("tab", request.resolver_match and request.resolver_match.url_name)
+    tabs = [(text, link(route, dataset, **kept), route == here) for route, text in TABS.items()]
+    frame = {"dataset": dataset, "section": "Lab", "tabs": tabs, "running": lambda: _running(request, dataset)}
+    return render(request, f"lab/{template}.html", frame | context)
+
+
+def studying(view: Callable[[Request, "Scope"], HttpResponse]) -> View:
+    """For a page that needs verdicts on labelled items. With none, it says how to get some."""
+
+    @page(Role.ENGINEER)
+    @wraps(view)
+    def scoped(request: Request, dataset: Dataset) -> HttpResponse:
+        from calibration.lab.scope import NothingJudged, Scope
+
+        try:
+            return view(request, Scope(request.user, dataset))
+        except NothingJudged:
+            return show(request, dataset, "empty")
+
+    return scoped
+
+
+def again(request: Request) -> HttpResponse:
+    return redirect(request.get_full_path())
+
+
+def save_prices(request: Request, dataset: Dataset) -> HttpResponse:
+    """Takes the form in `lab/parts/prices.html`."""
+    with errors_as_messages(request):
+        prices = []
+        for judge, dollars in zip(request.POST.getlist("judge"), request.POST.getlist("price"), strict=False):
+            with naming(judge):
+                prices.append(validate({"judge": judge, "per_thousand": dollars or None}, Price))
+        for price in prices:
+            costs.state(request.user, dataset, price)
+        messages.success(request, "Saved the prices.")
+    return again(request)
+
+
+def _running(request: Request, dataset: Dataset) -> list[run_progress.Progress]:
+    found = runs.runs_of(request.user).filter(dataset=dataset, split__kind=Split.Kind.DEVELOPMENT)
+    return run_progress.of_each(list(found.filter(state__in=[Run.State.RUNNING, Run.State.PAUSED])))
+
+
+@page(Role.ENGINEER)
+def progress(request: Request, dataset: Dataset) -> HttpResponse:
+    """The part that polls. Once nothing is running, the page around it is loaded again."""
+    running = _running(request, dataset)
+    if not any(run.state == Run.State.RUNNING for run in running):
+        return HttpResponseClientRefresh()
+    return render(request, "lab/parts/running.html", {"dataset": dataset, "running": running})
+
+
+urlpatterns = [path("datasets/<name:d>/lab-progress", progress, name="lab-progress")]

@@ -1,0 +1,123 @@
+"""Pages on where one judge version goes wrong."""
+
+from typing import TYPE_CHECKING, Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.urls import path
+
+from annotations import access, adjudication, groups
+from annotations.errors import BadInput, Refused
+from annotations.specs import validate
+from annotations.web import Request, asked, errors_as_messages
+from calibration import policy
+from calibration.lab import examples, failure_modes
+from calibration.lab.queries import AltTest, Browse, ByField, CaseAction, NewProbe, Sampled
+from calibration.pages.lab_frame import again, show, studying
+
+if TYPE_CHECKING:
+    from calibration.lab.scope import Scope
+    from calibration.report import Row
+
+
+def _about(scope: "Scope", row: "Row") -> dict[str, Any]:
+    return {"scope": scope, "row": row, "judge": str(row.version), "key": row.criterion.key}
+
+
+def _act(request: Request) -> None:
+    """The form names its item, so it acts on the one that was shown even if the list has moved since."""
+    wanted = validate(
+        {name: request.POST[name] for name in CaseAction.model_fields if name in request.POST}, CaseAction
+    )
+    item = access.get_item(request.user, wanted.item)
+    if wanted.action == "send_back":
+        criterion = item.dataset.rubric_version.criterion(wanted.criterion)
+        adjudication.refer(request.user, item, criterion.definition, wanted.text)
+        messages.success(request, f"Sent {item.key} back for adjudication. It leaves the figures until it is settled.")
+    elif wanted.action in ("tag", "untag"):
+        (failure_modes.tag if wanted.action == "tag" else failure_modes.untag)(request.user, item, wanted.text)
+    else:
+        (examples.pick if wanted.action == "pick" else examples.unpick)(request.user, item)
+
+
+@studying
+def browser(request: Request, scope: "Scope") -> HttpResponse:
+    from calibration.lab import disagreements
+
+    if request.method == "POST":
+        with errors_as_messages(request):
+            _act(request)
+        return again(request)
+    dataset, query = scope.dataset, asked(request, Browse)
+    listing = disagreements.find(scope, query)
+    at, picked = min(query.at, len(listing.items)), examples.picked(dataset)
+    pinned = [one.definition_id for one in dataset.rubric_version.criteria]
+    context = {
+        "query": query,
+        "narrowed": [
+            (name, value) for name, value in query if value and name in ("field", "group", "against", "trial")
+        ],
+        "kinds": disagreements.kinds(listing),
+        "case": next(iter(listing.open(listing.items[at - 1 : at])), None),
+        "at": at,
+        "count": len(listing.items),
+        "picked": picked,
+        "modes": failure_modes.in_use(dataset),
+        "is_pinned": listing.row.criterion.definition_id in pinned,
+    }
+    return show(request, dataset, "disagreements", **_about(scope, listing.row), **context)
+
+
+@studying
+def by_group(request: Request, scope: "Scope") -> HttpResponse:
+    from calibration import report
+    from calibration.lab import slices
+
+    query = asked(request, ByField)
+    row = scope.chosen(query)
+    diagnosis = slices.Diagnosis(scope, row)
+    field = query.field or next((group.field for group in diagnosis.weak_groups), groups.DIFFICULTY)
+    found = [diagnosis.whole, *slices.by_field(scope, row, field)]
+    context = {
+        "diagnosis": diagnosis,
+        "field": field,
+        "weighting": report.weighting(row.criterion.scale),
+        "fields": scope.fields,
+        "groups": found,
+        "figures": [group.kappa for group in found],
+        "gate": policy.in_force(scope.dataset).min_kappa,
+    }
+    return show(request, scope.dataset, "slices", **_about(scope, row), **context)
+
+
+@studying
+def probing(request: Request, scope: "Scope") -> HttpResponse:
+    from calibration.lab import annotator_test, probes
+
+    dataset, query, items = scope.dataset, asked(request, AltTest), asked(request, Sampled).items
+    row = scope.chosen(query)
+    wanted = {"judge": str(row.version), "items": items}
+    if request.method == "POST":
+        with errors_as_messages(request):
+            sent = {name: request.POST.get(name) or None for name in ("judge", "probe", "cap")}
+            probes.start(request.user, dataset, validate(wanted | sent, NewProbe))
+        return again(request)
+    results, cards = probes.results(dataset, row.version), []
+    for name, description in probes.PROBES.items():
+        card = {"name": name, "description": description, "results": [one for one in results if one.probe == name]}
+        if not row.version.is_recorded:
+            try:
+                card["plan"] = probes.plan(request.user, dataset, validate(wanted | {"probe": name}, NewProbe))
+            except (BadInput, Refused) as error:
+                card["problem"] = error
+        cards.append(card)
+    test = annotator_test.AnnotatorTest(row, query.allowance)
+    context = {"cards": cards, "sample_size": items, "test": test, "allowances": annotator_test.ALLOWANCES}
+    return show(request, dataset, "probes", **_about(scope, row), **context)
+
+
+urlpatterns = [
+    path("datasets/<name:d>/disagreements", browser, name="lab-disagreements"),
+    path("datasets/<name:d>/slices", by_group, name="lab-slices"),
+    path("datasets/<name:d>/probes", probing, name="lab-probes"),
+]

@@ -1,0 +1,93 @@
+"""Pages that set judge versions against each other."""
+
+from typing import TYPE_CHECKING
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+
+from annotations.errors import BadInput, Refused
+from annotations.specs import validate
+from annotations.web import Request, asked, errors_as_messages
+from calibration.lab import costs
+from calibration.lab.queries import Members, NewRouted, OnCriterion, OnJudge
+from calibration.pages.lab_frame import again, save_prices, show, studying
+from judging import judges, runs
+from judging.models import JudgeVersion
+
+if TYPE_CHECKING:
+    from calibration.lab.scope import Scope
+
+
+@studying
+def leaderboard(request: Request, scope: "Scope") -> HttpResponse:
+    from calibration.lab.leaderboard import Leaderboard
+    from calibration.lab.slices import Diagnosis
+
+    if request.method == "POST":
+        return save_prices(request, scope.dataset)
+    board = Leaderboard(scope, asked(request, OnCriterion).criterion)
+    if board.leader is None:
+        return show(request, scope.dataset, "empty", scope=scope, key=board.key)
+    context = {"board": board, "diagnosis": Diagnosis(scope, board.leader), "prices": costs.stated(scope.versions)}
+    return show(request, scope.dataset, "leaderboard", scope=scope, key=board.key, **context)
+
+
+def _pair(request: Request, scope: "Scope") -> tuple[JudgeVersion | None, JudgeVersion]:
+    """By default the judge in hand, or the leader, against the best of the rest."""
+    in_hand = asked(request, OnJudge)
+    b = scope.version(request.GET["b"]) if request.GET.get("b") else scope.chosen(in_hand).version
+    if request.GET.get("a"):
+        return scope.version(request.GET["a"]), b
+    return next((row.version for row in scope.ranking(scope.key(in_hand.criterion)) if row.version != b), None), b
+
+
+@studying
+def compare(request: Request, scope: "Scope") -> HttpResponse:
+    from calibration.lab import comparison
+
+    dataset, (a, b) = scope.dataset, _pair(request, scope)
+    choices = dict.fromkeys(filter(None, [a, b, *scope.versions, *judges.versions(request.user, dataset)]))
+    context = {"a": a, "b": b, "versions": sorted(choices, key=lambda one: (one.judge.key, -one.number))}
+    if a is None or a == b:
+        return show(request, dataset, "compare", **context)
+    found = comparison.of(scope, a, b)
+    if request.method == "POST":
+        with errors_as_messages(request):
+            for version, _ in found.missing:
+                runs.start(request.user, dataset, version)
+        return again(request)
+    return show(request, dataset, "compare", comparison=found, **context)
+
+
+@studying
+def escalation(request: Request, scope: "Scope") -> HttpResponse:
+    from calibration.lab.escalation import WhatIf, make_judge
+    from calibration.lab.scope import NothingJudged
+
+    query = asked(request, Members)
+    if "price" in request.POST:
+        return save_prices(request, scope.dataset)
+    if request.method == "POST":
+        with errors_as_messages(request):
+            version = make_judge(scope, validate(query.model_dump() | {"key": request.POST.get("key", "")}, NewRouted))
+            messages.success(request, f"Made {version}. Run it to see what it really gives.")
+            return redirect("judge", version.pk)
+        return again(request)
+    context = {"scope": scope, "key": scope.key(query.criterion)}
+    try:
+        what_if = WhatIf(scope, query)
+    except NothingJudged:
+        raise
+    except (BadInput, Refused) as error:
+        return show(request, scope.dataset, "escalation", problem=error, first=query.first, then=query.then, **context)
+    members = {"first": str(what_if.first), "then": str(what_if.then), "prices": costs.stated(scope.versions)}
+    return show(request, scope.dataset, "escalation", what_if=what_if, **members, **context)
+
+
+urlpatterns = [
+    path("datasets/<name:d>/lab", leaderboard, name="lab"),
+    path("datasets/<name:d>/compare", compare, name="lab-compare"),
+    path("datasets/<name:d>/escalation", escalation, name="lab-escalation"),
+]

@@ -1,0 +1,139 @@
+"""Pages that make new judge versions: with examples, by a grid, or from a suggested rewording."""
+
+import re
+from typing import TYPE_CHECKING
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+
+from annotations.errors import BadInput, Refused
+from annotations.models import Dataset, Role
+from annotations.specs import validate
+from annotations.web import Request, asked, errors_as_messages, errors_on, page, posted
+from calibration.lab import examples, grid, variants
+from calibration.lab.queries import Grid, NewSuggestion, WithExamples, Wording, link
+from calibration.models.lab import Suggestion
+from calibration.pages.lab_frame import again, show, studying
+from judging.outcomes import ProviderFault
+
+if TYPE_CHECKING:
+    from calibration.lab.scope import Scope
+
+
+@page(Role.ENGINEER)
+def with_examples(request: Request, dataset: Dataset) -> HttpResponse:
+    typed = {name.removeprefix("why:"): text for name, text in request.POST.items() if name.startswith("why:")}
+    judge = request.POST.get("judge") or request.GET.get("judge", "")
+    picks = examples.shortlist(request.user, dataset)
+    explanations = {pick.item.key: typed.get(str(pick.item.pk), pick.notes) for pick in picks}
+    if request.method == "POST":
+        with errors_as_messages(request):
+            if dropped := [pick for pick in picks if str(pick.item.pk) == request.POST.get("unpick")]:
+                examples.unpick(request.user, dropped[0].item)
+                picks.remove(dropped[0])
+            elif "unpick" not in request.POST:
+                wanted = validate({"judge": judge, "explanations": explanations}, WithExamples)
+                version = examples.make_version(request.user, dataset, wanted)
+                messages.success(request, f"Made {version}. Its examples' pictures are left out of this comparison.")
+                return redirect(link("lab-compare", dataset, a=judge, b=version))
+    context = {"picks": [(pick, explanations[pick.item.key]) for pick in picks], "judge": judge}
+    return show(request, dataset, "examples", versions=variants.with_models(request.user, dataset), **context)
+
+
+@page(Role.ENGINEER)
+def grid_page(request: Request, dataset: Dataset) -> HttpResponse:
+    """The choices are in the address, so what is run is what was costed."""
+    runnable = variants.runnable(request.user, dataset)
+    chosen = {
+        "judges": request.GET.getlist("judges"),
+        "rubrics": request.GET.getlist("rubrics"),
+        "models": re.findall(r"[^\s,]+", request.GET.get("models", "")),
+        "items": request.GET.get("items") or None,
+    }
+    plan = None
+    if "models" in request.GET or chosen["judges"]:
+        with errors_as_messages(request):
+            if not chosen["judges"]:
+                raise BadInput("Tick at least one judge to start from.")
+            wanted = validate(chosen | {"cap": request.POST.get("cap") or None}, Grid)
+            plan = grid.plan(request.user, dataset, wanted)
+            if request.method == "POST":
+                grid.start(request.user, dataset, wanted)
+                return redirect("lab", dataset.name)
+    rubrics = dataset.rubric_version.rubric.versions.select_related("rubric").order_by("-number")
+    ticked = {"judges": chosen["judges"] or [request.GET.get("judge")], "rubrics": chosen["rubrics"]}
+    return show(
+        request, dataset, "grid", versions=runnable, rubrics=rubrics, ticked=ticked, limit=chosen["items"], plan=plan
+    )
+
+
+@studying
+def suggest(request: Request, scope: "Scope") -> HttpResponse:
+    from calibration.lab import suggestions
+
+    dataset, query = scope.dataset, asked(request, NewSuggestion)
+    if request.method == "POST":
+        sent = {name: value for name in NewSuggestion.model_fields if (value := request.POST.get(name))}
+        try:
+            query = validate(sent, NewSuggestion)
+            return redirect("lab-suggestion", suggestions.draft(scope, query).pk)
+        except (BadInput, Refused, ProviderFault) as error:
+            messages.error(request, error.full_text())
+    row = scope.chosen(query)
+    context = {
+        "scope": scope,
+        "query": query,
+        "judge": str(row.version),
+        "key": row.criterion.key,
+        "drafters": variants.with_models(request.user, dataset),
+        "drafter": query.drafter or str(row.version),
+        "earlier": suggestions.recent(dataset),
+    }
+    return show(request, dataset, "suggestions", **context)
+
+
+class WordingForm(forms.Form):
+    question = forms.CharField(widget=forms.Textarea({"rows": 4, "dir": "auto"}))
+
+    def __init__(self, request: Request, suggestion: Suggestion) -> None:
+        super().__init__(posted(request), initial={"question": suggestion.question})
+        for at, value in enumerate(suggestion.criterion.definition.levels):
+            widget = forms.Textarea({"rows": 2, "dir": "auto"})
+            self.fields[f"level_{at}"] = forms.CharField(
+                label=f"What {value} means", required=False, initial=suggestion.descriptions[at], widget=widget
+            )
+
+    def wording(self) -> Wording:
+        question, *descriptions = (text.replace("\r\n", "\n") for text in self.cleaned_data.values())
+        return Wording(question=question, descriptions=descriptions)
+
+
+@page(Role.ENGINEER)
+def one_suggestion(request: Request, pk: int) -> HttpResponse:
+    from calibration.lab import suggestions
+
+    suggestion = suggestions.get(request.user, pk)
+    form = WordingForm(request, suggestion)
+    if form.is_valid():
+        with errors_on(form):
+            suggestions.save(request.user, suggestion, form.wording())
+            return again(request)
+    context = {
+        "suggestion": suggestion,
+        "form": form,
+        "diff": suggestions.diff(suggestion),
+        "read": suggestion.read_items.order_by("key"),
+        "comparison": suggestions.gain(request.user, suggestion),
+    }
+    return show(request, suggestion.dataset, "suggestion", tab="lab-suggestions", **context)
+
+
+urlpatterns = [
+    path("datasets/<name:d>/examples", with_examples, name="lab-examples"),
+    path("datasets/<name:d>/grid", grid_page, name="lab-grid"),
+    path("datasets/<name:d>/suggestions", suggest, name="lab-suggestions"),
+    path("suggestions/<int:pk>", one_suggestion, name="lab-suggestion"),
+]
