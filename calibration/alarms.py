@@ -80,12 +80,17 @@ def standing(actor: Actor) -> QuerySet[Alarm]:
     return alarms.select_related("dataset", "version__judge").order_by("-pk")
 
 
-def acknowledge(actor: Actor, pk: int, reason: str) -> Alarm:
-    """Close an alarm. The watch for drift starts again, with the items that are scored from now on."""
+def get(actor: Actor, pk: int) -> Alarm:
     access.require(actor, Role.LEAD)
     alarm = Alarm.objects.filter(pk=pk).select_related("dataset", "version__judge").first()
     if alarm is None:
         raise NotFound("There is no such alarm.")
+    return alarm
+
+
+def acknowledge(actor: Actor, pk: int, reason: str) -> Alarm:
+    """Close an alarm. The watch for drift starts again, with the items that are scored from now on."""
+    alarm = get(actor, pk)
     access.check_change(actor, alarm.dataset, Role.LEAD)
     promotions.check_reason(reason)
     with writing(alarm.dataset.lock_name):

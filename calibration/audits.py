@@ -3,6 +3,7 @@
 import random
 from collections.abc import Collection
 from datetime import timedelta
+from typing import Annotated
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -24,6 +25,10 @@ class ProductionSpec(Spec):
     audit_daily_cap: int = Field(default=20, ge=0, le=1_000_000)
     retention_days: int = Field(default=30, ge=0, le=3_650, description="How long other scored items are kept.")
     daily_spending_cap: float | None = Field(default=100, ge=0, description="US dollars; null for no cap.")
+
+
+class AuditedItems(Spec):
+    items: list[Annotated[int, Field(ge=1, lt=2**63)]] = Field(max_length=500, description="Each is an `audit_item`.")
 
 
 def settings_of(dataset: Dataset) -> ProductionSpec:

@@ -39,15 +39,17 @@ def report(actor: Actor, dataset: Dataset, days: int = 30, judge: str = "") -> d
     criteria = (
         [_criterion(shown, one, traffic, since) for one in shown.version.rubric_version.criteria] if shown else []
     )
+    volume, settings = _volume(traffic, since, days), audits.settings_of(dataset)
     return {
         "days": days,
         "live": str(live.version) if live else None,
         "judge": str(version) if version else None,
         "judges": list(versions),
         "weaker_policy": shown.weaker_policy if shown else [],
-        **_volume(traffic, since, days),
+        **volume,
+        "days_over_cap": sum(day["items"] * settings.audit_share > settings.audit_daily_cap for day in volume["daily"]),
         "criteria": criteria,
-        "settings": audits.settings_of(dataset).model_dump(),
+        "settings": settings.model_dump(),
     }
 
 

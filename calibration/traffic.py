@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
+from django.core.paginator import Page, Paginator
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 from pydantic import Field
@@ -33,9 +34,17 @@ def start_of(days: int) -> datetime:
     return timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=days - 1)
 
 
-def search(actor: Actor, dataset: Dataset, choice: Choice) -> QuerySet[ScoredItem]:
-    """Newest first. A filter by verdict leaves out the items that people are still to label, or it would tell."""
+def browse(actor: Actor, dataset: Dataset, choice: Choice) -> tuple[Page, list[dict[str, Any]]]:
+    """One page, newest first. Verdicts are withheld while an item is being labelled, so that a list bars no one."""
     access.check(actor, dataset, Role.ENGINEER)
+    listed = Paginator(_matching(dataset, choice), PAGE_SIZE).get_page(choice.page)
+    shown = [scored.audit_item_id for scored in listed if scored.audit_item_id and not scored.being_labelled]
+    exposure.record(actor, dataset, shown, verdicts=True)
+    return listed, [_row(scored, withhold=scored.being_labelled) for scored in listed]
+
+
+def _matching(dataset: Dataset, choice: Choice) -> QuerySet[Any]:
+    """A filter by verdict leaves out the items that people are still to label, or it would tell."""
     found = ScoredItem.objects.filter(dataset=dataset, created_at__gte=start_of(choice.days))
     item = OuterRef("audit_item")
     wanted, disputed = Opening.objects.filter(item=item), Gold.objects.filter(item=item, state=Gold.State.DISPUTED)
@@ -72,13 +81,6 @@ def search(actor: Actor, dataset: Dataset, choice: Choice) -> QuerySet[ScoredIte
     return found.prefetch_related("verdicts__definition", "audit_item__gold").order_by("-created_at", "-pk")
 
 
-def rows(actor: Actor, dataset: Dataset, listed: list[Any]) -> list[dict[str, Any]]:
-    """Items from `search`. Verdicts are withheld while an item is being labelled, so that a list bars no one."""
-    shown = [scored.audit_item_id for scored in listed if scored.audit_item_id and not scored.being_labelled]
-    exposure.record(actor, dataset, shown, verdicts=True)
-    return [_row(scored, withhold=scored.being_labelled) for scored in listed]
-
-
 def get(actor: Actor, pk: int) -> ScoredItem:
     access.require(actor, Role.ENGINEER)
     found = ScoredItem.objects.filter(pk=pk, dataset__in=access.datasets_for(actor))
@@ -93,7 +95,7 @@ def detail(actor: Actor, scored: ScoredItem) -> dict[str, Any]:
     access.check(actor, scored.dataset, Role.ENGINEER)
     if scored.audit_item_id:
         exposure.record(actor, scored.dataset, [scored.audit_item_id], verdicts=True)
-    return _row(scored, withhold=False) | {"content": scored.content, "images": len(scored.images)}
+    return _row(scored, withhold=False) | {"content": scored.content}
 
 
 def _row(scored: ScoredItem, *, withhold: bool) -> dict[str, Any]:
@@ -113,6 +115,7 @@ def _row(scored: ScoredItem, *, withhold: bool) -> dict[str, Any]:
         "scored": scored.pk,
         "id": scored.key,
         "at": scored.created_at,
+        "images": len(scored.images),
         "judge": str(scored.version),
         "model": scored.reported_model,
         "cost": scored.cost,

@@ -1,5 +1,6 @@
 """Gives source text to items that have none, by reading their images."""
 
+import time
 from contextlib import suppress
 from datetime import timedelta
 
@@ -11,17 +12,23 @@ from annotations import access, audit, images, items
 from annotations.errors import Refused
 from annotations.locking import writing
 from annotations.models import Actor, Dataset, Item, Role, Split
-from judging import ocr_engine
+from judging import calling, leases, ocr_engine
 from judging.models.checks import BlankScan, DatasetChecks
+from judging.outcomes import ProviderFault
 
 LEASE = timedelta(minutes=5)
 ITEMS_PER_TASK = 20
 
 
-def fill(dataset: Dataset, item: Item) -> None:
+def fill(dataset: Dataset, item: Item, seconds: float) -> None:
     """The step for an unsaved production item. It does nothing unless the dataset has OCR on."""
     if item.images and not item.source_text and DatasetChecks.objects.filter(dataset=dataset, ocr=True).exists():
-        item.source_text = _read(item)
+        deadline = time.monotonic() + seconds
+        leases.release_connection()
+        try:
+            item.source_text = calling.within(seconds, lambda: _read(item, deadline))
+        except (ProviderFault, TimeoutError) as late:
+            raise ProviderFault(f"OCR did not read the images within {seconds:.3g} seconds.", "timeout") from late
         item.source_text_origin = ocr_engine.name() if item.source_text else ""
 
 
@@ -96,5 +103,5 @@ def _supplement(item: Item) -> None:
             BlankScan.objects.get_or_create(item=item, defaults={"engine": engine})
 
 
-def _read(item: Item) -> str:
-    return "\n\n".join(filter(None, (ocr_engine.read(images.read(name)) for name in item.images)))
+def _read(item: Item, deadline: float | None = None) -> str:
+    return "\n\n".join(filter(None, (ocr_engine.read(images.read(name), deadline) for name in item.images)))

@@ -1,6 +1,7 @@
 """Reads English and Chinese text from an image with RapidOCR, on this machine and with no download."""
 
 import threading
+import time
 from functools import cache
 from importlib import metadata, util
 from pathlib import Path
@@ -38,9 +39,14 @@ def name() -> str:
     return f"{MARK}: RapidOCR {metadata.version('rapidocr')}"
 
 
-def read(data: bytes) -> str:
-    """The text of an image, one line for each piece found, from the top down."""
+def read(data: bytes, deadline: float | None = None) -> str:
+    """The text of an image, one line for each piece found, from the top down.
+
+    Whoever is still in line at the `deadline`, a monotonic time, gets a TimeoutError and is not read.
+    """
     with _reading:
+        if deadline is not None and time.monotonic() >= deadline:
+            raise TimeoutError
         image = images.legible(data)
         image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
         # The engine enlarges the shorter side, which would make a thin strip enormous.

@@ -51,7 +51,7 @@ def score(
 
     with leases.holding(ScoredItem, [scored.pk]):
         try:
-            ocr.fill(live.dataset, item)
+            ocr.fill(live.dataset, item, seconds)
             left = max(deadline - time.monotonic(), 1e-6)
             judgement = harness.judge(
                 live.version, item, seconds=left, before_call=before_call, on_wait=on_wait, calls=calls

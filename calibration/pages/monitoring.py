@@ -1,0 +1,124 @@
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from annotations import browsing
+from annotations.errors import BadInput
+from annotations.models import Dataset, Role
+from annotations.specs import validate
+from annotations.web import Request, asked, errors_as_messages, errors_on, page, posted
+from calibration import alarms, audits, monitoring, traffic, webhook
+
+PERIODS = (1, 7, 30, 90, 365)
+VIEWS = {
+    "all": "All",
+    "passed": "Passed",
+    "not_passed": "Not passed",
+    "faults": "No score",
+    "audited": "Audited",
+    "disagreements": "People disagree",
+}
+
+
+class ProductionForm(forms.Form):
+    audit_share = forms.FloatField(
+        min_value=0, max_value=1, help_text="The share of scored items that returns to people: 0.02 is 2%."
+    )
+    audit_daily_cap = forms.IntegerField(label="Audits a day, at most", min_value=0)
+    retention_days = forms.IntegerField(
+        label="Days to keep other items",
+        min_value=0,
+        help_text="Then their images, text and calls are deleted. Their values still count in the figures.",
+    )
+    daily_spending_cap = forms.FloatField(min_value=0, required=False, help_text="US dollars. Empty for no cap.")
+
+
+@page(Role.ENGINEER)
+def monitoring_page(request: Request, dataset: Dataset) -> HttpResponse:
+    form = ProductionForm(posted(request), initial=audits.settings_of(dataset).model_dump())
+    if form.is_valid():
+        with errors_on(form):
+            audits.configure(request.user, dataset, validate(form.cleaned_data, audits.ProductionSpec))
+            messages.success(request, "Saved. It applies from the next item that is scored.")
+            return redirect(request.get_full_path())
+    period = asked(request, traffic.Period)
+    report = monitoring.report(request.user, dataset, period.days, period.judge)
+    raised = list(alarms.listed(request.user, dataset))
+    context = {
+        "dataset": dataset,
+        "report": report,
+        "periods": sorted({*PERIODS, period.days}),
+        "standing": [alarm for alarm in raised if not alarm.acknowledged_at],
+        "closed": [alarm for alarm in raised if alarm.acknowledged_at],
+        "form": form,
+        "has_webhook": webhook.is_set(),
+        "score_url": request.build_absolute_uri(f"/api/v1/datasets/{dataset.name}/score"),
+    }
+    return render(request, "monitoring/page.html", context)
+
+
+@require_POST
+@page(Role.LEAD)
+def acknowledge(request: Request, pk: int) -> HttpResponse:
+    alarm = alarms.get(request.user, pk)
+    with errors_as_messages(request):
+        alarms.acknowledge(request.user, pk, request.POST.get("reason", ""))
+        messages.success(request, "The alarm is closed, and the watch goes on.")
+    return redirect("monitoring", alarm.dataset.name)
+
+
+@page(Role.ENGINEER)
+def traffic_page(request: Request, dataset: Dataset) -> HttpResponse:
+    if request.method == "POST":
+        with errors_as_messages(request):
+            chosen = validate({"items": request.POST.getlist("item")}, audits.AuditedItems).items
+            if not chosen:
+                raise BadInput("Tick the audited items to move.")
+            messages.success(
+                request, f"Moved to development: {audits.move_to_development(request.user, dataset, chosen)}."
+            )
+        return redirect(request.get_full_path())
+    choice = asked(request, traffic.Choice)
+    listed, rows = traffic.browse(request.user, dataset, choice)
+    context = {
+        "dataset": dataset,
+        "section": "Production",
+        "choice": choice,
+        "views": VIEWS,
+        "page": listed,
+        "rows": rows,
+        "can_move": request.user.is_lead and any(row["split"] == "audit" for row in rows),
+    }
+    return render(request, "monitoring/traffic.html", context)
+
+
+@page(Role.ENGINEER)
+def scored_page(request: Request, pk: int) -> HttpResponse:
+    scored = traffic.get(request.user, pk)
+    if "adopt" in request.POST:
+        with errors_as_messages(request):
+            item = audits.adopt(request.user, scored)
+            messages.success(request, f"{item.key} is in the development split, to be labelled and tuned on.")
+        return redirect(request.path)
+    audited = scored.audit_item_id
+    withheld = request.method != "POST" and audited and browsing.still_offered(request.user, scored.dataset, [audited])
+    context = {
+        "dataset": scored.dataset,
+        "section": "Production",
+        "scored": scored,
+        "item": scored.content and scored.as_item(),
+        "found": None if withheld else traffic.detail(request.user, scored),
+        "in_development": audits.copy_in_development(scored),
+    }
+    return render(request, "monitoring/scored.html", context)
+
+
+urlpatterns = [
+    path("datasets/<name:d>/monitoring", monitoring_page, name="monitoring"),
+    path("datasets/<name:d>/traffic", traffic_page, name="traffic"),
+    path("alarms/<int:pk>/acknowledge", acknowledge, name="alarm-acknowledge"),
+    path("scored/<int:pk>", scored_page, name="scored"),
+]

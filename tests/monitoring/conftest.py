@@ -1,0 +1,22 @@
+import random
+
+import pytest
+
+from calibration import audits
+from tests import factories
+from tests.gate.helpers import make_live
+from tests.judges import making
+
+
+@pytest.fixture(autouse=True)
+def _seeded_lottery(monkeypatch):
+    monkeypatch.setattr(audits, "random", random.Random(0))
+
+
+@pytest.fixture
+def dataset(team):
+    """Its live judge, rules@1, erred on 5 of 100 sealed items. Every item that it scores is audited."""
+    made = factories.dataset()
+    make_live(made, making.version("rules", "rules"), team.lee, errors=5)
+    audits.configure(team.lee, made, audits.ProductionSpec(audit_share=1, audit_daily_cap=1_000))
+    return made

@@ -1,0 +1,149 @@
+"""The random audit, and moving production items into development."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from annotations import queue
+from annotations.models import AuditEvent
+from calibration import audits
+from calibration.models.scoring import DailySpending
+from calibration.scoring import retention
+from tests import factories
+from tests.monitoring.traffic import label, send
+
+
+def configure(dataset, **settings):
+    audits.configure(None, dataset, audits.ProductionSpec(**settings))
+
+
+def test_about_the_stated_share_is_drawn_and_never_more_than_the_day_s_cap(dataset):
+    configure(dataset, audit_share=0.25)
+    send(dataset, 120)
+    drawn = audits.audited(dataset).count()
+    assert 20 <= drawn <= 40
+    configure(dataset, audit_share=1, audit_daily_cap=drawn + 2)
+    assert [bool(scored.audit_item) for scored in send(dataset, 4)] == [True, True, False, False]
+    assert send(dataset, created_at=timezone.now() - timedelta(days=3))[0].audit_item
+    configure(dataset, audit_share=0, audit_daily_cap=1_000)
+    assert not any(scored.audit_item for scored in send(dataset, 10))
+
+
+def test_after_a_busy_day_the_cap_is_not_spent_on_the_morning(dataset):
+    configure(dataset, audit_daily_cap=10)
+    DailySpending.objects.create(dataset=dataset, day=timezone.localdate() - timedelta(days=1), items=80)
+    drawn = [at for at, scored in enumerate(send(dataset, 80)) if scored.audit_item]
+    assert 5 <= len(drawn) <= 10
+    assert drawn[-1] > 40
+
+
+def test_an_audited_item_reaches_two_labellers_like_any_other(dataset, team, api):
+    factories.add_items(dataset, 1, kind="development")
+    ordinary = api(team.ana).post("datasets/photos/next").json()
+    api(team.ana).post(f"assignments/{ordinary['assignment']}/labels", {"values": {"correct": "yes"}})
+    factories.label_next(dataset, team.ben)
+    (scored,) = send(dataset)
+    served = api(team.ana).post("datasets/photos/next")
+    assert (served.json()["item"]["id"], served.json()["item"].keys()) == (scored.key, ordinary["item"].keys())
+    assert "audit" not in served.text
+    assert "By rules" not in served.text
+    assert [bool(queue.take(dataset, person)) for person in (team.ben, team.eve)] == [True, False]
+
+
+def test_an_id_that_production_uses_twice_gives_two_items(dataset):
+    first, second = send(dataset, 2, key="same")
+    assert first.audit_item.key == "same" != second.audit_item.key
+
+
+def test_lists_keep_an_item_blind_and_opening_its_verdicts_takes_it_from_the_person(dataset, team, api, signed_in):
+    (scored,), page, client = send(dataset, says="no"), signed_in(team.eve), api(team.eve)
+    assert client.get("datasets/photos/traffic").json()["items"][0]["verdicts"] is None
+    assert client.get("datasets/photos/traffic?show=not_passed").json()["items"] == []
+    assert "correct: no" not in page.get("/datasets/photos/traffic").text
+    assert "By rules" not in page.get(f"/scored/{scored.pk}").text
+    assert queue.take(dataset, team.eve)
+    assert "By rules" in page.post(f"/scored/{scored.pk}").text
+    assert not queue.take(dataset, team.eve)
+    assert api(team.lee).get(f"scored/{scored.pk}").json()["verdicts"][0]["value"] == "no"
+    assert not queue.take(dataset, team.lee)
+
+
+def test_each_filter_lists_its_items(dataset, team, api):
+    label(dataset, send(dataset), "yes")
+    label(dataset, send(dataset, says="no"), "yes")
+    label(dataset, send(dataset, says=None), "yes")
+    configure(dataset, audit_share=0)
+    send(dataset)
+    client = api(team.eve)
+
+    def ids(query):
+        return [row["id"] for row in client.get(f"datasets/photos/traffic?{query}").json()["items"]]
+
+    assert [ids(f"show={show}") for show in ("passed", "not_passed", "faults", "audited", "disagreements")] == [
+        ["p3", "p0"],
+        ["p1"],
+        ["p2"],
+        ["p2", "p1", "p0"],
+        ["p2", "p1"],
+    ]
+    assert (ids("id=p1"), ids("judge=rules@2")) == (["p1"], [])
+
+
+def test_a_lead_moves_audited_items_with_their_labels_and_the_figures_keep_them(dataset, team, api, signed_in):
+    first, second, _ = label(dataset, send(dataset, 3), "no")
+    before = api(team.lee).get("datasets/photos/monitoring").json()["criteria"]
+    chosen = {"items": [first.audit_item.pk]}
+    assert api(team.eve).post("datasets/photos/move-audits", chosen).status_code == 403
+    assert [api(team.lee).post("datasets/photos/move-audits", chosen).json()["moved"] for _ in range(2)] == [1, 0]
+    signed_in(team.lee).post("/datasets/photos/traffic", {"item": second.audit_item.pk})
+    moved = dataset.items.filter(split__kind="development").order_by("pk")
+    assert [(item.key, item.hand_picked, item.gold.get().level) for item in moved] == [("p0", True, 0), ("p1", True, 0)]
+    assert api(team.lee).get("datasets/photos/monitoring").json()["criteria"] == before
+    assert AuditEvent.objects.filter(action="items.moved_to_development").count() == 2
+
+
+def test_a_case_found_by_hand_joins_development_once_and_is_no_audit(dataset, team, api, signed_in):
+    configure(dataset, audit_share=0)
+    (scored,), page = send(dataset, picture=7), signed_in(team.lee)
+    assert f"/api/v1/scored/{scored.pk}/images/1" in page.get(f"/scored/{scored.pk}").text
+    assert page.get(f"/api/v1/scored/{scored.pk}/images/1").content == factories.png(7)
+    assert api(team.ana).get(f"scored/{scored.pk}/images/1").status_code == 403
+    assert signed_in(team.eve).post(f"/scored/{scored.pk}", {"adopt": 1}).status_code == 403
+    page.post(f"/scored/{scored.pk}", {"adopt": 1})
+    item = dataset.items.get(split__kind="development")
+    assert api(team.lee).post(f"scored/{scored.pk}/adopt").json() == {"item": item.pk}
+    assert (item.output, item.images, audits.audited(dataset).count()) == ("Answer 0", scored.images, 0)
+
+
+@pytest.mark.parametrize("share", [0, 1])
+def test_a_sealed_picture_or_item_never_moves(dataset, team, api, share):
+    configure(dataset, audit_share=share)
+    (sealed,) = factories.add_items(dataset, 1, pictures=True, kind="sealed")
+    (scored,) = send(dataset, picture=100)
+    assert api(team.lee).post(f"scored/{scored.pk}/adopt").status_code == 409
+    assert api(team.lee).post("datasets/photos/move-audits", {"items": [sealed.pk]}).status_code == 404
+    assert not dataset.items.filter(split__kind="development").exists()
+
+
+def test_only_audited_items_outlast_the_retention_time(dataset, team, api, signed_in):
+    long_ago = timezone.now() - timedelta(days=31)
+    (kept,) = send(dataset, created_at=long_ago)
+    configure(dataset, audit_share=0)
+    (gone,) = send(dataset, created_at=long_ago)
+    retention.sweep()
+    assert api(team.lee).get(f"scored/{kept.pk}").json()["content"]["output"] == "Answer 0"
+    assert "retention time has passed" in signed_in(team.lee).get(f"/scored/{gone.pk}").text
+    assert api(team.lee).post(f"scored/{gone.pk}/adopt").status_code == 409
+
+
+def test_only_a_lead_sets_the_share(dataset, team, api, signed_in):
+    form = {"audit_share": 0.1, "audit_daily_cap": 5, "retention_days": 7, "daily_spending_cap": ""}
+    assert signed_in(team.eve).post("/datasets/photos/monitoring", form).status_code == 403
+    assert (
+        "less than or equal to 1"
+        in signed_in(team.lee).post("/datasets/photos/monitoring", form | {"audit_share": 5}).text
+    )
+    signed_in(team.lee).post("/datasets/photos/monitoring", form)
+    changed = api(team.lee).patch("datasets/photos/production-settings", {"retention_days": 9}, "application/json")
+    assert changed.json() == form | {"retention_days": 9, "daily_spending_cap": None}

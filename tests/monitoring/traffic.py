@@ -1,0 +1,26 @@
+"""Simulated production traffic for the rules judge, which passes an output that equals its reference."""
+
+from annotations import images, items
+from calibration import promotions
+from calibration.models.scoring import ScoredItem
+from calibration.scoring import scorer
+from tests import factories
+
+
+def send(dataset, count=1, *, says="yes", picture=None, key="", **fields):
+    """Items on which the judge `says` that value, or fails where it is None."""
+    live, start, sent = promotions.live(dataset), ScoredItem.objects.count(), []
+    for n in range(start, start + count):
+        texts = {"output": f"Answer {n}", "reference": {"yes": f"Answer {n}", "no": "Another", None: ""}[says]}
+        pictures = [] if picture is None else [images.store(factories.png(picture))]
+        scored = scorer.row_for(items.build(key=key or f"p{n}", images=pictures, **texts), live, **fields)
+        scored.save()
+        scorer.score(live, scored, 60)
+        sent.append(scored)
+    return sent
+
+
+def label(dataset, sent, value, people=("one", "two")):
+    for person in people:
+        factories.add_labels(dataset, person, {scored.audit_item: value for scored in sent if scored.audit_item})
+    return sent
