@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 
+from django.db.models import QuerySet
+
 from annotations import fields, upkeep
-from annotations.models import Dataset, Split
-from annotations.models.corrections import CorrectedOutput
+from annotations.models import Dataset, Split, User
+from annotations.models.corrections import CorrectedOutput, Correction
+from annotations.standing import Check, Standing
 
 
 def settled(dataset: Dataset, item_ids: Iterable[int]) -> dict[int, str]:
@@ -16,3 +19,44 @@ def settled(dataset: Dataset, item_ids: Iterable[int]) -> dict[int, str]:
         for chunk in upkeep.chunks(item_ids)
         for item, output, changes in rows.filter(item__in=chunk).values_list("item", "item__output", "changes")
     }
+
+
+def disputes(dataset: Dataset) -> QuerySet[CorrectedOutput]:
+    """Items whose fields await an adjudicator, in every split. They do not hold up the gate."""
+    return CorrectedOutput.objects.filter(item__dataset=dataset, state=CorrectedOutput.State.DISPUTED)
+
+
+def propose(state: Standing, person: User, changes: dict[str, str], bar: str | None) -> str:
+    """Store a labeller's corrections. Gives the reason if they do not count, which is `bar` where there is one."""
+    if Check(person.pk, Correction.Status.PROPOSAL, changes) in state.checks:
+        return "unchanged"
+    if bar := bar or ("adjudicated" if state.field_ruling() else None):
+        if not any((check.person, check.changes) == (person.pk, changes) for check in state.checks):
+            Correction.objects.create(item_id=state.item, person=person, status=Correction.Status.KEPT, changes=changes)
+        return bar
+    withdraw(state, person)
+    _add(state, Check(person.pk, Correction.Status.PROPOSAL, changes))
+    return "unchanged"
+
+
+def withdraw(state: Standing, person: User) -> None:
+    _revise(state, person.pk, Correction.Status.PROPOSAL, Correction.Status.REVISED)
+
+
+def rule(state: Standing, person: User, changes: dict[str, str]) -> None:
+    """Store an adjudicator's changes, which stand over all proposals. The caller saves the standing."""
+    ruling, earlier = Check(person.pk, Correction.Status.RULING, changes), state.field_ruling()
+    if ruling != earlier:
+        if earlier:
+            _revise(state, earlier.person, Correction.Status.RULING, Correction.Status.REPLACED)
+        _add(state, ruling)
+
+
+def _add(state: Standing, check: Check) -> None:
+    Correction.objects.create(item_id=state.item, person_id=check.person, status=check.status, changes=check.changes)
+    state.checks.append(check)
+
+
+def _revise(state: Standing, person: int, status: str, to: str) -> None:
+    Correction.objects.filter(item=state.item, person=person, status=status).update(status=to)
+    state.checks = [check._replace(status=to) if check[:2] == (person, status) else check for check in state.checks]

@@ -1,7 +1,7 @@
 """How people's labels become gold."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from annotations.models import Adjudication, Gold, Scale
@@ -50,3 +50,18 @@ def _consensus(levels: list[int], scale: str) -> int | None:
         return low if low == high else None
     (level, count), *others = Counter(levels).most_common(2)
     return None if others and others[0][1] == count else level
+
+
+def decide_fields(proposals: Sequence[Mapping[str, str]], overlap: int) -> tuple[dict[str, str], list[str]]:
+    """The changes that most of those who checked the fields made, and the fields that need an adjudicator.
+
+    Where fewer people than the overlap checked them, each change needs that second pair of eyes.
+    """
+    settled, disputed = {}, []
+    for pointer in dict.fromkeys(pointer for changes in proposals for pointer in changes):
+        value, count = Counter(changes.get(pointer) for changes in proposals).most_common(1)[0]
+        if len(proposals) < overlap or 2 * count <= len(proposals):
+            disputed.append(pointer)
+        elif value is not None:
+            settled[pointer] = value
+    return settled, disputed

@@ -1,17 +1,20 @@
 """Answers from the labelling desk. Every answer is stored; the rules here decide whether it counts."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from django.utils import timezone
 
-from annotations import access, datasets, standing, upkeep
-from annotations.errors import BadInput
+from annotations import access, datasets, fields, queue, standing, upkeep
+from annotations import corrections as field_corrections
+from annotations.errors import BadInput, NotFound, Refused
 from annotations.models import Assignment, Definition, Label, Role, User
 from annotations.standing import Answer, Standing
 
 MAX_NOTE_LENGTH = 10_000
+MAX_HARD_REASON_LENGTH = 500
 
 # Each outcome, from the one that most needs telling to the least.
 MESSAGES = {
@@ -24,6 +27,8 @@ MESSAGES = {
     "revised": "Your answer was changed.",
     "saved": "Your answer was saved.",
     "unchanged": "This answer was already saved.",
+    "skipped": "The item was skipped.",
+    "undone": "The item is open again.",
 }
 
 
@@ -37,6 +42,11 @@ class Receipt:
         return MESSAGES[self.outcome]
 
 
+def check_note(note: str) -> None:
+    if len(note) > MAX_NOTE_LENGTH:
+        raise BadInput(f"A note or reason is limited to {MAX_NOTE_LENGTH:,} characters.")
+
+
 def submit(
     person: User,
     assignment: Assignment,
@@ -46,129 +56,162 @@ def submit(
     note: str = "",
     revision: int | None = None,
     hard_reason: str | None = None,
+    corrections: Mapping[str, str] | None = None,
     seconds: float | None = None,
 ) -> Receipt:
-    """Store an answer or a change to it. `revision` is the assignment's revision as the sender last saw it."""
-    dataset = assignment.dataset
-    access.check_change(person, dataset, Role.ANNOTATOR)
+    """Store an answer or a change to it. `revision` is the assignment's revision as the sender last saw it.
+
+    A `hard_reason` or `corrections` of None leaves the earlier one as it is.
+    """
     levels = _read(assignment, values, cannot_judge)
-    if len(note) > MAX_NOTE_LENGTH:
-        raise BadInput(f"A note is limited to {MAX_NOTE_LENGTH:,} characters.")
-    with upkeep.changing(dataset):
-        assignment.state, assignment.revision = Assignment.objects.values_list("state", "revision").get(
-            pk=assignment.pk
-        )
-        state = standing.load(dataset, [assignment.item_id])[assignment.item_id]
+    check_note(note)
+    changes = None if corrections is None else fields.changes(assignment.item.output, corrections)
+    with _acting(person, assignment) as state:
+        stale = revision is not None and revision < assignment.revision
+        before = (list(state.answers), list(state.checks), assignment.hard_reason)
+        bars = {definition: _bar(assignment, state, definition, stale) for definition in levels}
+        outcomes = {_store(assignment, state, d, level, note, bars[d]) for d, level in levels.items()}
+        if changes is not None:
+            bar = next((bar for bar in bars.values() if bar), None)
+            outcomes.add(field_corrections.propose(state, person, changes, bar))
+        if not stale:
+            _mark_hard(assignment, hard_reason)
+            if before != (state.answers, state.checks, assignment.hard_reason):
+                outcomes.add("revised" if assignment.state == Assignment.State.DONE else "saved")
+                assignment.revision += 1
+            _finish(assignment, state, Assignment.State.DONE, seconds)
+        datasets.settle(assignment.dataset)
+    return Receipt(next(name for name in MESSAGES if name in outcomes), assignment.revision)
+
+
+def skip(person: User, assignment: Assignment, hard_reason: str | None = None) -> Receipt:
+    """Give the item to others. The person is not offered it again, but may still answer it."""
+    with _acting(person, assignment) as state:
+        if assignment.state == Assignment.State.DONE:
+            raise Refused("You have already answered this item, and that answer stands.")
+        _mark_hard(assignment, hard_reason)
+        _finish(assignment, state, Assignment.State.SKIPPED, None)
+        claim = (assignment.pk, person.pk, assignment.definitions, assignment.state, assignment.expires_at)
+        state.claims.append(standing.Claim(*claim))
+    return Receipt("skipped", assignment.revision)
+
+
+def undo(person: User, assignment: Assignment, revision: int | None = None) -> Receipt:
+    """Take back an answer or a skip, and hold the item again if its slots allow. The history keeps the answer."""
+    with _acting(person, assignment) as state:
+        if assignment.state in (Assignment.State.HELD, Assignment.State.LAPSED):
+            return Receipt("undone", assignment.revision)
         if revision is not None and revision < assignment.revision:
-            return _from_the_past(assignment, state, levels, note, revision)
-        aside = dataset.set_aside.filter(person=person).exists()
-        outcomes = {_store(assignment, state, d, level, note, aside) for d, level in levels.items()}
-        outcome = next(name for name in MESSAGES if name in outcomes)
-        _finish(assignment, changed=outcome != "unchanged", hard_reason=hard_reason, seconds=seconds)
-        state.claims = [claim for claim in state.claims if claim.pk != assignment.pk]
+            raise Refused("You gave a newer answer to this item in another tab, and that one stands.")
+        given = [answer for answer in state.answers if answer.assignment == assignment.pk]
+        if given and any(_bar(assignment, state, one.definition, stale=False) for one in assignment.criteria):
+            raise Refused("This item has been adjudicated, frozen or shown with others' answers, so yours stands.")
+        for answer in given:
+            _retire(state, answer)
+        if not any(answer.person == person.pk for answer in state.answers):
+            field_corrections.withdraw(state, person)
+        assignment.revision += assignment.state == Assignment.State.DONE
+        assignment.state, assignment.finished_at = Assignment.State.LAPSED, None
+        state.end_claim(assignment.pk)
+        wanted = {definition.pk for definition in state.wanted_from(person.pk)}
+        if wanted.issuperset(assignment.definitions) and not queue.is_set_aside(assignment.dataset, person):
+            queue.hold(assignment, state)
+        else:
+            assignment.save()
+    return Receipt("undone", assignment.revision)
+
+
+@contextmanager
+def _acting(person: User, assignment: Assignment) -> Iterator[Standing]:
+    """The item's standing under the dataset's lock. What follows from changes to it is saved on leaving."""
+    if assignment.person_id != person.pk:
+        raise NotFound("You have no such assignment.")
+    access.check_change(person, assignment.dataset, Role.ANNOTATOR)
+    with upkeep.changing(assignment.dataset):
+        queue.reload(assignment)
+        state = standing.of(assignment.dataset, assignment.item_id)
+        yield state
         upkeep.save([state])
-        datasets.settle(dataset)
-    return Receipt(outcome, assignment.revision)
 
 
 def _read(
     assignment: Assignment, values: Mapping[str, Any], cannot_judge: Collection[str]
 ) -> dict[Definition, int | None]:
     version = assignment.rubric_version
-    given: dict[Definition, int | None] = {}
+    given: dict[Definition, int | None] = {version.criterion(key).definition: None for key in cannot_judge}
     for key, value in values.items():
         definition = version.criterion(key).definition
         if value is not None:
+            if definition in given:
+                raise BadInput(f"{definition.key} is answered twice.")
             given[definition] = definition.level(value)
-    given |= {version.criterion(key).definition: None for key in cannot_judge}
-    asked = [
-        criterion.definition for criterion in version.criteria if criterion.definition_id in assignment.definitions
-    ]
+    asked = [criterion.definition for criterion in assignment.criteria]
     if missing := [definition.key for definition in asked if definition not in given]:
         raise BadInput(f"Give a value for {', '.join(missing)}, or say that it cannot be judged.")
     return {definition: given[definition] for definition in asked}
 
 
-def _from_the_past(
-    assignment: Assignment, state: Standing, levels: dict[Definition, int | None], note: str, revision: int
-) -> Receipt:
-    """A request that was sent twice, or an answer from a tab that missed a newer one."""
-    rows = assignment.labels.filter(revision__gt=revision).exclude(status=Label.Status.KEPT)
-    counted = set(rows.values_list("definition", "level", "note"))
-    counted |= {(a.definition, a.level, a.note) for a in state.answers if a.assignment == assignment.pk}
-    if all((definition.pk, level, note) in counted for definition, level in levels.items()):
-        return Receipt("unchanged", assignment.revision)
-    for definition, level in levels.items():
-        _keep(assignment, definition, level, note)
-    return Receipt("stale", assignment.revision)
-
-
-def _store(
-    assignment: Assignment, state: Standing, definition: Definition, level: int | None, note: str, aside: bool
-) -> str:
+def _bar(assignment: Assignment, state: Standing, definition: Definition, stale: bool) -> str | None:
+    """Why a new answer could never count, if so."""
     earlier = state.answer(assignment.person_id, definition.pk)
-    if earlier and (earlier.level, earlier.note) == (level, note):
-        return "spare" if earlier.status == Label.Status.SPARE else "unchanged"
-    if bar := _bar(assignment, state, definition, earlier):
-        _keep(assignment, definition, level, note)
-        return bar
-    if earlier:
-        Label.objects.filter(pk=earlier.pk).update(status=Label.Status.REVISED, slot=None)
-        state.answers.remove(earlier)
-        status, slot = earlier.status, earlier.slot
-    elif aside:
-        status, slot = Label.Status.ASIDE, None
-    elif _has_room(assignment, state, definition.pk):
-        status, slot = Label.Status.VOTE, state.free_slot(definition.pk)
-    else:
-        status, slot = Label.Status.SPARE, None
-    label = assignment.labels.create(
-        **_fields(assignment, definition, level, note), status=status, slot=slot, revision=assignment.revision + 1
-    )
-    state.answers.append(Answer(label.pk, definition.pk, label.person_id, assignment.pk, level, note, status, slot))
-    if status != Label.Status.VOTE:
-        return str(status)
-    return "revised" if earlier else "saved"
-
-
-def _bar(assignment: Assignment, state: Standing, definition: Definition, earlier: Answer | None) -> str | None:
-    """Why an answer can never count, if so."""
-    if earlier and earlier.assignment != assignment.pk:
-        return "stale"
     if state.is_closed(definition.pk):
         return "frozen"
     if state.has_seen(assignment.person_id, definition):
         return "seen"
-    return "adjudicated" if earlier and definition.pk in state.rulings else None
+    if earlier and definition.pk in state.rulings:
+        return "adjudicated"
+    return "stale" if stale or (earlier and earlier.assignment != assignment.pk) else None
 
 
-def _has_room(assignment: Assignment, state: Standing, definition: int) -> bool:
-    """A holder needs only an unfilled slot. Someone whose lease has gone must also leave others their places."""
-    taken = len(state.votes(definition))
-    if assignment.state != Assignment.State.HELD:
-        taken += sum(claim.expires_at > timezone.now() for claim in state.holders(definition))
-    return taken < state.dataset.overlap
+def _store(
+    assignment: Assignment, state: Standing, definition: Definition, level: int | None, note: str, bar: str | None
+) -> str:
+    """Gives the outcome where the answer does not count, and otherwise "unchanged"."""
+    answer = state.answer(assignment.person_id, definition.pk)
+    if answer is None or (answer.level, answer.note) != (level, note):
+        row: dict[str, Any] = {"item_id": state.item, "person_id": assignment.person_id, "assignment": assignment}
+        row |= {"definition": definition, "level": level, "note": note}
+        if bar:
+            if not Label.objects.filter(**row).exists():
+                Label.objects.create(**row, status=Label.Status.KEPT, revision=assignment.revision + 1)
+            return bar
+        status, slot = (answer.status, answer.slot) if answer else _seat(assignment, state, definition.pk)
+        if answer:
+            _retire(state, answer)
+        label = Label.objects.create(**row, status=status, slot=slot, revision=assignment.revision + 1)
+        answer = Answer(label.pk, definition.pk, label.person_id, assignment.pk, level, note, status, slot)
+        state.answers.append(answer)
+    return "unchanged" if answer.status == Label.Status.VOTE else str(answer.status)
 
 
-def _fields(assignment: Assignment, definition: Definition, level: int | None, note: str) -> dict[str, Any]:
-    who = {"item_id": assignment.item_id, "person_id": assignment.person_id}
-    return who | {"definition": definition, "level": level, "note": note}
+def _seat(assignment: Assignment, state: Standing, definition: int) -> tuple[str, int | None]:
+    """A live lease needs only an unfilled slot. Someone whose lease has gone must also leave others their places."""
+    if queue.is_set_aside(state.dataset, assignment.person):
+        return Label.Status.ASIDE, None
+    live = [claim.pk for claim in state.holders(definition) if claim.expires_at > timezone.now()]
+    taken = len(state.votes(definition)) + (0 if assignment.pk in live else len(live))
+    if taken < state.dataset.overlap:
+        return Label.Status.VOTE, state.free_slot(definition)
+    return Label.Status.SPARE, None
 
 
-def _keep(assignment: Assignment, definition: Definition, level: int | None, note: str) -> None:
-    fields = _fields(assignment, definition, level, note) | {"status": Label.Status.KEPT}
-    if not assignment.labels.filter(**fields).exists():
-        assignment.labels.create(**fields, revision=assignment.revision + 1)
+def _retire(state: Standing, answer: Answer) -> None:
+    Label.objects.filter(pk=answer.pk).update(status=Label.Status.REVISED, slot=None)
+    state.answers.remove(answer)
 
 
-def _finish(assignment: Assignment, *, changed: bool, hard_reason: str | None, seconds: float | None) -> None:
-    fields: dict[str, Any] = {} if hard_reason is None else {"hard_reason": hard_reason}
-    if assignment.state != Assignment.State.DONE:
-        now = timezone.now()
-        spent = (now - assignment.taken_at).total_seconds() if seconds is None else seconds
-        fields |= {"state": Assignment.State.DONE, "finished_at": now, "seconds": spent}
-    if changed:
-        fields["revision"] = assignment.revision + 1
-    Assignment.objects.filter(pk=assignment.pk).update(**fields)
-    for name, value in fields.items():
-        setattr(assignment, name, value)
+def _mark_hard(assignment: Assignment, reason: str | None) -> None:
+    if reason is not None:
+        if len(reason) > MAX_HARD_REASON_LENGTH:
+            raise BadInput(f"The reason why an item is hard is limited to {MAX_HARD_REASON_LENGTH} characters.")
+        assignment.hard_reason = reason.strip()
+
+
+def _finish(assignment: Assignment, state: Standing, end: str, seconds: float | None) -> None:
+    if assignment.state != end:
+        assignment.state, assignment.finished_at = end, timezone.now()
+        if end == Assignment.State.DONE and assignment.seconds is None:
+            since_taken = (assignment.finished_at - assignment.taken_at).total_seconds()
+            assignment.seconds = since_taken if seconds is None else seconds
+    assignment.save(update_fields=["state", "finished_at", "seconds", "revision", "hard_reason"])
+    state.end_claim(assignment.pk)

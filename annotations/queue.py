@@ -1,5 +1,6 @@
 """Hands out items to label, under expiring leases."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -8,97 +9,138 @@ from django.utils import timezone
 
 from annotations import access, standing, upkeep
 from annotations.errors import NotFound, Refused
-from annotations.models import Assignment, Dataset, Item, Opening, Role, User
+from annotations.models import Assignment, Dataset, Item, Opening, Role, RubricVersion, SetAside, User
+from annotations.prepared import prepared
+from annotations.standing import Standing
 
 
 def take(dataset: Dataset, person: User, count: int = 1) -> list[Assignment]:
-    """Up to `count` assignments, starting with those that the person already holds, whose leases start again."""
+    """Up to `count` assignments, starting with those that the person already holds, whose leases are renewed."""
     access.check_change(person, dataset, Role.ANNOTATOR)
     with upkeep.changing(dataset):
-        if dataset.set_aside.filter(person=person).exists():
+        if is_set_aside(dataset, person):
             return []
-        now = timezone.now()
-        expiry = now + timedelta(seconds=settings.LEASE_SECONDS)
-        leases = list(held(dataset).order_by("taken_at", "pk"))
-        if expired := [lease.pk for lease in leases if lease.expires_at <= now]:
+        now, expiry = timezone.now(), _expiry()
+        leases = _leases(dataset.pk)
+        if expired := [pk for pk, _, until in leases if until <= now]:
             lapse(dataset, Assignment.objects.filter(pk__in=expired))
-        mine = [lease for lease in leases if lease.person_id == person.pk and lease.expires_at > now][:count]
-        if mine:
-            Assignment.objects.filter(pk__in=[lease.pk for lease in mine]).update(expires_at=expiry)
-            for lease in mine:
+        kept = [pk for pk, holder, until in leases if holder == person.pk and until > now][:count]
+        mine = [_assignment(pk, person.pk)[0] for pk in kept]
+        for lease in mine:
+            lease.dataset, lease.rubric_version = dataset, _wording(dataset, lease)
+            if lease.expires_at < expiry - (expiry - now) / 20:  # a lease taken moments ago is not worth a write
                 lease.expires_at = expiry
+                lease.save(update_fields=["expires_at"])
         while len(mine) < count and (item := _first_opening(dataset, person)):
-            if assignment := _assign(dataset, person, item, expiry):
+            if assignment := _assign(standing.of(dataset, item), person):
                 mine.append(assignment)
     return mine
 
 
-def held(dataset: Dataset) -> QuerySet[Assignment]:
+def is_set_aside(dataset: Dataset, person: User) -> bool:
+    return bool(_set_aside(dataset.pk, person.pk))
+
+
+def held(dataset: Dataset | int) -> QuerySet[Assignment]:
     return Assignment.objects.filter(dataset=dataset, state=Assignment.State.HELD)
 
 
 def lapse(dataset: Dataset, leases: QuerySet[Assignment]) -> int:
     """Give held assignments' slots back to the queue. The caller holds the dataset's lock."""
-    leases = leases.filter(state=Assignment.State.HELD)
-    items = set(leases.values_list("item", flat=True))
-    count = leases.update(state=Assignment.State.LAPSED)
+    return _reopen(dataset, leases.filter(state=Assignment.State.HELD))
+
+
+def _reopen(dataset: Dataset, claims: QuerySet[Assignment]) -> int:
+    items = set(claims.values_list("item", flat=True))
+    count = claims.update(state=Assignment.State.LAPSED)
     upkeep.refresh(dataset, items)
     return count
 
 
+def _expiry() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
+
+
 def _first_opening(dataset: Dataset, person: User) -> int | None:
-    openings = Opening.objects.filter(dataset=dataset).order_by("lane", "position").values_list("lane", "item")
     lane = ""
-    while opening := openings.filter(lane__gt=lane).first():
-        lane, item = opening
+    while found := _head_of_next_lane(dataset.pk, lane):
+        lane, item = found[0]
         if not standing.is_barred(person.pk, lane):
             return item
     return None
 
 
-def _assign(dataset: Dataset, person: User, item: int, expiry: datetime) -> Assignment | None:
-    state = standing.load(dataset, [item])[item]
-    definitions = [definition.pk for definition in state.wanted_from(person.pk)]
+def _assign(state: Standing, person: User) -> Assignment | None:
+    dataset, definitions = state.dataset, [definition.pk for definition in state.wanted_from(person.pk)]
     assignment = None
     if definitions:
         # A tab that still shows a lapsed assignment must answer the same one, or it would count as a second label.
-        lapsed = Assignment.objects.filter(item=item, person=person, state=Assignment.State.LAPSED)
-        same = (a for a in lapsed if (a.rubric_version_id, a.definitions) == (dataset.rubric_version_id, definitions))
-        assignment = next(same, None) or Assignment(item_id=item, person=person, definitions=definitions)
+        same = (lapsed for lapsed in _lapsed(state.item, person.pk) if set(lapsed.definitions) == set(definitions))
+        assignment = next(same, None) or Assignment(item_id=state.item, person=person, definitions=definitions)
         assignment.dataset, assignment.rubric_version = dataset, dataset.rubric_version
-        assignment.state, assignment.taken_at, assignment.expires_at = Assignment.State.HELD, timezone.now(), expiry
-        assignment.save()
-        state.claims.append(standing.Claim(assignment.pk, person.pk, definitions, assignment.state, expiry))
+        assignment.taken_at = timezone.now()
+        hold(assignment, state)
     upkeep.save_openings([state])
     return assignment
 
 
-def get_assignment(person: User, pk: int) -> Assignment:
-    """One of the person's own assignments."""
+def hold(assignment: Assignment, state: Standing) -> None:
+    """Start a lease on slots that are free. The caller holds the dataset's lock, and saves the standing."""
+    assignment.state, assignment.expires_at = Assignment.State.HELD, _expiry()
+    assignment.save()
+    claim = (assignment.pk, assignment.person_id, assignment.definitions, assignment.state, assignment.expires_at)
+    state.claims.append(standing.Claim(*claim))
+
+
+def get_assignment(person: User, pk: int, *, dataset: str | None = None, item: str | None = None) -> Assignment:
+    """One of the person's own assignments.
+
+    Restoring a backup lets numbers be given out again, so an answer that has waited names its `dataset` and `item`.
+    """
     access.require(person, Role.ANNOTATOR)
-    assignment = Assignment.objects.select_related("dataset__rubric_version").filter(pk=pk, person=person).first()
-    if assignment is None:
+    found = _assignment(pk, person.pk) if pk < 2**63 else []
+    if not found:
         raise NotFound("You have no such assignment.")
+    assignment = found[0]
+    assignment.dataset = _dataset(assignment.dataset_id)[0]
     access.check(person, assignment.dataset, Role.ANNOTATOR)
-    if assignment.rubric_version_id == assignment.dataset.rubric_version_id:
-        assignment.rubric_version = assignment.dataset.rubric_version
+    if dataset not in (None, assignment.dataset.name) or (item is not None and item != assignment.item.key):
+        raise Refused("This assignment is for another item, as can happen after a backup is restored.")
+    assignment.rubric_version = _wording(assignment.dataset, assignment)
     return assignment
 
 
-def skip(person: User, assignment: Assignment) -> None:
-    """Give the item to others. The person is not offered it again, but may still answer it."""
-    dataset = assignment.dataset
+def _wording(dataset: Dataset, assignment: Assignment) -> RubricVersion:
+    """The dataset's own copy where it is the same version, so that its criteria are read once."""
+    same = assignment.rubric_version_id == dataset.rubric_version_id
+    return dataset.rubric_version if same else assignment.rubric_version
+
+
+def reload(assignment: Assignment) -> None:
+    """Read again, under the dataset's lock, what another tab may have changed."""
+    stored = _assignment(assignment.pk, assignment.person_id)[0]
+    for name in ("state", "revision", "expires_at", "finished_at", "seconds", "hard_reason"):
+        setattr(assignment, name, getattr(stored, name))
+
+
+def release(dataset: Dataset, person: User, assignments: Collection[int]) -> int:
+    """Give back items that the person holds, without an opinion on them."""
+    access.check(person, dataset, Role.ANNOTATOR)
+    with upkeep.changing(dataset):
+        mine = [pk for pk, holder, _ in _leases(dataset.pk) if holder == person.pk and pk in assignments]
+        return lapse(dataset, held(dataset).filter(pk__in=mine))
+
+
+def unskip(dataset: Dataset, person: User) -> int:
+    """Let the person be offered again the items that they skipped."""
     access.check_change(person, dataset, Role.ANNOTATOR)
     with upkeep.changing(dataset):
-        unanswered = Assignment.objects.filter(pk=assignment.pk, person=person).exclude(state=Assignment.State.DONE)
-        if not unanswered.update(state=Assignment.State.SKIPPED, finished_at=timezone.now()):
-            raise Refused("You have already answered this item.")
-        upkeep.refresh(dataset, [assignment.item_id])
+        return _reopen(dataset, person.assignments.filter(dataset=dataset, state=Assignment.State.SKIPPED))
 
 
 def why_nothing(dataset: Dataset, person: User) -> tuple[str, datetime | None]:
     """Why `take` gave the person nothing, and when a lease that stands in their way runs out."""
-    if dataset.set_aside.filter(person=person).exists():
+    if is_set_aside(dataset, person):
         return "A lead has set your labels on this dataset aside, so you are offered no items.", None
     if not Item.objects.filter(dataset=dataset).exists():
         return "This dataset has no items yet.", None
@@ -119,3 +161,34 @@ def why_nothing(dataset: Dataset, person: User) -> tuple[str, datetime | None]:
     if states or Opening.objects.filter(dataset=dataset).exists():
         return "You have done all that you can. The remaining labels must come from other people.", None
     return "No item needs another label.", None
+
+
+@prepared
+def _set_aside(dataset: int, person: int) -> QuerySet:
+    return SetAside.objects.filter(dataset=dataset, person=person).values_list("pk")
+
+
+@prepared
+def _leases(dataset: int) -> QuerySet:
+    return held(dataset).order_by("taken_at", "pk").values_list("pk", "person", "expires_at")
+
+
+@prepared
+def _head_of_next_lane(dataset: int, lane: str) -> QuerySet:
+    openings = Opening.objects.filter(dataset=dataset, lane__gt=lane)
+    return openings.order_by("lane", "position").values_list("lane", "item")[:1]
+
+
+@prepared
+def _lapsed(item: int, person: int) -> QuerySet:
+    return Assignment.objects.filter(item=item, person=person, state=Assignment.State.LAPSED)
+
+
+@prepared
+def _assignment(pk: int, person: int) -> QuerySet:
+    return Assignment.objects.filter(pk=pk, person=person)
+
+
+@prepared
+def _dataset(pk: int) -> QuerySet:
+    return Dataset.objects.filter(pk=pk)

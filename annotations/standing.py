@@ -5,8 +5,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
 from annotations.gold import Ruling
 from annotations.models import Adjudication, Assignment, Dataset, Definition, Exposure, Item, Label, Split
+from annotations.models.corrections import Correction
+from annotations.prepared import prepared
 
 
 @dataclass
@@ -33,6 +37,14 @@ class Claim(NamedTuple):
     expires_at: datetime
 
 
+class Check(NamedTuple):
+    """One row of corrections to the output's fields."""
+
+    person: int
+    status: str
+    changes: dict[str, str]
+
+
 @dataclass
 class Standing:
     dataset: Dataset
@@ -45,6 +57,7 @@ class Standing:
     claims: list[Claim] = field(default_factory=list)
     rulings: dict[int, Ruling] = field(default_factory=dict)
     seen: dict[int, datetime] = field(default_factory=dict)
+    checks: list[Check] = field(default_factory=list)
 
     def votes(self, definition: int) -> list[Answer]:
         return [a for a in self.answers if a.definition == definition and a.status == Label.Status.VOTE]
@@ -55,11 +68,31 @@ class Standing:
     def answer(self, person: int, definition: int) -> Answer | None:
         return next((a for a in self.answers if a.person == person and a.definition == definition), None)
 
+    def labellers(self, definition: int | None) -> set[int]:
+        """Who has answered the criterion or, given none, anything about the item."""
+        return {answer.person for answer in self.answers if definition in (None, answer.definition)}
+
+    def voters(self) -> set[int]:
+        return {answer.person for answer in self.answers if answer.status == Label.Status.VOTE}
+
+    def proposals(self) -> dict[int, dict[str, str]]:
+        """Corrections by person. They count while that person's label does."""
+        voters = self.voters()
+        return {
+            c.person: c.changes for c in self.checks if c.status == Correction.Status.PROPOSAL and c.person in voters
+        }
+
+    def field_ruling(self) -> Check | None:
+        return next((check for check in self.checks if check.status == Correction.Status.RULING), None)
+
     def filled(self, definition: int) -> int:
         return len(self.votes(definition)) + len(self.holders(definition))
 
     def free_slot(self, definition: int) -> int:
         return max((vote.slot or 0 for vote in self.votes(definition)), default=0) + 1
+
+    def end_claim(self, assignment: int) -> None:
+        self.claims = [claim for claim in self.claims if claim.pk != assignment]
 
     def is_closed(self, definition: int) -> bool:
         """A frozen split takes labels only under a new definition, and only on the items that it froze."""
@@ -115,21 +148,52 @@ def is_barred(person: int, lane: str) -> bool:
 
 def load(dataset: Dataset, items: Collection[int]) -> dict[int, Standing]:
     """Read up to a few thousand items. The caller holds the dataset's lock if it means to act on them."""
-    rows = Item.including_hidden.filter(pk__in=items).values_list(
-        "pk", "position", "pilot", "split__kind", "split__frozen_definitions"
-    )
-    found = {row[0]: Standing(dataset, *row) for row in rows}
-    labels = Label.objects.filter(item__in=items, status__in=Label.STANDING).order_by("pk")
-    for label in labels.values_list(
-        "item", "pk", "definition", "person", "assignment", "level", "note", "status", "slot"
-    ):
-        found[label[0]].answers.append(Answer(*label[1:]))
-    claims = Assignment.objects.filter(item__in=items, state__in=[Assignment.State.HELD, Assignment.State.SKIPPED])
-    for claim in claims.values_list("item", "pk", "person", "definitions", "state", "expires_at"):
-        found[claim[0]].claims.append(Claim(*claim[1:]))
-    rulings = Adjudication.objects.filter(item__in=items).order_by("pk")
-    for item, definition, kind, level in rulings.values_list("item", "definition", "kind", "level"):
+    found = {row[0]: Standing(dataset, *row) for row in _items(items)}
+    for item, *answer in _answers(items):
+        found[item].answers.append(Answer(*answer))
+    for item, *claim in _claims(items):
+        found[item].claims.append(Claim(*claim))
+    for item, definition, kind, level in _rulings(items):
         found[item].rulings[definition] = Ruling(kind, level)
-    for item, person, seen_at in Exposure.objects.filter(item__in=items).values_list("item", "person", "seen_at"):
+    for item, person, seen_at in _exposures(items):
         found[item].seen[person] = seen_at
+    for item, *check in _checks(items):
+        found[item].checks.append(Check(*check))
     return found
+
+
+def of(dataset: Dataset, item: int) -> Standing:
+    return load(dataset, [item])[item]
+
+
+@prepared
+def _items(items: Collection[int]) -> QuerySet:
+    rows = Item.including_hidden.filter(pk__in=items)
+    return rows.values_list("pk", "position", "pilot", "split__kind", "split__frozen_definitions")
+
+
+@prepared
+def _answers(items: Collection[int]) -> QuerySet:
+    rows = Label.objects.filter(item__in=items, status__in=Label.STANDING).order_by("pk")
+    return rows.values_list("item", "pk", "definition", "person", "assignment", "level", "note", "status", "slot")
+
+
+@prepared
+def _claims(items: Collection[int]) -> QuerySet:
+    rows = Assignment.objects.filter(item__in=items, state__in=[Assignment.State.HELD, Assignment.State.SKIPPED])
+    return rows.values_list("item", "pk", "person", "definitions", "state", "expires_at")
+
+
+@prepared
+def _rulings(items: Collection[int]) -> QuerySet:
+    return Adjudication.objects.filter(item__in=items).order_by("pk").values_list("item", "definition", "kind", "level")
+
+
+@prepared
+def _exposures(items: Collection[int]) -> QuerySet:
+    return Exposure.objects.filter(item__in=items).values_list("item", "person", "seen_at")
+
+
+@prepared
+def _checks(items: Collection[int]) -> QuerySet:
+    return Correction.objects.filter(item__in=items).order_by("pk").values_list("item", "person", "status", "changes")

@@ -5,11 +5,14 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import TypeVar
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotations import gold, standing
 from annotations.locking import writing
 from annotations.models import Dataset, Definition, Gold, Item, Label, Opening
+from annotations.models.corrections import CorrectedOutput
+from annotations.prepared import prepared
 from annotations.standing import Standing
 
 CHUNK = 900
@@ -26,10 +29,14 @@ def chunks(values: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
 def changing(dataset: Dataset) -> Iterator[None]:
     """Hold the dataset's lock, with the settings that decide gold and the queue read again under it."""
     with writing(dataset.lock_name):
-        overlap, version = Dataset.objects.values_list("overlap", "rubric_version").get(pk=dataset.pk)
-        if (overlap, version) != (dataset.overlap, dataset.rubric_version_id):
+        if _settings(dataset.pk) != [(dataset.overlap, dataset.rubric_version_id)]:
             dataset.refresh_from_db()
         yield
+
+
+@prepared
+def _settings(dataset: int) -> QuerySet:
+    return Dataset.objects.filter(pk=dataset).values_list("overlap", "rubric_version")
 
 
 def refresh(dataset: Dataset, items: Iterable[int]) -> None:
@@ -45,6 +52,8 @@ def save(standings: Collection[Standing]) -> None:
     """Store what follows from standings that were loaded, or kept up to date, in this transaction."""
     for item in standings:
         _seat_spares(item)
+        if item.checks:
+            _save_corrected_output(item)
     _save_gold(standings)
     save_openings(standings)
 
@@ -71,8 +80,28 @@ def _seat_spares(item: Standing) -> None:
             Label.objects.filter(pk=answer.pk).update(status=answer.status, slot=answer.slot)
 
 
+def _save_corrected_output(item: Standing) -> None:
+    proposals, overlap = list(item.proposals().values()), item.dataset.overlap
+    changes, disputed = gold.decide_fields(proposals, overlap)
+    if ruling := item.field_ruling():
+        state, changes = CorrectedOutput.State.ADJUDICATED, ruling.changes
+    elif disputed and len(item.voters()) >= overlap:
+        state = CorrectedOutput.State.DISPUTED
+    elif len(proposals) >= overlap:
+        state = CorrectedOutput.State.AGREED
+    else:
+        CorrectedOutput.objects.filter(item=item.item).delete()
+        return
+    CorrectedOutput.objects.update_or_create(item_id=item.item, defaults={"state": state, "changes": changes})
+
+
+@prepared
+def _stored_gold(items: Collection[int]) -> QuerySet:
+    return Gold.objects.filter(item__in=items)
+
+
 def _save_gold(standings: Collection[Standing]) -> None:
-    rows = Gold.objects.filter(item__in=[item.item for item in standings])
+    rows = _stored_gold([item.item for item in standings])
     stored = {(row.item_id, row.definition_id): row for row in rows}
     scales = {c.definition_id: c.scale for item in islice(standings, 1) for c in item.dataset.rubric_version.criteria}
     changed = []

@@ -13,7 +13,7 @@ def image_names(person: User, pk: int) -> list[str]:
     ways = Q(assignments__person=person)
     if person.is_adjudicator:
         ways |= Q(gold__state=Gold.State.DISPUTED) | Q(corrected_output__state=CorrectedOutput.State.DISPUTED)
-        ways |= Q(adjudications__person=person)
+        ways |= Q(exposures__person=person)
     names = item.filter(ways).values_list("images", flat=True).first()
     return access.get_item(person, pk).images if names is None else names
 

@@ -33,7 +33,9 @@ class ItemImage(Api):
             response = HttpResponse(images.read(name), content_type=images.media_type(name))
         else:
             response = HttpResponse(copies.read(name, query.size), content_type=copies.MEDIA_TYPE)
-        response["ETag"], response["Cache-Control"] = tag, "private, max-age=3600"
+        # An item's number can be given out again after a restore, so what people judge by is checked at each use.
+        response["Cache-Control"] = "private, max-age=3600" if query.size == "thumb" else "private, no-cache"
+        response["ETag"] = tag
         response["Vary"] = "Authorization, Cookie"
         return response
 

@@ -115,7 +115,7 @@ class Migration(migrations.Migration):
             name='Correction',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('status', models.CharField(choices=[('proposal', 'Proposal'), ('ruling', 'Ruling'), ('revised', 'Revised'), ('kept', 'Kept')], max_length=8)),
+                ('status', models.CharField(choices=[('proposal', 'Proposal'), ('ruling', 'Ruling'), ('revised', 'Revised'), ('replaced', 'Replaced'), ('kept', 'Kept')], max_length=8)),
                 ('changes', models.JSONField(help_text='Typed values by JSON Pointer. Empty where every field was found right.')),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('item', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='corrections', to='annotations.item')),

@@ -12,8 +12,11 @@ class Correction(models.Model):
     class Status(models.TextChoices):
         PROPOSAL = "proposal"  # a labeller's, which counts while their label does
         RULING = "ruling"  # an adjudicator's, which stands over all proposals
-        REVISED = "revised"
+        REVISED = "revised"  # a proposal that its labeller replaced or took back
+        REPLACED = "replaced"  # a ruling that its adjudicator changed
         KEPT = "kept"  # came with an answer that was not counted
+
+    RULINGS = (Status.RULING, Status.REPLACED)
 
     item = models.ForeignKey(Item, models.CASCADE, related_name="corrections")
     person = models.ForeignKey(User, models.PROTECT, related_name="+")

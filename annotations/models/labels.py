@@ -5,7 +5,7 @@ from django.utils import timezone
 from annotations.models.datasets import Dataset
 from annotations.models.items import Item
 from annotations.models.people import User
-from annotations.models.rubrics import Definition, RubricVersion
+from annotations.models.rubrics import Criterion, Definition, RubricVersion
 
 
 class Opening(models.Model):
@@ -53,6 +53,11 @@ class Assignment(models.Model):
         indexes = [
             models.Index(fields=["dataset", "state", "person", "finished_at"], name="assignments_by_state"),
         ]
+
+    @property
+    def criteria(self) -> list[Criterion]:
+        """Those asked, in the wording that the person was shown."""
+        return [criterion for criterion in self.rubric_version.criteria if criterion.definition_id in self.definitions]
 
 
 class Label(models.Model):

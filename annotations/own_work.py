@@ -1,0 +1,95 @@
+"""A labeller's own assignments, answers and pace. Nothing here reads what anyone else answered."""
+
+from datetime import datetime
+from statistics import median
+
+from django.db.models import Count, QuerySet
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from annotations import access, queue, showing, standing
+from annotations.models import Assignment, Dataset, Label, Opening, Role, User
+from annotations.models.corrections import Correction
+
+PACE_SAMPLE = 30
+
+
+class OwnAnswer(BaseModel):
+    values: dict[str, int | str]
+    cannot_judge: list[str]
+    note: str
+    corrections: dict[str, str] | None
+
+
+class Task(BaseModel):
+    assignment: int
+    revision: int
+    state: str
+    expires_at: datetime
+    finished_at: datetime | None
+    item: showing.ShownItem
+    criteria: list[showing.AskedCriterion]
+    hard_reason: str
+    answer: OwnAnswer | None = Field(description="Your own, once you have given it.")
+
+
+class OwnProgress(BaseModel):
+    labelled: int
+    today: int
+    skipped: int
+    left: int = Field(description="Items that could still be offered to you. Others may take some of them.")
+    seconds_per_item: float | None = Field(description=f"The median of your last {PACE_SAMPLE} answers.")
+
+
+def task(assignment: Assignment, *, html: bool) -> Task:
+    return Task(
+        assignment=assignment.pk,
+        revision=assignment.revision,
+        state=assignment.state,
+        expires_at=assignment.expires_at,
+        finished_at=assignment.finished_at,
+        item=showing.item(assignment.dataset, assignment.item, assignment.criteria, html=html),
+        criteria=[showing.criterion(criterion) for criterion in assignment.criteria],
+        hard_reason=assignment.hard_reason,
+        answer=_answer(assignment) if assignment.state == Assignment.State.DONE else None,
+    )
+
+
+def _answer(assignment: Assignment) -> OwnAnswer:
+    """The labels that stand or, where none was counted, the last that were kept."""
+    rows = assignment.labels.exclude(status=Label.Status.REVISED).select_related("definition")
+    ranked = sorted(rows, key=lambda label: (label.status in Label.STANDING, label.pk))
+    given = {label.definition.key: label for label in ranked}
+    checks = Correction.objects.filter(item=assignment.item_id, person=assignment.person_id)
+    return OwnAnswer(
+        values={key: one.definition.values[one.level] for key, one in given.items() if one.level is not None},
+        cannot_judge=[key for key, label in given.items() if label.level is None],
+        note=ranked[-1].note if ranked else "",
+        corrections=checks.filter(status=Correction.Status.PROPOSAL).values_list("changes", flat=True).first(),
+    )
+
+
+def finished(person: User, dataset: Dataset, *, before: datetime | None, limit: int) -> QuerySet[Assignment]:
+    """What the person has answered or skipped, newest first."""
+    access.check(person, dataset, Role.ANNOTATOR)
+    rows = dataset.assignments.filter(person=person, state__in=[Assignment.State.DONE, Assignment.State.SKIPPED])
+    if before:
+        rows = rows.filter(finished_at__lt=before)
+    return rows.order_by("-finished_at").prefetch_related("item", "rubric_version")[:limit]
+
+
+def progress(person: User, dataset: Dataset) -> OwnProgress:
+    access.check(person, dataset, Role.ANNOTATOR)
+    mine = dataset.assignments.filter(person=person)
+    done = mine.filter(state=Assignment.State.DONE)
+    times = [one for one in done.order_by("-finished_at").values_list("seconds", flat=True)[:PACE_SAMPLE] if one]
+    lanes = Opening.objects.filter(dataset=dataset).values_list("lane").annotate(Count("pk"))
+    unheld = sum(count for lane, count in lanes if not standing.is_barred(person.pk, lane))
+    midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+    return OwnProgress(
+        labelled=done.count(),
+        today=done.filter(finished_at__gte=midnight).count(),
+        skipped=mine.filter(state=Assignment.State.SKIPPED).count(),
+        left=0 if queue.is_set_aside(dataset, person) else unheld + mine.filter(state=Assignment.State.HELD).count(),
+        seconds_per_item=median(times) if times else None,
+    )

@@ -1,0 +1,49 @@
+"""Queries that are compiled once. On the labelling path, building a query takes far longer than running it."""
+
+from collections.abc import Callable, Collection
+from functools import cache, wraps
+from typing import Any
+
+from django.db import connection
+from django.db.models import Expression, Field, QuerySet
+from django.db.models.query import ModelIterable
+
+
+class _Argument(Expression):
+    output_field: Field = Field()
+
+    def __init__(self, place: int) -> None:
+        super().__init__()
+        self.place = place
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+        return "%s", [self]
+
+
+def prepared(build: Callable[..., QuerySet[Any, Any]]) -> Callable[..., list[Any]]:
+    """Turn a function that builds a query into one that gives its rows: tuples, or models with nothing joined.
+
+    Each argument is a whole number, a text or a collection of ids. `build` may pass it to a filter but not look at
+    it. A collection of any size but one goes the ordinary way, where building is a small part of the cost.
+    """
+
+    @cache
+    def compiled(collections: tuple[bool, ...]) -> tuple[Any, str, Any, Any, Any]:
+        query = build(*[[_Argument(n)] if many else _Argument(n) for n, many in enumerate(collections)])
+        compiler: Any = query.query.get_compiler(query.db)
+        sql, parameters = compiler.as_sql()
+        converters = compiler.get_converters([column for column, *_ in compiler.select])
+        return compiler, sql, parameters, converters, query.model if query._iterable_class is ModelIterable else None
+
+    @wraps(build)
+    def run(*arguments: int | str | Collection[int]) -> list[Any]:
+        groups = [[argument] if isinstance(argument, int | str) else list(argument) for argument in arguments]
+        if any(len(group) != 1 for group in groups):
+            return list(build(*arguments))
+        compiler, sql, parameters, converters, model = compiled(tuple(not isinstance(a, int | str) for a in arguments))
+        with connection.cursor() as cursor:
+            cursor.execute(sql, [groups[p.place][0] if isinstance(p, _Argument) else p for p in parameters])
+            rows = [tuple(row) for row in compiler.apply_converters(cursor.fetchall(), converters)]
+        return [model.from_db(connection.alias, None, row) for row in rows] if model else rows
+
+    return run
