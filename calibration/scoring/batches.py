@@ -3,9 +3,9 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from celery import current_app
 from django.db import transaction
@@ -21,7 +21,7 @@ from annotations.reading.incoming import ItemSpec
 from calibration import promotions
 from calibration.models.scoring import ScoreBatch, ScoredItem
 from calibration.promotions import Live
-from calibration.scoring import admission, answers, scorer, single
+from calibration.scoring import admission, answers, retention, scorer, single
 from calibration.scoring.refusals import NotScored
 from judging import calling, harness, leases, limits, working
 from judging.outcomes import FAILURES
@@ -59,13 +59,22 @@ def submit(actor: Actor, dataset: Dataset, specs: Sequence[ItemSpec], *, caller:
             admission.count_request(caller)
         admission.check_spending(dataset)
         leases.release_connection()
-        rows = [scorer.row_for(item, live, requested_by=actor) for item in _read(specs)]
+        with retention.watching_images(live) as keep:
+            rows = [scorer.row_for(item, live, requested_by=actor) for item in _read(specs, keep)]
+        batch = create(actor, live, rows)
     with writing(admission.lock_name(dataset)):
         if earlier := _earlier(actor, dataset, key, request_hash):
             return earlier
-        batch = create(actor, live, rows, idempotency_key=key, request_hash=request_hash)
-        wake(batch)
+        _open(batch, idempotency_key=key, request_hash=request_hash)
     return batch
+
+
+def _open(batch: ScoreBatch, **fields: str) -> None:
+    """Until this one step, the stored items are nobody's work, and retention would take them away."""
+    ScoreBatch.objects.filter(pk=batch.pk).update(production=True, **fields)
+    items_of(batch).update(production=True)
+    batch.refresh_from_db(fields=["production", *fields])
+    wake(batch)
 
 
 def _earlier(actor: Actor, dataset: Dataset, key: str, request_hash: str) -> ScoreBatch | None:
@@ -75,11 +84,11 @@ def _earlier(actor: Actor, dataset: Dataset, key: str, request_hash: str) -> Sco
     return batch
 
 
-def _read(specs: Sequence[ItemSpec]) -> list[Item]:
+def _read(specs: Sequence[ItemSpec], keep: Callable[[bytes], str]) -> list[Item]:
     items, problems = [], []
     for number, spec in enumerate(specs, 1):
         try:
-            items.append(spec.to_item())
+            items.append(spec.to_item(keep))
         except BadInput as error:
             problems.append(f"items.{number}: {error.message}")
     if problems:
@@ -87,12 +96,18 @@ def _read(specs: Sequence[ItemSpec]) -> list[Item]:
     return items
 
 
-def create(actor: Actor, live: Live, rows: Sequence[ScoredItem], **fields: Any) -> ScoreBatch:
+def create(
+    actor: Actor, live: Live, rows: Sequence[ScoredItem], concurrency: int = limits.DEFAULT_CONCURRENCY
+) -> ScoreBatch:
+    """In short transactions, so that people can label meanwhile. It is no part of production yet."""
+    batch = ScoreBatch(
+        dataset=live.dataset, version=live.version, requested_by=actor, concurrency=concurrency, production=False
+    )
     with writing():
-        batch = ScoreBatch.objects.create(dataset=live.dataset, version=live.version, requested_by=actor, **fields)
-    for chunk in upkeep.chunks(rows):
+        batch.save()
+    for chunk in upkeep.chunks(rows, 200):
         for row in chunk:
-            row.batch, row.production = batch, batch.production
+            row.batch, row.production = batch, False
         with writing():
             ScoredItem.everything.bulk_create(chunk)
     return batch
@@ -105,6 +120,11 @@ def get_batch(actor: Actor, pk: int) -> ScoreBatch:
     if batch is None:
         raise NotFound("There is no such batch.")
     return batch
+
+
+def unfinished() -> QuerySet[ScoreBatch]:
+    """Those that the workers look after. A file that an engineer scores is left to their command."""
+    return ScoreBatch.objects.filter(finished_at=None, production=True).order_by("pk")
 
 
 def items_of(batch: ScoreBatch) -> QuerySet[ScoredItem]:
@@ -186,7 +206,7 @@ def work(pk: int) -> bool:
                 items_of(batch).filter(pk=scored.pk).update(lease_until=None)
             stop(batch, "setup", "Calibrant met an error of its own. See the server's log.")
             continue
-        if fault and fault.kind not in FAILURES and (fault.permanent or _is_outage(batch)):
+        if fault and fault.kind not in FAILURES and (fault.kind == "setup" or _is_outage(batch)):
             stop(batch, fault.kind, fault.message)
         if time.monotonic() > ends or not threading.main_thread().is_alive():
             return True
@@ -194,7 +214,7 @@ def work(pk: int) -> bool:
 
 
 def _is_outage(batch: ScoreBatch) -> bool:
-    """Whether the last two items both ran through all their retries."""
+    """Whether the last two items both went unanswered. One alone may be that item's own trouble."""
     last = items_of(batch).filter(pending=False).exclude(seconds=None).reverse().values_list("fault", flat=True)[:2]
     return sum(fault not in ("", *FAILURES) for fault in last) == 2
 

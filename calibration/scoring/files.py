@@ -22,7 +22,7 @@ def start(actor: Actor, live: Live, items: Sequence[Item], concurrency: int | No
         for item in items
     ]
     concurrency = limits.check_concurrency(concurrency) or limits.DEFAULT_CONCURRENCY
-    batch = batches.create(actor, live, rows, production=False, concurrency=concurrency)
+    batch = batches.create(actor, live, rows, concurrency)
     for chunk in upkeep.chunks(rows):
         _reuse(live, chunk)
     return batch

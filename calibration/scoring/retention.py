@@ -1,38 +1,73 @@
 """Forgets scored items once their dataset's retention time has passed. Audited ones are kept."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 
+from django.db.models import Q
 from django.utils import timezone
 
+from annotations import images
+from annotations.errors import CalibrantError
 from annotations.locking import writing
 from annotations.models import Dataset
 from calibration import image_use
 from calibration.models.scoring import ProductionSettings, ScoredItem, ScoredVerdict
+from calibration.promotions import Live
 from judging.models import Call
 
 CHUNK = 200
 LEAST = timedelta(hours=1)  # for callers to repeat a request, or fetch a batch's results
 
 
+@contextmanager
+def watching_images(live: Live) -> Iterator[Callable[[bytes], str]]:
+    """Gives a function that stores an image. If the request is then refused, a row lets `sweep` find those images."""
+    stored: list[str] = []
+
+    def keep(data: bytes) -> str:
+        stored.append(name := images.store(data))
+        return name
+
+    try:
+        yield keep
+    except CalibrantError:
+        if stored:
+            with writing():
+                ScoredItem(
+                    dataset=live.dataset, version=live.version, production=False, images=stored, content={}
+                ).save()
+        raise
+
+
 def sweep() -> None:
-    images: set[str] = set()
+    names: set[str] = set()
     for dataset in Dataset.objects.all():
-        kept = max(timedelta(days=ProductionSettings.of(dataset).retention_days), LEAST)
-        images |= _forget(dataset, timezone.now() - kept)
-    image_use.discard(images)
+        before = timezone.now() - max(timedelta(days=ProductionSettings.of(dataset).retention_days), LEAST)
+        names |= _forget(dataset, before)
+        _forget_batches(dataset, before)
+    image_use.discard(names)
+
+
+def _forget_batches(dataset: Dataset, before: datetime) -> None:
+    emptied = Q(production=False, created_at__lt=before, items=None)
+    for batch in dataset.score_batches.filter(Q(production=True, finished_at__lt=before) | emptied).distinct():
+        with writing():
+            ScoredItem.everything.filter(batch=batch).update(batch=None)
+            batch.delete()
 
 
 def _forget(dataset: Dataset, before: datetime) -> set[str]:
     """The id, values, cost and time stay, for the counts. Gives the images that the items had."""
     old = ScoredItem.everything.filter(dataset=dataset, created_at__lt=before, content__isnull=False, audit_item=None)
     old = old.filter(lease_until=None).exclude(batch__production=True, batch__finished_at=None)
-    images: set[str] = set()
+    names: set[str] = set()
     while rows := dict(old.values_list("pk", "images")[:CHUNK]):
-        images.update(*rows.values())
+        names.update(*rows.values())
         with writing():
             chunk = ScoredItem.everything.filter(pk__in=rows)
             Call.objects.filter(pk__in=list(chunk.values_list("calls", flat=True))).only("pk").delete()
             ScoredVerdict.objects.filter(scored__in=rows).update(explanation="")
             chunk.update(content=None, images=[], fault_message="", idempotency_key="", request_hash="")
             chunk.filter(production=False).delete()
-    return images
+    return names

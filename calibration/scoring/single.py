@@ -14,7 +14,7 @@ from annotations.locking import writing
 from annotations.models import Actor, Dataset
 from annotations.reading.incoming import ItemSpec
 from calibration.models.scoring import ScoredItem
-from calibration.scoring import admission, answers, scorer
+from calibration.scoring import admission, answers, retention, scorer
 from calibration.scoring.refusals import NotScored
 from judging import calling, leases, limits
 from judging.outcomes import FAILURES, ProviderFault
@@ -65,7 +65,8 @@ def score(
         admission.check_spending(dataset)
         leases.release_connection()
         try:
-            item = calling.within(deadline - time.monotonic(), spec.to_item)
+            with retention.watching_images(live) as keep:
+                item = calling.within(deadline - time.monotonic(), lambda: spec.to_item(keep))
         except ProviderFault as fault:
             raise NotScored(fault.kind, "The item's images were not fetched and read in time.") from fault
         scored = scorer.row_for(item, live, requested_by=actor, idempotency_key=key, request_hash=request_hash)

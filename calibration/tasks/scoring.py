@@ -1,7 +1,6 @@
 from celery import shared_task
 
 from annotations.background import periodic
-from calibration.models.scoring import ScoreBatch
 from calibration.scoring import batches, retention
 
 
@@ -13,9 +12,8 @@ def work(pk: int) -> None:
 
 @periodic(3)
 def tend() -> None:
-    """A file that an engineer scores is left to their command."""
     batches.recover()
-    for batch in ScoreBatch.objects.filter(finished_at=None, production=True).order_by("pk"):
+    for batch in batches.unfinished():
         batches.wake(batch)
 
 

@@ -1,0 +1,66 @@
+import base64
+from datetime import timedelta
+
+from django.core.files.storage import default_storage
+from django.db.models import F
+
+from annotations import images
+from calibration.models.scoring import ProductionSettings, ScoreBatch, ScoredItem, ScoredVerdict
+from calibration.scoring import batches, retention
+from judging.models import Call
+from tests import factories
+
+
+def item(seed):
+    return {"id": str(seed), "output": "Private words", "images": [base64.b64encode(factories.png(seed)).decode()]}
+
+
+def is_stored(seed):
+    return default_storage.exists(images.path(images.name_of(factories.png(seed))))
+
+
+def sweep_after(days):
+    for rows in (ScoredItem.everything, ScoreBatch.objects):
+        rows.update(created_at=F("created_at") - timedelta(days=days))
+    ScoreBatch.objects.update(finished_at=F("finished_at") - timedelta(days=days))
+    retention.sweep()
+
+
+def test_content_goes_after_the_retention_time_and_the_counts_stay(sam):
+    sam.score(item(9001), key="k")
+    sweep_after(29)
+    assert is_stored(9001)
+    assert Call.objects.exists()
+    sweep_after(2)
+    scored = ScoredItem.objects.get()
+    assert (scored.content, scored.images, scored.idempotency_key, is_stored(9001)) == (None, [], "", False)
+    assert list(ScoredVerdict.objects.values_list("explanation", flat=True)) == ["", ""]
+    assert scored.cost
+    assert not Call.objects.exists()
+
+
+def test_audited_items_and_images_in_other_use_stay(sam, live):
+    ProductionSettings.objects.update(audit_share=1, audit_daily_cap=1)
+    (shared,) = factories.add_items(live.dataset, 1, pictures=True)
+    for seed in (9002, int(shared.key[1:]), 9003):
+        sam.score(item(seed))
+    sweep_after(31)
+    assert [is_stored(seed) for seed in (9002, int(shared.key[1:]), 9003)] == [True, True, False]
+    assert ScoredItem.objects.exclude(content=None).get().key == "9002"
+
+
+def test_a_batch_is_kept_while_it_runs_and_goes_afterwards(sam):
+    pk = sam.submit([item(9004)], key="k").json()["id"]
+    sweep_after(31)
+    batches.work(pk)
+    assert sam.get(f"score-batches/{pk}").json()["failed"] == 0
+    sweep_after(31)
+    assert (sam.get(f"score-batches/{pk}").status_code, is_stored(9004)) == (404, False)
+    assert ScoredItem.objects.count() == 1
+
+
+def test_the_images_of_a_refused_request_go_too(sam):
+    assert sam.submit([item(9005), {"output": "x", "images": "missing.png"}]).status_code == 400
+    assert sam.score({"output": "x", "images": [*item(9006)["images"], "missing.png"]}).status_code == 400
+    sweep_after(31)
+    assert (is_stored(9005), is_stored(9006), ScoredItem.everything.count()) == (False, False, 0)
