@@ -32,8 +32,10 @@ def _hash(*parts: Any) -> str:
 
 def identify(item: Any) -> Identity:
     """What follows from the fields of an item, or of a row that is to become one."""
-    content = _hash(item.images, item.instruction, item.output, item.context, item.environment_state, item.metadata)
-    picture = item.images[0][:32] if item.images else _hash(item.instruction, item.context, item.output)
+    # An item that only stands for one kept elsewhere has nothing but its id to tell it from the others.
+    output = item.output if item.images or item.instruction or item.context or item.output else [item.key]
+    content = _hash(item.images, item.instruction, output, item.context, item.environment_state, item.metadata)
+    picture = item.images[0][:32] if item.images else _hash(item.instruction, item.context, output)
     key = item.key or content[:16]
     return Identity(key, picture, content, splits.queue_position(key))
 

@@ -145,8 +145,7 @@ LEASE_SECONDS = env.int("CALIBRANT_LEASE_SECONDS", 15 * 60)
 USE_I18N = False
 USE_TZ = True
 TIME_ZONE = env.str("CALIBRANT_TIME_ZONE", "UTC")
-DATETIME_FORMAT = "j M Y, H:i"
-DATE_FORMAT = "j M Y"
+FORMAT_MODULE_PATH = "calibrant.formats"
 
 LOGGING = {
     "version": 1,

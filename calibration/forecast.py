@@ -57,17 +57,26 @@ class Forecast:
         return f"about {round(chance * 20) * 5}%"
 
     @property
-    def sentence(self) -> str:
+    def headline(self) -> str:
         if self.obstacle:
             return f"There is no forecast for {self.version}: {self.obstacle}."
-        first = f"On {needs.counted(self.sealed_items, 'sealed item')}, its chance of passing is {self.in_words}."
+        return f"On {needs.counted(self.sealed_items, 'sealed item')}, its chance of passing is {self.in_words}."
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.headline} {self.detail}".strip()
+
+    @property
+    def detail(self) -> str:
+        if self.obstacle:
+            return ""
         if self.size_for_target is None:
             size = f"No size up to {SIZES[-1]:,} makes that {TARGET:.0%}: improve it, or label more development items."
         elif self.size_for_target > self.sealed_items:
             size = f"About {self.size_for_target:,} sealed items would make that {TARGET:.0%}."
         else:
             size = f"About {self.size_for_target:,} are enough for {TARGET:.0%}."
-        return f"{first} {size} The forecast rests on {self.development_items:,} development items. {OPTIMISM}"
+        return f"{size} The forecast rests on {self.development_items:,} development items. {OPTIMISM}"
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -68,11 +68,11 @@ def sentence(attempt: Attempt) -> str:
     rows = (attempt.figures or {})["criteria"]
     weakest = min(rows, key=lambda row: row["kappa"]["value"])
     kappa = weakest["kappa"]
-    which = weakest["criterion"] + (f", the weakest of its {len(rows)} gated criteria," if len(rows) > 1 else "")
+    among = f", the weakest of {len(rows)}" if len(rows) > 1 else ""
     return (
         f"{version} passed the gate{' under a weaker policy' if attempt.terms['weaker_policy'] else ''}: "
-        f"on {weakest['items']:,} sealed items, its agreement with gold on {which} is a kappa of "
-        f"{kappa['value']:.2f} (95% interval {kappa['low']:z.2f} to {kappa['high']:.2f})."
+        f"on {weakest['items']:,} sealed items it agrees with the people at a kappa of {kappa['value']:.2f} "
+        f"(95% interval {kappa['low']:z.2f} to {kappa['high']:.2f}) for the criterion {weakest['criterion']}{among}."
     )
 
 

@@ -1,4 +1,9 @@
-from django.db import models
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.db import models, transaction
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
 
 from annotations.models.datasets import Dataset
 from annotations.models.people import User
@@ -27,3 +32,12 @@ class Upload(models.Model):
     done = models.PositiveIntegerField(default=0)
     total = models.PositiveIntegerField(null=True, help_text="Unknown while the file is being read.")
     result = models.JSONField(default=dict, help_text="The summary, or the error with its problems.")
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in (self.State.QUEUED, self.State.RUNNING)
+
+
+@receiver(post_delete, sender=Upload)
+def _delete_file(instance: Upload, **_: Any) -> None:
+    transaction.on_commit(lambda: default_storage.delete(instance.path))

@@ -87,8 +87,9 @@ class Reader:
     def checked_layout(self) -> Layout:
         return check(self.table, self.kind, self._options, self._criteria, self.layout())
 
-    def records(self, problems: Problems) -> Iterator[tuple[int, Record]]:
-        for number, row, found in self.table.laid_out(self.checked_layout, problems):
+    def records(self, problems: Problems, part: Table | None = None) -> Iterator[tuple[int, Record]]:
+        """Of the whole table, or of a `part` of it."""
+        for number, row, found in (part or self.table).laid_out(self.checked_layout, problems):
             for answer in found.answers:
                 try:
                     if record := self._record(row, found, answer):

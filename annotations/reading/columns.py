@@ -39,7 +39,7 @@ _SEVERAL = {
     "metadata": re.compile("metadata"),
 }
 _SAME = {"id": "item_id", "item_id": "id", "images": "image", "attachments": "attachment"}
-_TARGETS = {name for fields in FIELDS.values() for name in fields} | {*_SAME.values()}
+_TARGETS = {name for fields in FIELDS.values() for name in fields} | {*_SAME.values(), "ignore"}
 
 Map = Mapping[str, Sequence[str]]
 
@@ -95,31 +95,33 @@ def listing(columns: Sequence[str]) -> str:
 
 
 def _fields(kind: str, columns: Sequence[str], mapping: Map) -> dict[str, list[str]]:
-    taken = {_named(column, columns) for given in mapping.values() for column in given}
+    """Under `ignore` are the columns that the mapping gives to no field of this kind."""
+    mapped = {plain(column) for given in mapping.values() for column in given}
+    ignored = set(map(plain, mapping.get("ignore", ())))
+    free = [column for column in columns if plain(column) not in mapped]
     fields = {}
     for name, others in FIELDS[kind].items():
         given = mapping.get(name, mapping.get(_SAME.get(name, "")))
         if given is not None:
             fields[name] = [_named(column, columns) for column in given]
         elif name in _SEVERAL:
-            fields[name] = [c for c in columns if c not in taken and _SEVERAL[name].fullmatch(plain(c))]
+            fields[name] = [column for column in free if _SEVERAL[name].fullmatch(plain(column))]
         else:
-            free = columns if name in ("id", "item_id") else [column for column in columns if column not in taken]
-            matches = ([column for column in free if plain(column) == plain(one)] for one in (name, *others))
+            among = [c for c in columns if plain(c) not in ignored] if name in ("id", "item_id") else free
+            matches = ([column for column in among if plain(column) == plain(one)] for one in (name, *others))
             fields[name] = next(filter(None, matches), [])
         if len(fields[name]) > 1 and name not in (*_SEVERAL, "value"):
             raise BadInput(f"both {fields[name][0]!r} and {fields[name][1]!r} would be the {name}. Map one of them.")
-    return fields
+    used = {column for given in fields.values() for column in given}
+    return fields | {"ignore": [column for column in columns if column not in free and column not in used]}
 
 
 def for_items(columns: Sequence[str], mapping: Map, spoken_for: Collection[str] = ()) -> Layout:
-    """Unless the mapping says otherwise, each column that is left and not `spoken_for` becomes metadata."""
+    """Each column that is left and not `spoken_for` becomes metadata, unless the mapping leaves that field out."""
     layout = Layout(_fields("items", columns, mapping))
-    if not layout.fields["output"] and "output" not in mapping:
-        raise BadInput(f"no column holds the output. Map one (--map output=COLUMN). {listing(columns)}")
-    if "metadata" not in mapping:
+    if mapping.get("metadata", True):
         used = layout.used
-        layout.fields["metadata"] += [c for c in columns if c not in used and c not in spoken_for]
+        layout.fields["metadata"] += [c for c in columns if c not in used and (c not in spoken_for or c == "metadata")]
     return layout
 
 
@@ -153,6 +155,10 @@ def spare(layout: Layout, columns: Sequence[str]) -> list[str]:
     """The columns that could be raters'."""
     used = layout.used
     return [column for column in columns if column not in used and not _is_item_field(column)]
+
+
+def holds_images(column: str) -> bool:
+    return bool(_SEVERAL["images"].fullmatch(plain(column)))
 
 
 def _is_item_field(column: str) -> bool:

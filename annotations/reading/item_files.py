@@ -39,12 +39,19 @@ class Record(NamedTuple):
 
 def layout(table: Table, mapping: columns.Map, spoken_for: Collection[str] = ()) -> Layout:
     if table.tool == label_studio.TOOL:
-        # Its flat exports mix answers with data, so none becomes metadata unasked; and a task may be only an image.
-        spoken_for = table.columns
-        texts = {cells.plain(column) for column in table.columns} - {"id", "task", "image", "images", "choice"}
-        mapping = mapping if texts else {"output": [], **mapping}
+        spoken_for = table.columns  # its flat exports mix answers with data, so none becomes metadata unasked
     with naming(table.name):
         return columns.for_items(table.columns, mapping, spoken_for)
+
+
+def check(table: Table, mapping: columns.Map, found: Layout) -> Layout:
+    """An item needs an output, unless the mapping leaves it out or a Label Studio task is an image and no more."""
+    texts = [name for name in table.columns if name not in ("id", "task") and not columns.holds_images(name)]
+    only_images = table.tool == label_studio.TOOL and found.used >= set(texts)
+    if not (found.fields["output"] or "output" in mapping or only_images):
+        lacks = "no column holds the output. Map one (--map output=COLUMN), or do without (--map output=)."
+        raise BadInput(f"{table.name}: {lacks} {columns.listing(table.columns)}")
+    return found
 
 
 def sources_in(row: Row, found: Layout, field: str) -> list[Any]:
@@ -109,6 +116,6 @@ def read(path: str | Path, *, media: bool = False, options: Options | None = Non
         if table is None or table.is_empty:
             raise BadInput(f"{path}: it holds no rows.")
         reader = Media(table.folder, encoding=options.encoding) if media else None
-        for _, found in records(table, lambda: layout(table, options.map), reader, problems):
+        for _, found in records(table, lambda: check(table, options.map, layout(table, options.map)), reader, problems):
             yield found.build()
     problems.check()

@@ -11,6 +11,7 @@ from annotations.reading import cells
 from annotations.reading.tables import Row, Rows, Table
 
 TOOL = "Label Studio"
+ONLY_A_PATH = "the export holds only its path. Put the image beside the export, or leave images out (--map images=)."
 
 _UPLOAD = re.compile(r"/data/(upload/\d+/((?:[0-9a-f]{8}-)?(.+)))")
 _LOCAL = "/data/local-files/?d="

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import unquote, unquote_to_bytes, urlsplit
 
@@ -33,8 +34,11 @@ class Content(NamedTuple):
 class Media:
     """`keep` checks an image's bytes and gives its stored name. What many items name is read once."""
 
-    def __init__(self, folder: Folder, keep: Callable[[bytes], str] = images.store, encoding: str = "") -> None:
-        self._folder, self._keep, self._encoding = folder, keep, encoding
+    def __init__(
+        self, folder: Folder, keep: Callable[[bytes], str] = images.store, encoding: str = "", pages: int | None = None
+    ) -> None:
+        """A preview reads only the first `pages` of each PDF."""
+        self._folder, self._keep, self._encoding, self._pages = folder, keep, encoding, pages
         self._remembered = lru_cache(maxsize=10_000)(self._outcome)
 
     def prefetch(self, sources: Iterable[Any]) -> None:
@@ -101,6 +105,8 @@ class Media:
         if isinstance(self._folder, Local) and (found := _EXPORTED.fullmatch(source)):
             with suppress(FileNotFoundError):
                 return images.read(found[1]), source
+        if label_studio.places(source):
+            raise BadInput(label_studio.ONLY_A_PATH)
         if _BASE64.fullmatch(source):
             return _from_base64(source), ""
         raise BadInput(f"there is no such file. {self._folder.advice}")
@@ -109,7 +115,8 @@ class Media:
         if len(data) > images.MAX_BYTES:
             raise BadInput(f"an image, PDF or attachment is limited to {images.MAX_BYTES // limits.MIB} MiB.")
         if data.lstrip()[:5] == b"%PDF-":
-            pages = [(self._keep(p.image), p.text) for p in isolated.stream(binary.pdf_pages, io.BytesIO(data))]
+            read = islice(isolated.stream(binary.pdf_pages, io.BytesIO(data)), self._pages)
+            pages = [(self._keep(page.image), page.text) for page in read]
             return Content(tuple(image for image, _ in pages), "\n\n".join(text for _, text in pages if text))
         if tables.suffix(name) in tables.WORKBOOKS or (attached and data.startswith(_WORKBOOK_STARTS)):
             sheets = isolated.stream(binary.sheets_as_markdown, io.BytesIO(data))

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 
+from django.db.models import QuerySet
+
 from annotations import access, controls, datasets, rubrics
 from annotations.errors import BadInput
 from annotations.locking import writing as transaction
@@ -38,7 +40,7 @@ def run(
     with locks.held(locks.of_imports(name)):
         writing.recover_dataset(name)
         dataset = _dataset(actor, name, options, settings)
-        rubric = _rubric(dataset, source, options, settings)
+        rubric = rubric_for(dataset, source, options.kind, settings.rubric)
         saved = rubric if isinstance(rubric, RubricVersion) else None
         plan = Plan(dataset, saved, criteria_of(rubric), options, progress)
         with closing(plan.spool):
@@ -55,6 +57,11 @@ def run(
             else:
                 plan.sum_up()
     return plan.summary
+
+
+def history(dataset: Dataset) -> QuerySet[Import]:
+    """The latest imports that added something."""
+    return dataset.imports.exclude(published_at=None).select_related("created_by").order_by("-pk")[:20]
 
 
 def criteria_of(rubric: RubricVersion | RubricSpec) -> Mapping[str, Definition]:
@@ -76,21 +83,15 @@ def _dataset(actor: Actor, name: str, options: Options, settings: Settings) -> D
     return dataset
 
 
-def _rubric(
-    dataset: Dataset | None, source: Source, options: Options, settings: Settings
-) -> RubricVersion | RubricSpec:
-    if dataset and (
-        settings.rubric is None or split_version(settings.rubric) == (dataset.rubric_version.rubric.key, None)
-    ):
+def rubric_for(dataset: Dataset | None, source: Source, kind: str, asked: str | None) -> RubricVersion | RubricSpec:
+    """The one asked for; else that which came with the files, for a dataset that is new or still empty."""
+    if asked is not None:
         # A bare name keeps the pinned version, so that repeating a command changes nothing.
-        empty = options.kind == "all" and settings.rubric is None and not dataset.items.exists()
-        if not (empty and source.is_export):
-            return dataset.rubric_version
-    if settings.rubric:
-        return rubrics.get_version(settings.rubric)
-    spec = source.rubric()
+        pinned = dataset and split_version(asked) == (dataset.rubric_version.rubric.key, None)
+        return dataset.rubric_version if dataset and pinned else rubrics.get_version(asked)
+    spec = source.rubric() if dataset is None or (kind == "all" and not dataset.items.exists()) else None
     if spec is None:
-        return rubrics.get_version(rubrics.STARTERS[0])
+        return dataset.rubric_version if dataset else rubrics.get_version(rubrics.STARTERS[0])
     versions = RubricVersion.objects.filter(rubric__key=check_name(spec.key, "rubric")).order_by("-number")
     text = spec.model_dump_json(exclude={"note"})
     return next((one for one in versions if RubricSpec.of(one).model_dump_json(exclude={"note"}) == text), spec)
@@ -100,7 +101,7 @@ def _check(plan: Plan, source: Source) -> None:
     found = readers.choose(source, plan.options, plan.criteria)
     try:
         if found.items:
-            item_rows.check(plan, found.items, found.item_layout, found.shared or bool(found.items.tool))
+            item_rows.check(plan, found.items, found.checked_item_layout, found.shared or bool(found.items.tool))
             if found.items.columns:
                 extra = [column for column in found.item_layout().fields["metadata"] if column.lower() != "metadata"]
                 plan.note("Columns kept as metadata", extra)

@@ -26,6 +26,10 @@ class Readers:
         taken = {c for reader in self.answers if self.shared and not reader.table.tool for c in reader.layout().used}
         return item_files.layout(self.items, self.options.map, taken)
 
+    def checked_item_layout(self) -> Layout:
+        assert self.items is not None
+        return item_files.check(self.items, self.options.map, self.item_layout())
+
     @property
     def tables(self) -> list[Table]:
         return [*filter(None, [self.items]), *(reader.table for reader in self.answers)]

@@ -2,14 +2,24 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
-from annotations.models import Dataset, Role
-from annotations.progress import progress
+from annotations import progress
+from annotations.models import Assignment, Dataset, Role
 from annotations.web import Request, page
+from calibrant import next_steps
 
 
 @page(Role.ANNOTATOR)
 def overview(request: Request, dataset: Dataset) -> HttpResponse:
-    return render(request, "datasets/overview.html", {"dataset": dataset, "progress": progress(dataset)})
+    done = progress.progress(dataset)
+    context = {
+        "dataset": dataset,
+        "progress": done,
+        "yours": dataset.assignments.filter(state=Assignment.State.DONE, person=request.user).count(),
+    }
+    if request.user.is_engineer:
+        steps = next_steps.steps(dataset, done)
+        context |= {"steps": steps, "next": next_steps.next_step(steps), "again": progress.to_label_again(dataset)}
+    return render(request, "datasets/overview.html", context)
 
 
 urlpatterns = [path("datasets/<name:d>/overview", overview, name="dataset")]

@@ -1,0 +1,124 @@
+import io
+import json
+from typing import Any
+
+from django.http import HttpResponse
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from pydantic import BaseModel, Field
+from rest_framework.parsers import MultiPartParser
+
+from annotations.errors import BadInput, Refused
+from annotations.models import Dataset, Role
+from annotations.models.uploads import Upload
+from annotations.reading import cells, sources
+from annotations.reading.options import Options
+from annotations.rest import Api, operation
+from annotations.specs import validate
+from calibrant.importing import engine, preview, uploads
+from calibrant.importing.plan import Summary
+
+_MULTIPART = {
+    "type": "object",
+    "required": ["file"],
+    "properties": {
+        "file": {"type": "string", "format": "binary", "description": "Repeat it to send images beside a table."},
+        "options": {"type": "string", "description": "As JSON. With it, the import starts at once."},
+    },
+}
+
+
+class InlineRows(Options):
+    rows: list[dict[str, Any]] = Field(min_length=1, max_length=10_000)
+
+
+class UploadState(BaseModel):
+    id: int
+    name: str
+    state: Upload.State
+    step: str
+    done: int
+    total: int | None
+    result: dict[str, Any] = Field(description="The summary when checked or done; `error` and `problems` when failed.")
+
+    @classmethod
+    def of(cls, upload: Upload) -> "UploadState":
+        return cls.model_validate(upload, from_attributes=True)
+
+
+class Imports(Api):
+    @operation(Role.ENGINEER)
+    def get(self, dataset: Dataset) -> dict[str, Any]:
+        """The latest imports, and your own uploads."""
+        return {
+            "imports": list(engine.history(dataset).values("name", "created_at", "finished_at", "summary")),
+            "uploads": [UploadState.of(one).model_dump() for one in uploads.own(self.user).filter(dataset=dataset)],
+        }
+
+    @operation(Role.ENGINEER, takes=InlineRows, gives=Summary)
+    def post(self, dataset: Dataset, body: InlineRows) -> Summary:
+        """Import the rows in the request, and wait for the summary."""
+        lines = "\n".join(map(json.dumps, body.rows)).encode()
+        options = Options(**body.model_dump(exclude={"rows", "encoding", "table"}))
+        with sources.uploaded("rows.jsonl", lambda: io.BytesIO(lines)) as source:
+            return engine.run(self.user, dataset.name, source, options)
+
+
+class Uploads(Api):
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(request={"multipart/form-data": _MULTIPART})
+    @operation(Role.ENGINEER, gives=UploadState, status=201)
+    def post(self, dataset: Dataset) -> UploadState:
+        """Send a file, or a ZIP with its images. Then preview it, start its import and poll it."""
+        given = self.request.POST.get("options")
+        try:
+            options = None if given is None else validate(cells.parse(given), Options)
+        except ValueError as error:
+            raise BadInput('options must be JSON, such as {"kind": "items"}.') from error
+        upload = uploads.receive(self.user, dataset, self.request.FILES.getlist("file"))
+        if options:
+            uploads.start(self.user, upload, options)
+        return UploadState.of(upload)
+
+
+class OneUpload(Api):
+    @operation(Role.ENGINEER, gives=UploadState)
+    def get(self, pk: int) -> UploadState:
+        """An upload's progress, and in the end its summary or its bad rows."""
+        return UploadState.of(uploads.get(self.user, pk))
+
+    @operation(Role.ENGINEER, gives=None, status=204)
+    def delete(self, pk: int) -> HttpResponse:
+        """Remove an upload that is not being imported."""
+        uploads.discard(self.user, uploads.get(self.user, pk))
+        return HttpResponse(status=204)
+
+
+class UploadPreview(Api):
+    @operation(Role.ENGINEER, takes=Options, gives=preview.Preview)
+    def post(self, pk: int, body: Options) -> preview.Preview:
+        """The first rows as these options would read them."""
+        upload = uploads.get(self.user, pk)
+        if upload.state == Upload.State.DONE:
+            raise Refused("This file is already imported.")
+        with uploads.opened(upload) as source:
+            return preview.preview(upload.dataset, source, body)
+
+
+class UploadImport(Api):
+    @operation(Role.ENGINEER, takes=Options, gives=UploadState, status=202)
+    def post(self, pk: int, body: Options) -> UploadState:
+        """Start the import, or a dry run, in the background."""
+        upload = uploads.get(self.user, pk)
+        uploads.start(self.user, upload, body)
+        return UploadState.of(upload)
+
+
+urlpatterns = [
+    path("datasets/<name:d>/imports", Imports.as_view(), name="api-imports"),
+    path("datasets/<name:d>/uploads", Uploads.as_view(), name="api-uploads"),
+    path("uploads/<int:pk>", OneUpload.as_view(), name="api-upload"),
+    path("uploads/<int:pk>/preview", UploadPreview.as_view(), name="api-upload-preview"),
+    path("uploads/<int:pk>/import", UploadImport.as_view(), name="api-upload-import"),
+]

@@ -1,0 +1,148 @@
+"""The first rows of an upload as an import would read them, with what each column would become."""
+
+import base64
+import io
+from collections.abc import Mapping
+from itertools import islice
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from annotations import copies, images
+from annotations.errors import BadInput
+from annotations.models import Dataset, Definition
+from annotations.reading import answer_files, cells, columns, item_files
+from annotations.reading.columns import Layout
+from annotations.reading.media import Media
+from annotations.reading.options import Kind, Options
+from annotations.reading.problems import Problems
+from annotations.reading.sources import Source
+from annotations.reading.tables import Table
+from calibrant.importing import engine, readers
+
+ROWS = 5
+SHOWN_IMAGES = 4
+SHOWN_CHARACTERS = 200
+
+
+class Column(BaseModel):
+    name: str
+    example: str = ""
+    field: str = Field(default="ignore", description="A key of `map`.")
+    who: str = Field(default="", description="The annotator or judge, where the column is one's own.")
+
+
+class Rows(BaseModel):
+    kind: str
+    file: str
+    rows: list[dict[str, Any]] = Field(default=[], description="Images are thumbnails, as data URLs.")
+
+
+class Preview(BaseModel):
+    kind: Kind
+    tool: str = Field(default="", description="Label Studio or Strands Evals, where one of them wrote the file.")
+    files: list[str] = []
+    sheets: list[str] = []
+    criteria: list[str] = []
+    columns: list[Column] = Field(default=[], description="Empty where several files are read at once.")
+    tables: list[Rows] = []
+    problems: list[str] = []
+
+
+def guess_kind(dataset: Dataset, source: Source, options: Options) -> Kind:
+    if source.is_set and not options.table:
+        return "all"
+    criteria = engine.criteria_of(dataset.rubric_version)
+    try:
+        table = source.table("items", options, criteria)
+        assert table is not None
+        has_output = columns.for_items(table.columns, {}).fields["output"]
+        verdicts = columns.for_answers("verdicts", table.columns, {}, list(criteria))
+        labels = columns.for_answers("labels", table.columns, {}, list(criteria))
+    except BadInput:
+        return "items"
+    named = verdicts.fields["judge"] or labels.fields["annotator"] or any(one.criterion for one in labels.answers)
+    if table.tool or (has_output and named):
+        return "all"
+    if has_output or not (named or dataset.items.exists()):
+        return "items"
+    return "verdicts" if verdicts.fields["judge"] else "labels" if labels.fields["item_id"] else "items"
+
+
+def preview(dataset: Dataset, source: Source, options: Options) -> Preview:
+    shown, problems = Preview(kind=options.kind, files=source.files[:50]), Problems()
+    try:
+        criteria = engine.criteria_of(engine.rubric_for(dataset, source, options.kind, None))
+        shown.criteria = list(criteria)
+        found = readers.choose(source, options, criteria)
+        for table in found.tables[:1]:
+            shown.tool, shown.sheets = table.tool, table.sheets
+        if len({table.name for table in found.tables}) == 1:
+            shown.columns = _columns(found)
+        if found.items:
+            shown.tables.append(_items(found, found.items, problems))
+        shown.tables += [_answers(reader, criteria, problems) for reader in found.answers]
+    except BadInput as error:
+        shown.problems = [error.message, *error.problems]
+    shown.problems += problems.lines()
+    return shown
+
+
+def _columns(found: readers.Readers) -> list[Column]:
+    listed: dict[str, Column] = {}
+    layouts: list[Layout] = [found.item_layout()] if found.items else []
+    layouts += [reader.layout() for reader in found.answers]
+    for table, layout in zip(found.tables, layouts, strict=True):
+        first = [row for _, row in islice(table.rows(), ROWS) if isinstance(row, dict)]
+        for name in table.columns:
+            example = next((row[name] for row in first if not cells.is_blank(row.get(name))), "")
+            listed.setdefault(name, Column(name=name, example=_example(example)))
+        for field, names in layout.fields.items():
+            for column in (listed[name] for name in names if name in listed and listed[name].field == "ignore"):
+                column.field = field
+        for answer in (answer for answer in layout.answers if answer.column in listed):
+            listed[answer.column].field = f"criterion.{answer.criterion}" if answer.criterion else "value"
+            listed[answer.column].who = answer.who
+    return list(listed.values())
+
+
+def _example(value: Any) -> str:
+    try:
+        return "" if isinstance(value, BadInput) else _short(cells.text(value, ""))
+    except BadInput:
+        return "…"
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + "…"
+
+
+def _thumbnail(data: bytes) -> str:
+    images.name_of(data)
+    picture, file = images.legible(data), io.BytesIO()
+    picture.thumbnail((copies.LONGEST_SIDE["thumb"],) * 2)
+    picture.save(file, "JPEG")
+    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def _top(table: Table) -> Table:
+    return Table(table.name, table.folder, lambda: islice(table.read(), ROWS), table.unit, table.tool)
+
+
+def _items(found: readers.Readers, table: Table, problems: Problems) -> Rows:
+    media = Media(table.folder, _thumbnail, found.options.encoding, pages=SHOWN_IMAGES)
+    rows = [
+        {"id": record.key, "images": record.images[:SHOWN_IMAGES], "metadata": _example(record.metadata or "")}
+        | {name: _short(getattr(record, name)) for name in item_files.TEXTS}
+        for _, record in item_files.records(_top(table), found.checked_item_layout, media, problems)
+    ]
+    return Rows(kind="items", file=table.name, rows=[row for at, row in enumerate(rows) if row not in rows[:at]])
+
+
+def _answers(reader: answer_files.Reader, criteria: Mapping[str, Definition], problems: Problems) -> Rows:
+    rows = [
+        {"item_id": one.item, "who": one.who, "criterion": one.criterion, "text": _short(one.text), "error": one.error}
+        | {"value": criteria[one.criterion].value(one.level)}
+        for _, one in islice(reader.records(problems, _top(reader.table)), 2 * ROWS)
+    ]
+    return Rows(kind=reader.kind, file=reader.table.name, rows=rows)

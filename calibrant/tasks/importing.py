@@ -1,0 +1,15 @@
+from celery import shared_task
+
+from annotations.background import periodic
+from calibrant.importing import uploads, writing
+
+
+@shared_task
+def import_upload(pk: int) -> None:
+    uploads.work(pk)
+
+
+@periodic(10)
+def tend_imports() -> None:
+    uploads.tend()
+    writing.recover()

@@ -1,0 +1,39 @@
+import pytest
+
+from calibrant.importing import uploads
+from tests import factories
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def bring(cli, write):
+    """Writes a file and imports it by command. Gives the summary, or with `code=2` the message."""
+
+    def bring(kind, name, content, *flags, dataset="photos", code=0):
+        done = cli("import", kind, write(name, content), "--dataset", dataset, *flags, "--json")
+        assert done.code == code, done.err or done.out
+        return done.err if code else done.data
+
+    return bring
+
+
+@pytest.fixture
+def photos(db):
+    """Three items, under the criteria `correct` and `quality`."""
+    return factories.dataset(3, version=factories.rubric(factories.CORRECT, factories.QUALITY))
+
+
+@pytest.fixture
+def prompt_worker(monkeypatch, transactional_db):
+    """Each upload's job runs as soon as it is sent."""
+    monkeypatch.setattr(uploads, "_send", uploads.work)

@@ -1,0 +1,51 @@
+"""The least role that each route needs. A name with a method in front is an exception for that method."""
+
+_NAMES = {
+    None: "health join sign-in api-schema",
+    "service": """
+        home account sign-out token-revoke api-account api-password api-tokens api-token api-datasets
+        api-score api-score-batches api-score-batch
+    """,
+    "annotator": """
+        item-image api-next api-labels
+    """,
+    "engineer": """
+        dataset-new post:api-datasets dataset dataset-settings api-dataset-settings
+        items item item-send-back api-items api-item api-item-answers api-item-send-back api-export
+        quality pilot make-up api-quality api-pilot api-make-up
+        rubrics rubric rubric-new rubric-edit rubric-yaml
+        api-rubrics api-rubric api-rubric-yaml api-rubric-preview api-rubric-diff
+        judges judge judge-new judge-yaml judge-strands verdict
+        api-judges api-judge api-judge-yaml api-judge-prompt api-judge-try api-judge-strands api-providers api-verdict
+        runs run run-estimate run-progress api-runs api-run api-run-estimate api-run-failures
+        report confusion api-report api-confusion
+        gate policy live-judge attempt attempt-card attempt-json
+        api-gate api-policy api-promotions api-attempt api-attempt-cancel api-attempt-card
+        checks check-cases check-settings item-checks
+        api-checks api-check-cases api-check-settings api-ocr api-item-checks
+        lab lab-progress lab-compare lab-disagreements lab-slices lab-probes lab-escalation lab-examples lab-grid
+        lab-suggestions lab-suggestion
+        api-leaderboard api-compare api-disagreements api-slices api-probes api-probe-estimate api-annotator-test
+        api-escalation api-prices api-item-failure-modes api-item-example api-examples api-grid api-grid-estimate
+        api-suggestions api-suggestion
+        monitoring traffic scored scored-image api-monitoring api-production-settings api-traffic api-scored
+    """,
+    "lead": """
+        people person invitation-cancel audit
+        api-people api-person api-password-link api-link-name api-invitations api-invitation api-audit
+        api-leases api-asides dataset-delete api-dataset-delete
+        retire api-retire post:policy patch:api-policy post:live-judge post:api-promotions
+        alarm-acknowledge api-alarm-acknowledge api-move-audits api-scored-adopt patch:api-production-settings
+    """,
+}
+LEAST_ROLE = {name.replace(":", " "): role for role, names in _NAMES.items() for name in names.split()}
+
+# Routes to something that belongs to one person, with all who may reach it.
+OWNERS = {
+    "api-labels": ["ana"],
+    "api-token": ["ana", "lee"],
+    "token-revoke": ["ana", "lee"],
+    "item-image": ["eve", "lee"],
+}
+
+SHARED_BY_ALL_DATASETS = ("rubrics/", "judges/", "join/")

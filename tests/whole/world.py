@@ -1,0 +1,66 @@
+"""A restricted dataset with one of every kind of object that a route can name."""
+
+import re
+from types import SimpleNamespace
+
+from annotations import access, controls, invitations, queue, tokens
+from annotations.models import Invitation, Split
+from annotations.reading.incoming import ItemSpec
+from calibration.models.lab import Suggestion
+from calibration.models.monitoring import Alarm
+from calibration.models.scoring import ScoredItem
+from calibration.scoring import batches
+from tests import factories
+from tests.gate import helpers
+from tests.judges import making
+from tests.runs.helpers import judged
+
+DATASET, OPEN_TEXT, SEALED_TEXT = "zebra/set.1", "a quagga in development", "an okapi under seal"
+
+
+def build(team):
+    """Needs the `provider` fixture. Its members are ana, eve and sam; `objects` is keyed by a path's first segment."""
+    dataset = factories.dataset(name=DATASET)
+    studied = factories.add_items(dataset, 6, pictures=True, output=OPEN_TEXT, reference=OPEN_TEXT)
+    helpers.label(dataset, studied)
+    factories.add_items(dataset, 100, kind=Split.Kind.SEALED, output=SEALED_TEXT, pictures=True)
+    helpers.label(dataset, helpers.sealed(dataset))
+    version = making.version()
+    run = judged(dataset, version)
+    live = helpers.make_live(dataset, version, team.lee)
+    batch = batches.submit(team.sam, dataset, [ItemSpec(output=OPEN_TEXT)])
+    while batches.work(batch.pk):
+        pass
+    factories.add_items(dataset, 3, pictures=True, output=OPEN_TEXT)
+    assignment = queue.take(dataset, team.ana)[0]
+    controls.set_members(None, dataset, restricted=True, members=[team.ana, team.eve, team.sam])
+    tokens.issue(None, user=team.ana, name="laptop")
+    secret = invitations.invite(team.lee, "annotator")
+    criterion = dataset.rubric_version.criteria.first()
+    objects = {
+        "alarms": dataset.alarms.create(version=version, kind=Alarm.Kind.DRIFT, details={"sealed_rate": 0.1}),
+        "assignments": assignment,
+        "attempts": live.attempt,
+        "invitations": Invitation.objects.get(),
+        "items": access.development_items(dataset).get(pk=studied[0].pk),
+        "judges": version,
+        "people": team.ben,
+        "rubrics": dataset.rubric_version,
+        "runs": run,
+        "score-batches": batch,
+        "scored": ScoredItem.objects.get(),
+        "suggestions": Suggestion.objects.create(
+            dataset=dataset, version=version, base=version, criterion=criterion, question="So?", descriptions=["", ""]
+        ),
+        "tokens": team.ana.tokens.get(),
+        "verdicts": version.verdicts.get(item=studied[0]),
+    }
+    return SimpleNamespace(dataset=dataset, version=version, objects=objects, secret=secret)
+
+
+def arguments(world, path):
+    """Real values for the parameters of a path such as `items/{pk}/images/{number}`."""
+    values = {"d": DATASET, "number": 0, "secret": world.secret}
+    if named := re.search(r"([\w-]+)/\{(pk|id)\}", path):
+        values[named[2]] = world.objects[named[1]].pk
+    return {name: values[name] for name in re.findall(r"\{(\w+)\}", path)}
