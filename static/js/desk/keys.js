@@ -1,0 +1,66 @@
+// Turns key presses and clicks into a desk's actions.
+
+import { clearNotices } from "./page.js";
+
+const COMMANDS = {
+  enter: "submit",
+  arrowup: "previousQuestion",
+  arrowdown: "nextQuestion",
+  arrowleft: "back",
+  arrowright: "forward",
+  pageup: "scrollUp",
+  pagedown: "scrollDown",
+  s: "skip",
+  u: "undo",
+  c: "note",
+  h: "hard",
+  e: "correct",
+  a: "auto",
+  "?": "help",
+  "+": "zoomIn",
+  "=": "zoomIn",
+  "-": "zoomOut",
+  z: "fit",
+  r: "rotate",
+  f: "fullScreen",
+  i: "nextImage",
+};
+const WITH_SHIFT = { arrowleft: "panLeft", arrowright: "panRight", arrowup: "panUp", arrowdown: "panDown" };
+// Any other key acts once however long it is held, so that a resting finger cannot answer item after item.
+const REPEATING = /^(zoom|pan|scroll)/;
+
+/** `choiceFor(key)` gives the action of a key that answers a question. */
+export function listen(actions, choiceFor) {
+  document.addEventListener("click", (event) => {
+    const control = event.target.closest("button, input[type=checkbox], summary");
+    if (control && event.detail) control.blur(); // after a click, Enter submits and does not press it again
+    actions[control?.dataset.do]?.();
+  });
+  document.addEventListener("keydown", (event) => {
+    if (event.isComposing || !event.key || document.querySelector("dialog[open]")) return;
+    const action = actionFor(event, actions, choiceFor);
+    if (!action) return;
+    event.preventDefault();
+    if (!event.repeat || REPEATING.test(commandOf(event, keyOf(event)))) action();
+  });
+}
+
+function actionFor(event, actions, choiceFor) {
+  const key = keyOf(event);
+  const modified = event.ctrlKey || event.metaKey || event.altKey;
+  if (key === "escape") return event.target === document.body ? clearNotices : () => event.target.blur();
+  if (key === "enter" && modified) return actions.submit;
+  if (modified || event.target.matches("textarea, input:not([type=checkbox])")) return null;
+  if (key === "enter" && event.target.matches("a, button, summary")) return null;
+  return actions[commandOf(event, key)] ?? choiceFor(key);
+}
+
+function commandOf(event, key) {
+  return (event.shiftKey && WITH_SHIFT[key]) || COMMANDS[key];
+}
+
+/** On a Cyrillic or Arabic layout, say, a key is known by its place on the keyboard. */
+function keyOf({ key, code }) {
+  const place = /^(?:Key|Digit)(.)$/.exec(code)?.[1];
+  return (place && /[^ -~]/.test(key) ? place : key).toLowerCase();
+}
