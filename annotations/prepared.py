@@ -12,12 +12,12 @@ from django.db.models.query import ModelIterable
 class _Argument(Expression):
     output_field: Field = Field()
 
-    def __init__(self, place: int) -> None:
+    def __init__(self, place: int, is_collection: bool) -> None:
         super().__init__()
-        self.place = place
+        self.place, self.is_collection = place, is_collection
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        return "%s", [self]
+        return "(%s)" if self.is_collection else "%s", [self]
 
 
 def prepared(build: Callable[..., QuerySet[Any, Any]]) -> Callable[..., list[Any]]:
@@ -29,7 +29,7 @@ def prepared(build: Callable[..., QuerySet[Any, Any]]) -> Callable[..., list[Any
 
     @cache
     def compiled(collections: tuple[bool, ...]) -> tuple[Any, str, Any, Any, Any]:
-        query = build(*[[_Argument(n)] if many else _Argument(n) for n, many in enumerate(collections)])
+        query = build(*[_Argument(n, many) for n, many in enumerate(collections)])
         compiler: Any = query.query.get_compiler(query.db)
         sql, parameters = compiler.as_sql()
         converters = compiler.get_converters([column for column, *_ in compiler.select])

@@ -17,7 +17,7 @@ HARD_REASONS = ["Blurred", "Odd layout", "Rubric unclear"]
 def _frame(request: Request, dataset: Dataset, template: str) -> HttpResponse:
     config = {
         "dataset": dataset.name,
-        "person": request.user.name,
+        "person": request.user.username,
         "api": reverse("api-next", args=[dataset.name]).removesuffix("next"),
         "openedAt": timezone.now(),
     }

@@ -7,10 +7,12 @@ _NAMES = {
         api-score api-score-batches api-score-batch
     """,
     "annotator": """
-        item-image api-next api-labels
+        item-image desk api-next api-hand api-release api-history api-skips api-pace
+        api-assignment api-labels api-skip api-undo
     """,
     "engineer": """
         dataset-new post:api-datasets dataset dataset-settings api-dataset-settings
+        adjudicate api-disputes api-rulings
         items item item-send-back api-items api-item api-item-answers api-item-send-back api-export
         quality pilot make-up api-quality api-pilot api-make-up
         rubrics rubric rubric-new rubric-edit rubric-yaml
@@ -42,7 +44,7 @@ LEAST_ROLE = {name.replace(":", " "): role for role, names in _NAMES.items() for
 
 # Routes to something that belongs to one person, with all who may reach it.
 OWNERS = {
-    "api-labels": ["ana"],
+    **{name: ["ana"] for name in ("api-assignment", "api-labels", "api-skip", "api-undo")},
     "api-token": ["ana", "lee"],
     "token-revoke": ["ana", "lee"],
     "item-image": ["eve", "lee"],

@@ -7,6 +7,7 @@ import { fromCriterion, NO_VALUE } from "./questions.js";
 import { call } from "./server.js";
 
 const HAND = 4; // the item on show, and three that are loaded ahead
+const MOST_HELD = 10;
 const RECOUNT_MS = 15_000;
 const AWAY_MS = 15 * 60_000; // after so long without an answer, leases are left to run out
 
@@ -33,7 +34,8 @@ class Labelling extends Desk {
   async refill() {
     if (this.hand.length && performance.now() - this.lastShown > AWAY_MS) return;
     const known = this.hand.map(({ subject }) => subject);
-    const { held, tasks, reason } = await call("POST", `${config.api}hand`, { count: HAND, known, html: true });
+    const count = Math.min(MOST_HELD, Math.max(HAND, known.length)); // undoing adds to the hand
+    const { held, tasks, reason } = await call("POST", `${config.api}hand`, { count, known, html: true });
     // The item on show stays even if its lease has gone: the server keeps the answer, and says whether it counts.
     this.hand = this.hand.filter(({ subject }, place) => !place || held.includes(subject) || !known.includes(subject));
     this.deal(tasks.map(toSheet));
@@ -112,7 +114,7 @@ class Labelling extends Desk {
   /** Let others have the items that were only loaded ahead. */
   release() {
     const assignments = this.hand.slice(1).map(({ subject }) => subject);
-    call("POST", `${config.api}release`, { assignments: assignments.slice(-10) }, { keepalive: true }).catch(() => {});
+    call("POST", `${config.api}release`, { assignments: assignments.slice(-MOST_HELD) }, { keepalive: true }).catch(() => {});
   }
 
   #act(sheet, act, state, body) {

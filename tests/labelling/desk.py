@@ -1,0 +1,33 @@
+"""Drives a desk in Chromium, by keyboard."""
+
+from annotations.models import Label
+
+
+def open_desk(page, name="photos", desk="label"):
+    page.goto(f"/datasets/{name}/{desk}")
+    return shown(page)
+
+
+def shown(page, other_than=""):
+    """The id of the item on show, once its images are there."""
+    page.wait_for_function(
+        """(before) => { const work = document.getElementById("work");
+          return !work.hidden && work.dataset.item !== before && !work.querySelector("img[hidden]"); }""",
+        arg=other_than,
+    )
+    return page.get_attribute("#work", "data-item")
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def saved(page):
+    page.get_by_text("All saved").wait_for()
+
+
+def votes(**filters):
+    """Each vote's value by item id and criterion."""
+    rows = Label.objects.filter(status="vote", **filters).select_related("item", "definition")
+    return {(row.item.key, row.definition.key): row.definition.value(row.level) for row in rows}
