@@ -7,12 +7,13 @@ _NAMES = {
         api-score api-score-batches api-score-batch
     """,
     "annotator": """
-        item-image desk api-next api-hand api-release api-history api-skips api-pace
+        dataset api-overview item-image desk api-next api-hand api-release api-history api-skips api-pace
         api-assignment api-labels api-skip api-undo
     """,
     "engineer": """
-        dataset-new post:api-datasets dataset dataset-settings api-dataset-settings
+        dataset-new post:api-datasets dataset-settings api-dataset-settings
         adjudicate api-disputes api-rulings
+        files upload api-imports api-uploads api-upload api-upload-preview api-upload-import
         items item item-send-back api-items api-item api-item-answers api-item-send-back api-export
         quality pilot make-up api-quality api-pilot api-make-up
         rubrics rubric rubric-new rubric-edit rubric-yaml
@@ -45,6 +46,7 @@ LEAST_ROLE = {name.replace(":", " "): role for role, names in _NAMES.items() for
 # Routes to something that belongs to one person, with all who may reach it.
 OWNERS = {
     **{name: ["ana"] for name in ("api-assignment", "api-labels", "api-skip", "api-undo")},
+    **{name: ["eve"] for name in ("upload", "api-upload", "api-upload-preview", "api-upload-import")},
     "api-token": ["ana", "lee"],
     "token-revoke": ["ana", "lee"],
     "item-image": ["eve", "lee"],

@@ -3,9 +3,12 @@
 import re
 from types import SimpleNamespace
 
+from django.core.files.base import ContentFile
+
 from annotations import access, controls, invitations, queue, tokens
 from annotations.models import Invitation, Split
 from annotations.reading.incoming import ItemSpec
+from calibrant.importing import uploads
 from calibration.models.lab import Suggestion
 from calibration.models.monitoring import Alarm
 from calibration.models.scoring import ScoredItem
@@ -53,6 +56,7 @@ def build(team):
             dataset=dataset, version=version, base=version, criterion=criterion, question="So?", descriptions=["", ""]
         ),
         "tokens": team.ana.tokens.get(),
+        "uploads": uploads.receive(team.eve, dataset, [ContentFile(b"id,output\nnew,Text", name="more.csv")]),
         "verdicts": version.verdicts.get(item=studied[0]),
     }
     return SimpleNamespace(dataset=dataset, version=version, objects=objects, secret=secret)
@@ -60,7 +64,7 @@ def build(team):
 
 def arguments(world, path):
     """Real values for the parameters of a path such as `items/{pk}/images/{number}`."""
-    values = {"d": DATASET, "number": 0, "secret": world.secret}
+    values = {"d": DATASET, "number": 1, "secret": world.secret}
     if named := re.search(r"([\w-]+)/\{(pk|id)\}", path):
         values[named[2]] = world.objects[named[1]].pk
     return {name: values[name] for name in re.findall(r"\{(\w+)\}", path)}
