@@ -110,8 +110,12 @@ class Site:
     def command(self, *arguments):
         return [sys.executable, str(ROOT / "manage.py"), *map(str, arguments)]
 
-    def run(self, *arguments):
-        return subprocess.run(self.command(*arguments), env=self.env, capture_output=True, text=True, timeout=600)
+    def run(self, *arguments, limits=""):
+        """`limits` are flags of the shell's `ulimit`, such as `-t 60`."""
+        capped = ["bash", "-c", f'ulimit {limits} && exec "$@"', "-"] if limits else []
+        return subprocess.run(
+            capped + self.command(*arguments), env=self.env, capture_output=True, text=True, timeout=600
+        )
 
     def json(self, *arguments, exit_code=0):
         done = self.run(*arguments, "--json")

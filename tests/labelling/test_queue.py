@@ -1,13 +1,18 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import timedelta
 
+import requests
 from django.db import connection
 from django.db.models import Count
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from annotations import labels, queue
 from annotations.models import Assignment, Gold, Label
 from tests import factories
+from tests.servers import wait_for
 
 
 def test_eight_people_leave_exactly_two_labels_on_each_item(transactional_db):
@@ -52,3 +57,51 @@ def test_a_repeated_request_counts_once_and_a_stale_tab_is_told(team, api):
 
     assert [send("yes"), send("yes"), send("no"), send("no")] == ["saved", "unchanged", "stale", "stale"]
     assert list(Label.objects.order_by("pk").values_list("level", "status")) == [(1, "vote"), (0, "kept")]
+
+
+def test_the_pilot_comes_first_and_pairs_are_completed_before_new_items(team):
+    dataset = factories.dataset(100, sealed_share=0.5)
+    pilot = [factories.label_next(dataset, team.ana).item for _ in range(30)]
+    assert {item.split.kind for item in pilot} == {"development"}
+    later = [factories.label_next(dataset, team.ana).item for _ in range(5)]
+    assert [factories.label_next(dataset, team.ben).item for _ in range(35)] == pilot + later
+
+
+def test_an_answer_costs_the_same_queries_however_many_items_there_are(team, api):
+    dataset, ana, counts = factories.dataset(3), api(team.ana), []
+    for _ in range(2):
+        assignment = ana.post("datasets/photos/next").json()["assignment"]
+        with CaptureQueriesContext(connection) as queries:
+            ana.post(f"assignments/{assignment}/labels", {"values": {"correct": "yes"}})
+        counts.append(len(queries))
+        factories.add_items(dataset, 200)
+    assert counts[0] == counts[1]
+
+
+def test_a_killed_server_has_every_label_that_it_acknowledged(site, tmp_path):
+    (tmp_path / "items.csv").write_text("output\n" + "\n".join(f"Text {n}" for n in range(900)))
+    (tmp_path / "rubric.yaml").write_text(json.dumps({"key": "captions", "criteria": [factories.CORRECT]}))
+    site.json("rubric", "add", tmp_path / "rubric.yaml")
+    site.json("import", "items", tmp_path / "items.csv", "--dataset", "d", "--rubric", "captions", "--sealed-share", 0)
+    tokens = {name: site.json("user", "add", name, "--role", "annotator")["token"] for name in ("ana", "ben", "cy")}
+    acknowledged = []
+
+    def work(name):
+        def post(path, **body):
+            return requests.post(
+                f"{server.url}/api/v1/{path}", json=body, headers={"Authorization": f"Bearer {tokens[name]}"}
+            ).json()
+
+        with suppress(requests.RequestException):
+            task = post("datasets/d/next")
+            while task["assignment"]:
+                following = post(f"assignments/{task['assignment']}/labels", values={"correct": "yes"})["next"]
+                acknowledged.append((task["item"]["id"], name))
+                task = following
+
+    with ThreadPoolExecutor(3) as pool, site.serve() as server:
+        pool.map(work, tokens)
+        wait_for(lambda: len(acknowledged) > 60)
+    stored = [(row["item_id"], row["annotator"]) for row in site.json("export", "labels", "--dataset", "d")]
+    assert set(acknowledged) <= set(stored)
+    assert len(set(stored)) == len(stored) <= len(acknowledged) + 3
