@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 
 from django.db import connection, transaction
 
@@ -41,11 +41,16 @@ def writing(scope: str | None = None) -> Iterator[None]:
     Keep the block short, and never call a provider inside it.
     """
     sqlite = connection.vendor == "sqlite"
-    with _sqlite_writer if sqlite and not connection.in_atomic_block else nullcontext(), transaction.atomic():
-        if scope and not sqlite:
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [scope])
-        yield
+    with ExitStack() as turn:
+        if queues := sqlite and not connection.in_atomic_block:
+            turn.enter_context(_sqlite_writer)
+        with transaction.atomic():
+            if queues:
+                transaction.on_commit(turn.close)  # ahead of other hooks, which may wait for a broker or write again
+            if scope and not sqlite:
+                with connection.cursor() as cursor:
+                    cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [scope])
+            yield
 
 
 @contextmanager
