@@ -33,7 +33,7 @@ def invite(actor: Actor, role: str, name: User | None = None) -> str:
     if name and (not name.imported or name.linked_to_id):
         raise Refused(f"{name} already has an account.")
     with writing("people"):
-        audit.record(actor, "invitation.created", role=role, **({"person": name.username} if name else {}))
+        audit.record(actor, "invitation.created", None, role=role, **({"person": name.username} if name else {}))
         return _create(LIFETIME, role=role, user=name, created_by=actor)
 
 

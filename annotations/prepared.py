@@ -16,8 +16,8 @@ class _Argument(Expression):
         super().__init__()
         self.place, self.is_collection = place, is_collection
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        return "(%s)" if self.is_collection else "%s", [self]
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        return "(%s)" if self.is_collection else "%s", (self,)
 
 
 def prepared(build: Callable[..., QuerySet[Any, Any]]) -> Callable[..., list[Any]]:

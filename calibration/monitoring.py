@@ -63,7 +63,9 @@ def _volume(traffic: QuerySet[ScoredItem], since: datetime, days: int) -> dict[s
     }
     found = {row["day"]: row for row in traffic.values(day=TruncDate("created_at")).annotate(**measures)}
     dates = [timezone.localdate(since) + timedelta(days=n) for n in range(days)]
-    daily = [dict.fromkeys(measures, 0) | found.get(day, {}) | {"day": day.isoformat()} for day in dates]
+    daily: list[dict[str, Any]] = [
+        dict.fromkeys(measures, 0) | found.get(day, {}) | {"day": day.isoformat()} for day in dates
+    ]
     for row in daily:
         row["cost"] = row.pop("dollars")
     totals = {name: sum(row[name] for row in daily) for name in ("items", "failed", "audited", "unpriced", "cost")}

@@ -49,7 +49,7 @@ def _matching(dataset: Dataset, choice: Choice) -> QuerySet[Any]:
     item = OuterRef("audit_item")
     wanted, disputed = Opening.objects.filter(item=item), Gold.objects.filter(item=item, state=Gold.State.DISPUTED)
     found = found.annotate(
-        being_labelled=Exists(wanted) | Exists(disputed) | Exists(queue.held(dataset).filter(item=item))
+        being_labelled=Q(Exists(wanted)) | Q(Exists(disputed)) | Q(Exists(queue.held(dataset).filter(item=item)))
     )
     if choice.judge:
         key, number = split_version(choice.judge)

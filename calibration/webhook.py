@@ -19,7 +19,7 @@ TIMEOUT_SECONDS = 10
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *_: object) -> None:  # type: ignore[override]
+    def redirect_request(self, *_: object) -> None:
         """A redirect would turn the POST into a GET, and so lose the alarm."""
 
 

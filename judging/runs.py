@@ -99,7 +99,8 @@ def start(
     split = split or dataset.split(Split.Kind.DEVELOPMENT)
     chosen = Item.objects.filter(split=split)
     if items is not None:
-        chosen = chosen.filter(pk__in=items.values("pk") if isinstance(items, QuerySet) else list(items))
+        ids: Iterable[Any] = items.values("pk") if isinstance(items, QuerySet) else list(items)
+        chosen = chosen.filter(pk__in=ids)
     estimate = plan(version, chosen, trial=trial, batch=batch).estimate
     run = Run(dataset=dataset, split=split, version=version, trial=trial, probe=probe, started_by=actor)
     run.endpoint = harness.endpoint(version)

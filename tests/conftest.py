@@ -142,6 +142,29 @@ def shared():
     return folder
 
 
+@pytest.fixture
+def vector(shared):
+    """Gives a named case's input, expected values and tolerance for intervals."""
+    cases = {case["id"]: case for case in json.loads((shared / "statistics-vectors.json").read_text())["vectors"]}
+    return lambda name: (cases[name]["input"], cases[name]["expected"], cases[name].get("monte_carlo_tolerance"))
+
+
+@pytest.fixture
+def load(shared, cli):
+    """Imports a public data set, with its labels and verdicts, as the dataset `d`."""
+
+    def run(name, share):
+        folder = shared / "data" / name
+        rubric = cli("rubric", "add", folder / "rubric.yaml", "--json").data["rubric"]
+        options = ["--rubric", rubric, "--sealed-share", share]
+        assert cli("import", "items", folder / "items.jsonl", "--dataset", "d", *options).code == 0
+        for kind in ("labels", "verdicts"):
+            assert cli("import", kind, folder / f"{kind}.csv", "--dataset", "d").code == 0
+        return folder
+
+    return run
+
+
 @pytest.fixture(scope="session")
 def browser():
     from playwright.sync_api import sync_playwright

@@ -1,5 +1,6 @@
 """One item as an API request gives it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import Field
@@ -27,6 +28,6 @@ class ItemSpec(Spec):
     environment_state: Text | None = None
     metadata: dict[str, Any] | None = None
 
-    def to_item(self) -> Item:
-        """An unsaved item whose images are stored. It may fetch URLs, so call it outside any transaction."""
-        return item_files.record(dict(self), _LAYOUT, Media(Folder())).build()
+    def to_item(self, keep: Callable[[bytes], str]) -> Item:
+        """An unsaved item whose images `keep` stores. It may fetch URLs, so call it outside any transaction."""
+        return item_files.record(dict(self), _LAYOUT, Media(Folder(), keep)).build()

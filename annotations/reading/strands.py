@@ -36,12 +36,12 @@ def view(
         lists = (chain(values(f"{name}.item"), repeat(None)) for name in _LISTS if kind == "verdicts")
         for (number, case), *result in zip(table.read(), *lists, strict=False):
             try:
-                if is_report and case.get("actual_output") is None:  # type: ignore[union-attr]
+                if is_report and case.get("actual_output") is None:
                     remarks["Rows whose task failed, so that there is no output to judge"] += kind == "items"
                 elif kind == "items":
-                    yield number, _item(case)  # type: ignore[arg-type]
+                    yield number, _item(case)
                 else:
-                    yield number, _verdict(case, criteria, criterion, *result)  # type: ignore[arg-type]
+                    yield number, _verdict(case, criteria, criterion, *result)
             except BadInput as error:
                 yield number, error
             except (AttributeError, KeyError, TypeError):

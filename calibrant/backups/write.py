@@ -39,7 +39,7 @@ def write(actor: Actor, file: IO[bytes]) -> layout.Manifest:
 
 def _write_table(archive: zipfile.ZipFile, model: type[Model]) -> layout.TableEntry:
     entry = layout.TableEntry(columns=[field.attname for field in model._meta.concrete_fields], rows=0)
-    rows = QuerySet(model).order_by("pk").values_list(*entry.columns)
+    rows: QuerySet = QuerySet(model).order_by("pk").values_list(*entry.columns)
     encode = json.JSONEncoder(default=str).encode
     with archive.open(layout.table_member(model._meta.db_table), "w", force_zip64=True) as member:
         for chunk in upkeep.chunks(rows.iterator(upkeep.CHUNK)):

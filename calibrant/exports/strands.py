@@ -41,7 +41,7 @@ def export(actor: Actor, version: JudgeVersion) -> EvaluatorFile:
     if not criteria:
         raise Refused(f"Strands Evals scores from 0 to 1, and no scale of {version.rubric_version} has an order.")
     own = None if version.is_recorded else judges.spec_of(version)
-    spec = own if isinstance(own, ModelSpec) else ModelSpec.model_construct()
+    spec = own if isinstance(own, ModelSpec) else ModelSpec.model_construct()  # type: ignore[call-arg]
     evaluators = [_evaluator(version, spec, criterion) for criterion in criteria]
     cautions = [NOT_CALIBRATED, *_left_out(version, spec)]
     if spec is not own:

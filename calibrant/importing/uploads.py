@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from celery import current_app
 from django.core.files import File
@@ -74,7 +74,7 @@ def _pack(files: Sequence[File], packed: IO[bytes]) -> File:
 def opened(upload: Upload) -> Iterator[sources.Source]:
     if not default_storage.exists(upload.path):
         raise Refused("The file is no longer on the server. Upload it again.")
-    with sources.uploaded(upload.name, lambda: default_storage.open(upload.path).file) as source:
+    with sources.uploaded(upload.name, lambda: cast(IO[bytes], default_storage.open(upload.path).file)) as source:
         yield source
 
 

@@ -100,6 +100,7 @@ class Verdicts:
 def _recorded(batch: Import, name: str) -> JudgeVersion:
     if version := _existing(batch.dataset, batch.rubric_version, name):
         return version
+    assert batch.rubric_version is not None
     judge, _ = Judge.objects.get_or_create(dataset=batch.dataset, key=_key(name))
     return judge.versions.create(
         number=judge.versions.count() + 1,

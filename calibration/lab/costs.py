@@ -54,7 +54,7 @@ def by_item(dataset: Dataset, version: JudgeVersion) -> dict[int, float]:
     return {look["item"]: look["dollars"] for look in _looks(dataset, version) if not look["unpriced"]}
 
 
-def _looks(dataset: Dataset, version: JudgeVersion, limit: int | None = None) -> QuerySet[Any, dict[str, Any]]:
+def _looks(dataset: Dataset, version: JudgeVersion, limit: int | None = None) -> QuerySet[Any, Any]:
     """The calls behind each standing verdict, repairs and tool rounds included, summed by item."""
     first = version.rubric_version.criteria[0].definition_id
     verdicts = Verdict.objects.filter(

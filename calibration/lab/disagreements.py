@@ -75,7 +75,8 @@ class Listing:
         said: dict[tuple[type, int], list[Any]] = defaultdict(list)
         verdicts = Verdict.objects.filter(**on_these).select_related("version__judge", "member__judge")
         shown = filter(None, [(self.row.version, MAIN_TRIAL), self.other])
-        for rows in [labels, rulings, *(verdicts.filter(version=version, trial=trial) for version, trial in shown)]:
+        kinds: list[Any] = [labels, rulings, *(verdicts.filter(version=one, trial=trial) for one, trial in shown)]
+        for rows in kinds:
             for one in rows:
                 said[rows.model, one.item_id].append(one)
         golds = Gold.objects.filter(**on_these).select_related("item", "definition")

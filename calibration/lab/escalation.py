@@ -175,7 +175,7 @@ class WhatIf:
     @property
     def difference(self) -> Figure | None:
         """The chosen rule's kappa minus that of `then` alone."""
-        return self.chosen and paired.difference(self._then, self.chosen.sample)
+        return paired.difference(self._then, self.chosen.sample) if self.chosen else None
 
     @property
     def sentence(self) -> str:

@@ -65,7 +65,8 @@ class Leaderboard:
         self.scope, self.key = scope, scope.key(criterion)
         self.policy = policy.in_force(scope.dataset)
         self.live = promotions.live(scope.dataset)
-        self.leader, *others = scope.ranking(self.key) or [None]
+        ranking = scope.ranking(self.key)
+        self.leader, others = next(iter(ranking), None), ranking[1:]
         self.leads = [
             Contrast(scope, row.version, self.leader.version, self.leader.criterion)
             for row in others[:CHALLENGERS]

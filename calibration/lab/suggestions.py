@@ -105,7 +105,7 @@ def _case(number: int, case: disagreements.Case, criterion: Criterion) -> str:
 
 def _read(reply: dict[str, Any], levels: list[str]) -> tuple[str, list[str]]:
     given = reply["descriptions"]
-    texts = [reply["question"], *(given.get(level) if isinstance(given, dict) else None for level in levels)]
+    texts: list[Any] = [reply["question"], *(given.get(level) if isinstance(given, dict) else None for level in levels)]
     if not all(isinstance(text, str) for text in texts) or not texts[0].strip():
         raise ProviderFault("The model's draft lacks the question, or a description of each value.", "rejected")
     question, *descriptions = (text.strip() for text in texts)
@@ -141,7 +141,9 @@ def save(actor: Actor, suggestion: Suggestion, wording: Wording) -> None:
     if len(descriptions) != len(levels):
         raise BadInput(f"descriptions: give one for each of {', '.join(levels)}.")
     before = RubricSpec.of(old.version)
-    fields = before.model_dump() | {"note": f"Rewords {old.key} of {old.version}, from a model's draft."}
+    fields: dict[str, Any] = before.model_dump() | {
+        "note": f"Rewords {old.key} of {old.version}, from a model's draft."
+    }
     fields["criteria"][old.position] |= {"question": question, "levels": dict(zip(levels, descriptions, strict=True))}
     spec = validate(fields, RubricSpec)
     if spec.criteria == before.criteria:
@@ -162,7 +164,7 @@ def save(actor: Actor, suggestion: Suggestion, wording: Wording) -> None:
 def gain(actor: Actor, suggestion: Suggestion) -> comparison.Comparison | None:
     """The saved version against the one that it came from, on the pictures that the model did not read."""
     saved = suggestion.saved_version
-    return saved and comparison.compare(actor, suggestion.dataset, suggestion.base, saved)
+    return comparison.compare(actor, suggestion.dataset, suggestion.base, saved) if saved else None
 
 
 def recent(dataset: Dataset) -> list[Suggestion]:

@@ -43,7 +43,7 @@ def _draw(random: np.random.Generator, counts: Array, draws: int) -> Array:
     return stack
 
 
-def around(estimate: float, draws: Array, n: int) -> Figure:
+def around(estimate: float | Array, draws: Array, n: int) -> Figure:
     """The estimate with the middle 95% of the draws, extended to include it."""
     value = float(estimate)
     low, high = np.nanquantile(draws, [0.025, 0.975])

@@ -104,7 +104,8 @@ def probing(request: Request, scope: "Scope") -> HttpResponse:
         return again(request)
     results, cards = probes.results(dataset, row.version), []
     for name, description in probes.PROBES.items():
-        card = {"name": name, "description": description, "results": [one for one in results if one.probe == name]}
+        card: dict[str, object] = {"name": name, "description": description}
+        card["results"] = [one for one in results if one.probe == name]
         if not row.version.is_recorded:
             try:
                 card["plan"] = probes.plan(request.user, dataset, validate(wanted | {"probe": name}, NewProbe))

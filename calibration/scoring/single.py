@@ -67,8 +67,8 @@ def score(
         try:
             with retention.watching_images(live) as keep:
                 item = calling.within(deadline - time.monotonic(), lambda: spec.to_item(keep))
-        except ProviderFault as fault:
-            raise NotScored(fault.kind, "The item's images were not fetched and read in time.") from fault
+        except ProviderFault as late:
+            raise NotScored(late.kind, "The item's images were not fetched and read in time.") from late
         scored = scorer.row_for(item, live, requested_by=actor, idempotency_key=key, request_hash=request_hash)
         with writing(admission.lock_name(dataset)):
             if earlier := _earlier_answer(under_key, request_hash):

@@ -126,8 +126,8 @@ def regressions(
     Groups are matched by name. Where none matches, as with a new model's name, the two files are compared whole.
     """
     old, new = _grouped(before), _grouped(after)
-    matched = {group: (old[group], new[group]) for group in old if group in new} or {EVERYTHING: (before, after)}
-    for group, sides in matched.items():
+    matched = {group: (old[group], new[group]) for group in old if group in new}
+    for group, sides in (matched or {EVERYTHING: (list(before), list(after))}).items():
         # Or a system could hide its bad outputs by making the judge fail on them.
         answered = [[rates.Observation(e.input, e.picture, float(not e.error)) for e in side] for side in sides]
         watched: list[tuple[str | None, str, list[list[rates.Observation]]]] = [(None, "answer_rate", answered)]

@@ -55,9 +55,11 @@ class Grade:
         """A row for each value that the output has or lacks. `outcome` and `grounded` are None where not checked."""
         rows = [(one.path, one.value, one.expected, one.outcome, one.match) for one in self.fields]
         listed = {row[:2] for row in rows}
-        others = [(leaf.path, values.as_text(leaf.value)) for leaf in self.values]
+        others: list[tuple[str, str | None]] = [(leaf.path, values.as_text(leaf.value)) for leaf in self.values]
         others += [(breach.path, None) for breach in self.breaches if breach.value is None]
-        grounded = {leaf[1:]: True for leaf in self.checked} | {leaf[1:]: False for leaf in self.hallucinations}
+        grounded: dict[Any, bool] = {leaf[1:]: True for leaf in self.checked} | {
+            leaf[1:]: False for leaf in self.hallucinations
+        }
         rules = {(breach.path, breach.value): breach.rule for breach in self.breaches}
         ambiguous = {leaf[1:] for leaf in self.ambiguous_dates}
         return [

@@ -154,7 +154,7 @@ def _count_overlap(found: Findings, graded: Grade, output: str, reference: str, 
         found.overlap = dict.fromkeys(_CONTENT, graded.similarity)
     if words and known:
         supported = sum(word in known for word in words) / len(words)
-        found.overlap = {"overall": supported, "accuracy": supported} | found.overlap | {"faithfulness": supported}
+        found.overlap = {"overall": supported, "accuracy": supported, **found.overlap, "faithfulness": supported}
     found.measured |= found.overlap.keys()
 
 

@@ -15,20 +15,6 @@ PUBLISHED_SPEARMAN = {
 }
 
 
-@pytest.fixture
-def load(shared, cli):
-    def run(name, share):
-        folder = shared / "data" / name
-        rubric = cli("rubric", "add", folder / "rubric.yaml", "--json").data["rubric"]
-        options = ["--rubric", rubric, "--sealed-share", share]
-        assert cli("import", "items", folder / "items.jsonl", "--dataset", "d", *options).code == 0
-        for kind in ("labels", "verdicts"):
-            assert cli("import", kind, folder / f"{kind}.csv", "--dataset", "d").code == 0
-        return folder
-
-    return run
-
-
 def test_the_formula_report(load, cli):
     load("formula-extraction", 0)
     report = cli("report", "--dataset", "d", "--json").data

@@ -1,6 +1,5 @@
 """The published and constructed cases for the gate, its intervals and the people's agreement."""
 
-import json
 
 import numpy as np
 import pytest
@@ -10,12 +9,6 @@ from calibration.metrics.ratings import FAILED, Ratings
 from calibration.metrics.thresholds import Thresholds
 
 DEFAULT = Thresholds()
-
-
-@pytest.fixture
-def vector(shared):
-    cases = {case["id"]: case for case in json.loads((shared / "statistics-vectors.json").read_text())["vectors"]}
-    return lambda name: (cases[name]["input"], cases[name]["expected"], cases[name].get("monte_carlo_tolerance"))
 
 
 def close(value):

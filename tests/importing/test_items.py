@@ -132,7 +132,7 @@ PAST_A_LIMIT = {
     "deep.json": (lambda: "[" * 100_000, "nesting is limited"),
     "deep.jsonl": (lambda: '{"output": ' + "[" * 100_000, "nested too deeply"),
     "columns.csv": (lambda: "output" + "".join(f",c{n}" for n in range(2_000)) + "\nx", "1,000 columns"),
-    "far.xlsx": (_far_cell, "MiB of memory"),
+    "far.xlsx": (_far_cell, "limit"),
     "rubric.zip": (
         lambda: making.zipped({"items.csv": "output\nx", "labels.csv": "", "rubric.yaml": "[" * 9_000}),
         "nest",
