@@ -5,7 +5,8 @@ import platform
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -50,17 +51,40 @@ def resident_mib(pid: int) -> float:
     return sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]) / MIB
 
 
+def timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def watch(pid: int, work: Callable[[], object]) -> Usage:
+    """The time that the work takes, and that process's peak memory meanwhile, sampled every 50 ms."""
+    peak = 0.0
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(timed, work)
+        while not running.done():
+            with suppress(psutil.Error):
+                peak = max(peak, resident_mib(pid))
+            wait([running], 0.05)
+    return Usage(running.result(), peak)
+
+
 def measure(command: Sequence[str], env: Mapping[str, str] | None = None) -> Usage:
-    """Run a command to its end, with its output discarded. Memory is sampled every 20 ms."""
-    start, peak = time.perf_counter(), 0.0
+    """Run a command to its end, with its output discarded."""
     process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, resident_mib(process.pid))
-        time.sleep(0.02)
+    usage = watch(process.pid, process.wait)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return Usage(time.perf_counter() - start, peak)
+    return usage
+
+
+def print_side_by_side(ours: Mapping[str, tuple[float, str]], theirs: Mapping[str, tuple[float, str]]) -> None:
+    """Each measure is a cost, or 0 where none compares, with the words for it."""
+    rows = []
+    for name, (cost, words) in ours.items():
+        their_cost, their_words = theirs.get(name, (0, ""))
+        rows.append([name, their_words, words, f"{their_cost / cost:.1f}" if cost and their_cost else ""])
+    print_table(["Measure", "Label Studio", "Calibrant", "Times better"], rows)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -38,7 +38,9 @@ def compare(output: Any, reference: Any, settings: CheckSettings, name: str = ""
     elif _is_value(output) and _is_value(reference):
         match = values.match(output, reference, field, settings)
         right = match in (Match.SAME, Match.WITHIN_TOLERANCE) and not field_rules.breach(output, field, settings)
-        yield Compared(name, path, CORRECT if right else WRONG, *map(values.as_text, (output, reference)), match)
+        yield Compared(
+            name, path, CORRECT if right else WRONG, values.as_text(output), values.as_text(reference), match
+        )
     else:
         for leaf in documents.leaves(reference, settings, name, path):
             yield Compared(leaf.name, leaf.path, MISSING, None, values.as_text(leaf.value))

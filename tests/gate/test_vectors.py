@@ -1,6 +1,5 @@
 """The published and constructed cases for the gate, its intervals and the people's agreement."""
 
-
 import numpy as np
 import pytest
 
