@@ -1,4 +1,4 @@
-"""Drives Label Studio's default server, from a virtual environment of its own, with the requests that its page sends."""
+"""Drives Label Studio, installed in a virtual environment of its own, with the requests that its page sends."""
 
 import json
 import os

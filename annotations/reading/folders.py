@@ -77,6 +77,8 @@ class Zipped(Folder):
             raise BadInput(f"a ZIP is limited to {limits.ZIP_ENTRIES:,} files.")
         if sum(member.file_size for member in members) > limits.UNPACKED_BYTES:
             raise BadInput(f"a ZIP is limited to {limits.UNPACKED_BYTES // limits.MIB:,} MiB when unpacked.")
+        if any(member.header_offset < 0 for member in members):
+            raise BadInput("the ZIP is damaged (part of it is missing).")
         if any(member.flag_bits & 1 for member in members):
             raise BadInput("the ZIP has a password. Pack it again without one.")
         if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):

@@ -44,10 +44,13 @@ def layout(table: Table, mapping: columns.Map, spoken_for: Collection[str] = ())
         return columns.for_items(table.columns, mapping, spoken_for)
 
 
-def check(table: Table, mapping: columns.Map, found: Layout) -> Layout:
-    """An item needs an output, unless the mapping leaves it out or a Label Studio task is an image and no more."""
+def check(table: Table, mapping: columns.Map, found: Layout, answers: Collection[str] = ()) -> Layout:
+    """An item needs an output, unless the mapping leaves it out or a Label Studio task is an image and no more.
+
+    `answers` names the criteria, which a flat export has among its columns.
+    """
     texts = [name for name in table.columns if name not in ("id", "task") and not columns.holds_images(name)]
-    only_images = table.tool == label_studio.TOOL and found.used >= set(texts)
+    only_images = table.tool == label_studio.TOOL and found.used >= set(texts) - set(answers)
     if not (found.fields["output"] or "output" in mapping or only_images):
         lacks = "no column holds the output. Map one (--map output=COLUMN), or do without (--map output=)."
         raise BadInput(f"{table.name}: {lacks} {columns.listing(table.columns)}")
@@ -85,7 +88,7 @@ def _metadata(row: Row, found: Layout) -> dict[str, Any]:
         value = columns.cell(row, column)
         if cells.plain(column) == "metadata":
             metadata |= cells.mapping(value, "metadata")
-        elif not cells.is_blank(value):
+        elif not cells.is_blank(value) and not isinstance(value, BadInput):
             metadata |= cells.mapping({column.removeprefix("metadata."): value}, column[:100])
     return metadata
 

@@ -20,6 +20,7 @@ class Readers:
     items: Table | None
     answers: list[answer_files.Reader]
     shared: bool
+    criteria: list[str]
 
     def item_layout(self) -> Layout:
         assert self.items is not None
@@ -28,7 +29,7 @@ class Readers:
 
     def checked_item_layout(self) -> Layout:
         assert self.items is not None
-        return item_files.check(self.items, self.options.map, self.item_layout())
+        return item_files.check(self.items, self.options.map, self.item_layout(), self.criteria)
 
     @property
     def tables(self) -> list[Table]:
@@ -41,7 +42,7 @@ def choose(source: Source, options: Options, criteria: Mapping[str, Definition])
     everything = options.kind == "all"
     shared = everything and not (source.is_set and not options.table)
     kinds = ("items", "labels", "verdicts") if shared else ("items", "labels", "gold", "verdicts")
-    readers = Readers(options, None, [], shared)
+    readers = Readers(options, None, [], shared, list(criteria))
     for kind in kinds if everything else [options.kind]:
         table = source.table(kind, options, criteria)
         if table is None or (everything and kind != "items" and table.is_empty):

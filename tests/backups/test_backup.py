@@ -10,7 +10,7 @@ import pytest
 from calibrant.backups import layout
 from tests import factories, servers
 
-RUBRIC = "key: captions\ncriteria:\n- {key: correct, question: Is it right?, scale: binary}\n"
+RUBRIC = "key: captions\ncriteria:\n- {key: correct, question: 'Is it right?', scale: binary}\n"
 
 
 def tables(backup):

@@ -35,9 +35,11 @@ def test_three_copies_of_a_project_meet_on_their_images(take, team, api):
 
 def test_copies_that_all_say_annotator_1_are_not_merged_silently(take):
     factories.dataset(version=factories.rubric(TRUCKS))
-    assert "holds only its path" in take("all", "label-studio-choices-csv/mine_cv.csv", code=2)
-    take("all", "label-studio-choices-csv/mine_cv.csv", "--map", "images=")
-    assert "name them (--annotator)" in take("all", "label-studio-choices-csv/other_cv.csv", "--map", "images=", code=2)
+    mine, other = (f"label-studio-choices-csv/{name}_cv.csv" for name in ("mine", "other"))
+    assert "holds only its path" in take("all", mine, code=2)
+    assert take("items", mine, "--map", "images=", "--dry-run")["added"] == 20
+    take("all", mine, "--map", "images=")
+    assert "name them (--annotator)" in take("all", other, "--map", "images=", code=2)
 
 
 @pytest.mark.parametrize("name", ["export.json", "export-snapshot-api.json", "export-min.json", "export.csv"])

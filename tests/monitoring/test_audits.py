@@ -22,7 +22,7 @@ def test_about_the_stated_share_is_drawn_and_never_more_than_the_day_s_cap(datas
     configure(dataset, audit_share=0.25)
     send(dataset, 120)
     drawn = audits.audited(dataset).count()
-    assert 20 <= drawn <= 40
+    assert 16 <= drawn <= 44  # three standard deviations
     configure(dataset, audit_share=1, audit_daily_cap=drawn + 2)
     assert [bool(scored.audit_item) for scored in send(dataset, 4)] == [True, True, False, False]
     assert send(dataset, created_at=timezone.now() - timedelta(days=3))[0].audit_item
