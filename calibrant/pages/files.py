@@ -72,7 +72,7 @@ def _mapping_step(found: Upload, options: Options | None) -> dict[str, Any]:
         "options": options,
         "shape": _shape(options.model_dump()),
         "preview": shown,
-        "kinds": KINDS,
+        "kinds": KINDS.items(),
         "lacks_output": bool(shown.columns) and all(column.field != "output" for column in shown.columns),
         "choices": {"ignore": "Leave out"} | choices,
     }
