@@ -39,7 +39,7 @@ function toSheet(dispute) {
     remarks: [
       ...(dispute.own ? ["You labelled this item, and the team has no third person. The evidence will say so."] : []),
       ...referred.map(({ key, referral }) => `An engineer sent ${key} back. ${referral}`),
-      ...dispute.remarks.map(({ by, text }) => `${by}: ${text}`),
+      ...dispute.remarks.map(({ by, text }) => `${by === "You" ? by : `Labeller ${by}`}: ${text}`),
     ],
   };
 }

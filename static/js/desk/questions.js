@@ -72,12 +72,13 @@ export class Questions {
 
   #row(question, place) {
     const choices = question.choices.map((choice) => {
+      const isOwnKey = choice.keys === choice.text; // a digit that needs showing only once
       const element = make(
         "button",
         { type: "button", className: "choice", onclick: () => this.#choose(place, choice) },
-        choice.keys && make("kbd", { ariaHidden: true }, choice.keys[0].toUpperCase()),
-        make("span", { dir: "auto" }, make("strong", {}, choice.text), choice.description && ` ${choice.description}`),
-        ...(choice.by ?? []).map((name) => make("span", { className: "badge accent" }, name)),
+        choice.keys && make("kbd", { ariaHidden: !isOwnKey, className: isOwnKey ? "value" : "" }, choice.keys[0].toUpperCase()),
+        make("span", { dir: "auto" }, !isOwnKey && make("strong", {}, `${choice.text} `), choice.description),
+        ...(choice.by ?? []).map((name) => make("span", { className: "badge accent" }, name === "You" ? name : `Labeller ${name}`)),
       );
       this.buttons.set(element, { id: question.id, value: choice.value });
       return element;
