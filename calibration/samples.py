@@ -113,12 +113,16 @@ class Pool:
         )
         return everything.where(gold.level >= 0)
 
-    def sample(self, version: JudgeVersion, criterion: Criterion, trial: str = MAIN_TRIAL) -> Sample:
-        """The items with gold and a verdict, without the pictures that the version has studied."""
+    def verdicts(self, version: JudgeVersion, criterion: Criterion, trial: str = MAIN_TRIAL) -> list[Array]:
+        """Item ids, levels and staleness, with or without gold. Some of the ids may lie outside the pool."""
         rows = Verdict.objects.filter(
             version=version, trial=trial, definition=criterion.definition_id, item__pk__range=self.span
         )
-        ids, levels, stale = columns.read(rows, "item", "level", "stale")
+        return columns.read(rows, "item", "level", "stale")
+
+    def sample(self, version: JudgeVersion, criterion: Criterion, trial: str = MAIN_TRIAL) -> Sample:
+        """The items with gold and a verdict, without the pictures that the version has studied."""
+        ids, levels, stale = self.verdicts(version, criterion, trial)
         golden = self.gold_sample(criterion)
         found, at = columns.positions(golden.items, ids)
         order = np.argsort(at)

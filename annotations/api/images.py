@@ -19,10 +19,13 @@ class ImageSize(Spec):
 
 
 class ItemImage(Api):
+    def names(self, pk: int) -> list[str]:
+        return viewing.image_names(self.user, pk)
+
     @operation(Role.ANNOTATOR, query=ImageSize, gives=bytes)
     def get(self, pk: int, number: int, query: ImageSize) -> HttpResponse:
         """One of an item's images, counted from 1."""
-        names = viewing.image_names(self.user, pk)
+        names = self.names(pk)
         if not 1 <= number <= len(names):
             raise NotFound("The item has no such image.")
         name = names[number - 1]

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import mode
 from typing import Any
 
 import numpy as np
 
 from annotations.models import User
+from calibration import columns
 from calibration.metrics import alt_test
 from calibration.report import Row
 
@@ -21,13 +23,22 @@ class AnnotatorTest:
     allowance: float
 
     @cached_property
+    def _verdicts(self) -> dict[int, int]:
+        """By position in the pool. Items in dispute have no gold but count here, or only easy ones would be left."""
+        pool = self.row.pool
+        ids, levels, _ = pool.verdicts(self.row.version, self.row.criterion)
+        found, at = columns.positions(pool.items, ids)
+        fresh = ~pool.studied(self.row.version)[at]
+        return dict(zip(at[fresh].tolist(), levels[found][fresh].tolist(), strict=True))
+
+    @cached_property
     def _labels(self) -> list[dict[int, int]]:
-        """For each item of the sample, each person's blind label. Rulings are not labels, so they stay out."""
+        """For each judged item, each person's blind label. Rulings are not labels, so they stay out."""
         votes = self.row.pool.votes(self.row.criterion.definition_id)
         by_item: dict[int, dict[int, int]] = defaultdict(dict)
         for at, person, level in np.stack([votes.at, votes.person, votes.level])[:, votes.blind].T.tolist():
             by_item[at][person] = level
-        return [by_item[at] for at in self.row.pool.place(self.row.sample).tolist()]
+        return [by_item[at] for at in self._verdicts]
 
     def _run(self, judged: list[int | None]) -> alt_test.Outcome | None:
         items = zip(self._labels, judged, strict=True)
@@ -35,13 +46,13 @@ class AnnotatorTest:
 
     @cached_property
     def outcome(self) -> alt_test.Outcome | None:
-        return self._run([level if level >= 0 else None for level in self.row.sample.judge.tolist()])
+        return self._run([level if level >= 0 else None for level in self._verdicts.values()])
 
     @cached_property
     def constant_passes(self) -> bool:
         """Whether a judge that always gave the commonest value would pass too, as it can on lopsided data."""
-        gold = self.row.sample.gold
-        outcome = self.outcome and self._run([int(np.bincount(gold).argmax())] * len(gold))
+        given = [level for labels in self._labels for level in labels.values()]
+        outcome = self.outcome and self._run([mode(given)] * len(self._labels))
         return bool(outcome and outcome.passed)
 
     @property

@@ -186,6 +186,8 @@ def fault_of(error: Any) -> ProviderFault | Unanswerable:
         return Unanswerable("too_large", message)
     if status in (400, 422) and _BAD_IMAGE.search(str(body)):
         return Unanswerable("image_rejected", message)
+    if status == 401:  # no other item would fare better
+        return ProviderFault(message, "setup")
     passing = status in (408, 409, 429) or status >= 500
     if not passing or _SPENDING_CAPS.search(str(body)) or response.headers.get("x-should-retry") == "false":
         return ProviderFault(message, "rejected")

@@ -84,7 +84,7 @@ def test_annotators_and_outsiders_cannot_score(provider, sam, team, api):
     ("reply", "code"),
     [
         (Error(503), "outage"),
-        (Error(401, f"Bad key {KEY}"), "rejected"),
+        (Error(401, f"Bad key {KEY}"), "setup"),
         ("garbage", "unreadable"),
         (Says(stop="refusal"), "refused"),
         (
@@ -138,7 +138,7 @@ def test_a_key_gives_the_first_answer_again_even_after_a_withdrawal(provider, sa
 
 def test_a_key_may_be_tried_again_after_an_outage_but_draws_no_second_lot_after_a_failure(provider, sam):
     provider.script(Error(401), "garbage", "garbage")
-    assert [refusal(sam.score(key="k"))[1] for _ in range(3)] == ["rejected", "unreadable", "unreadable"]
+    assert [refusal(sam.score(key="k"))[1] for _ in range(3)] == ["setup", "unreadable", "unreadable"]
     assert provider.count == 3
 
 

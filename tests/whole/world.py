@@ -39,7 +39,7 @@ def build(team):
     controls.set_members(None, dataset, restricted=True, members=[team.ana, team.eve, team.sam])
     tokens.issue(None, user=team.ana, name="laptop")
     secret = invitations.invite(team.lee, "annotator")
-    criterion = dataset.rubric_version.criteria.first()
+    criterion = dataset.rubric_version.criteria[0]
     objects = {
         "alarms": dataset.alarms.create(version=version, kind=Alarm.Kind.DRIFT, details={"sealed_rate": 0.1}),
         "assignments": assignment,
