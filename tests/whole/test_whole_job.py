@@ -31,10 +31,9 @@ def join(browser, url, link, name):
 
 def invite(lead, role):
     lead.goto("/people")
-    form = lead.locator("form", has=lead.get_by_role("button", name="invitation"))
-    form.first.get_by_label("Role").select_option(role)
+    lead.get_by_role("radio", name=re.compile(f"^{role}", re.IGNORECASE)).check()
     with lead.expect_navigation():
-        form.first.get_by_role("button").click()
+        lead.get_by_role("button", name="Create a link").click()
     return re.search(r"/join/[\w-]+", lead.content())[0]
 
 
