@@ -8,6 +8,7 @@ from judging.models import Run
 from tests import factories
 from tests.gate import helpers
 from tests.runs.helpers import judged
+from tests.whole import crawling
 
 
 def test_an_example_is_sent_with_its_image_and_left_out_of_both_sides(lab, provider, cli):
@@ -39,7 +40,7 @@ def test_a_grid_is_costed_first_and_pays_only_for_what_is_missing(lab, provider)
     assert (provider.count, [len(section["judges"]) for section in board["rubrics"]]) == (240, [2, 2])
 
 
-def test_a_rewording_is_saved_only_by_a_person_and_measured_on_unread_items(lab, provider, signed_in, team):
+def test_a_rewording_is_saved_only_by_a_person_and_measured_on_unread_items(open_page, lab, provider, team):
     provider.script(
         {"reasoning": "Too loose.", "question": "Is it <b>all</b> right?", "descriptions": {"no": "", "yes": ""}}
     )
@@ -49,7 +50,9 @@ def test_a_rewording_is_saved_only_by_a_person_and_measured_on_unread_items(lab,
         None,
         1,
     )
-    assert "<b>all" not in signed_in(team.eve).get(f"/suggestions/{draft['suggestion']}").text
+    page = open_page(team.eve)
+    page.goto(f"/suggestions/{draft['suggestion']}")
+    assert ("<b>all" in page.inner_text("main"), crawling.faults(page)) == (True, [])
 
     saved = lab.eve.post(f"suggestions/{draft['suggestion']}", {}).json()["saved"]
     assert saved == {"rubric": "captions@2", "judge": "sonnet@2"}

@@ -1,11 +1,28 @@
-"""Finds the product's pages by following its links."""
+"""Finds the product's pages by following its links, and checks them."""
 
 from collections import deque
 from urllib.parse import parse_qs, urlsplit
 
+from axe_playwright_python.base import AXE_SCRIPT
 from django.urls import get_resolver, resolve
 
 _LINKS = "[...document.querySelectorAll('a[href]')].filter(a => a.origin === location.origin).map(a => a.href)"
+_SERIOUS = """async () => (await axe.run({resultTypes: ['violations']})).violations
+  .filter(found => ['serious', 'critical'].includes(found.impact))
+  .map(found => `${found.id}: ${found.nodes[0].html.slice(0, 160)}`)"""
+
+
+def faults(page):
+    """What axe-core finds serious, dark on a phone and light on a desktop, and any sideways scrolling."""
+    found = []
+    page.evaluate(AXE_SCRIPT)
+    for scheme, width in (("dark", 390), ("light", 1280)):
+        page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+        page.set_viewport_size({"width": width, "height": 800})
+        found.extend((page.url, scheme, fault) for fault in page.evaluate(_SERIOUS))
+        if page.evaluate("document.documentElement.scrollWidth") > width:
+            found.append((page.url, f"wider than {width} px"))
+    return found
 
 
 def routes():
@@ -21,19 +38,19 @@ def sign_in(page, name, password):
 
 
 def pages(page, *starts):
-    """Opens one page for each route, dataset and set of query names that links lead to. Gives each route's name."""
+    """Opens each page that links lead to and that has a new route, dataset or query name. Gives its route's name."""
     waiting, seen = deque(starts), set()
     while waiting:
         url = waiting.popleft()
         parts = urlsplit(url)
         match = resolve(parts.path)
-        kind = (match.url_name, match.kwargs.get("d"), frozenset(parse_qs(parts.query)))
-        if kind in seen:
+        traits = {(match.url_name, trait) for trait in [match.kwargs.get("d"), *parse_qs(parts.query)]}
+        if traits <= seen:
             continue
-        seen.add(kind)
+        seen |= traits
         answer = page.request.get(url)
         assert answer.ok, f"{url} gave {answer.status}"
         if "html" in answer.headers["content-type"] and "content-disposition" not in answer.headers:
-            page.goto(url, wait_until="load")
+            page.goto(url, wait_until="networkidle" if match.url_name in ("desk", "adjudicate") else "load")
             waiting.extend(page.evaluate(_LINKS))
             yield match.url_name

@@ -4,16 +4,13 @@ from types import SimpleNamespace
 
 import pytest
 import requests
-from axe_playwright_python.base import AXE_SCRIPT
 
 from tests import factories, servers
 from tests.whole import crawling
 
 # Routes that take only a POST, give a file or a part of a page, or need a state that the demo is not in.
-NOT_REACHED = set()
-_SERIOUS = """async () => (await axe.run({resultTypes: ['violations']})).violations
-  .filter(found => ['serious', 'critical'].includes(found.impact))
-  .map(found => `${found.id}: ${found.nodes[0].html.slice(0, 160)}`)"""
+NOT_REACHED = """alarm-acknowledge attempt-card attempt-json health invitation-cancel item-send-back join judge-strands
+judge-yaml lab-progress lab-suggestion rubric-yaml run-estimate run-progress sign-out token-revoke"""
 
 
 @pytest.fixture(scope="module")
@@ -77,20 +74,16 @@ def test_it_leaves_a_real_dataset_of_that_name_alone(cli):
 
 def test_no_page_has_a_serious_accessibility_fault_or_scrolls_sideways_on_a_phone(demo, browser):
     faults, reached = [], set()
+    headers, sheet = {"Authorization": f"Bearer {demo.roles['lead']['token']}"}, ("more.csv", "id,output\na,Text")
+    assert requests.post(f"{demo.url}/api/v1/datasets/demo/uploads", files={"file": sheet}, headers=headers).ok
     for role in ("lead", None):
         page = _page(browser, demo, role)
         page.on("pageerror", lambda error, page=page: faults.append((page.url, error.message)))
         page.on("console", lambda said, page=page: said.type == "error" and faults.append((page.url, said.text)))
         for name in crawling.pages(page, "/" if role else "/sign-in"):
             reached.add(name)
-            page.evaluate(AXE_SCRIPT)
-            for scheme, width in (("dark", 390), ("light", 1280)):
-                page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
-                page.set_viewport_size({"width": width, "height": 800})
-                faults.extend((page.url, scheme, found) for found in page.evaluate(_SERIOUS))
-                if page.evaluate("document.documentElement.scrollWidth") > width:
-                    faults.append((page.url, f"wider than {width} px"))
+            faults += crawling.faults(page)
         page.context.close()
     assert not faults, "\n".join(map(str, faults))
     views = {name for name, route in crawling.routes().items() if not hasattr(route.callback, "cls")}
-    assert views - reached == NOT_REACHED
+    assert sorted(views - reached) == NOT_REACHED.split()

@@ -8,6 +8,7 @@ import requests
 from tests import factories
 from tests.importing import making
 from tests.labelling.desk import open_desk, press, saved, shown
+from tests.whole import crawling
 
 ITEMS, AT_THE_DESK = 260, 3
 RUBRIC = "key: captions\ncriteria:\n  - {key: correct, question: 'Is it right?', scale: binary}\n"
@@ -21,6 +22,7 @@ def join(browser, url, link, name):
     page = browser.new_context(base_url=url).new_page()
     page.set_default_timeout(60_000)
     page.goto(link)
+    assert name != "lee" or not crawling.faults(page)
     page.get_by_label("Name").fill(name)
     for field in page.locator("[type=password]").all():
         field.fill(factories.PASSWORD)
