@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from annotations import gold, standing
 from annotations.locking import writing
-from annotations.models import Dataset, Definition, Gold, Item, Label, Opening
+from annotations.models import Dataset, Definition, Gold, Label, Opening
 from annotations.models.corrections import CorrectedOutput
 from annotations.prepared import prepared
 from annotations.standing import Standing
@@ -42,10 +42,6 @@ def _settings(dataset: int) -> QuerySet:
 def refresh(dataset: Dataset, items: Iterable[int]) -> None:
     for chunk in chunks(items):
         save(standing.load(dataset, chunk).values())
-
-
-def refresh_all(dataset: Dataset) -> None:
-    refresh(dataset, list(Item.objects.filter(dataset=dataset).values_list("pk", flat=True)))
 
 
 def save(standings: Collection[Standing]) -> None:

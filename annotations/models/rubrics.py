@@ -91,7 +91,7 @@ class Definition(models.Model):
 
 def _comparable(text: str) -> Decimal | str:
     try:
-        return Decimal(text) if re.fullmatch(r"[+-]?\d+(\.\d*)?", text) else text.casefold()
+        return Decimal(text) if re.fullmatch(r"[+-]?\d+(\.\d*)?([eE][+-]?\d\d?)?", text) else text.casefold()
     except InvalidOperation:
         return text
 

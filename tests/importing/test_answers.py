@@ -32,7 +32,7 @@ def test_each_shape_of_sheet_gives_the_same_labels(bring, photos, shape):
 
 def test_bad_labels_are_all_named_and_none_is_taken(bring, photos):
     rows = [
-        "i0,ana,quality,4.0",
+        "i0,ana,quality,4.0E+00",
         "i9,ana,quality,4",
         "i1,ana,quality,6",
         "i1,ana,tone,1",

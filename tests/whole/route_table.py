@@ -1,12 +1,14 @@
 """The least role that each route needs. A name with a method in front is an exception for that method."""
 
+from tests.whole.world import DATASET
+
 _NAMES = {
-    None: "health join sign-in api-schema",
+    None: "health join sign-in sign-out api-schema",
     "service": """
-        home account sign-out token-revoke api-account api-password api-tokens api-token api-datasets
-        api-score api-score-batches api-score-batch
+        account token-revoke api-account api-token api-score api-score-batches api-score-batch
     """,
     "annotator": """
+        home api-datasets api-password api-tokens
         dataset api-overview item-image desk api-next api-hand api-release api-history api-skips api-pace
         api-assignment api-labels api-skip api-undo
     """,
@@ -49,7 +51,16 @@ OWNERS = {
     **{name: ["eve"] for name in ("upload", "api-upload", "api-upload-preview", "api-upload-import")},
     "api-token": ["ana", "lee"],
     "token-revoke": ["ana", "lee"],
+    "api-score-batch": ["sam", "eve", "lee"],
     "item-image": ["eve", "lee"],
+}
+
+# What to post where an empty body would be turned away before the role is looked at, or would name nothing.
+BODIES = {
+    "api-rulings": {"item": "i0"},
+    "lab-examples": {"judge": "sonnet"},
+    "live-judge": {"action": "withdraw", "live": "sonnet@1", "reason": "To test the route."},
+    "rubric": {"dataset": DATASET},
 }
 
 SHARED_BY_ALL_DATASETS = ("rubrics/", "judges/", "join/")

@@ -74,15 +74,17 @@ def test_it_leaves_a_real_dataset_of_that_name_alone(cli):
 
 def test_no_page_has_a_serious_accessibility_fault_or_scrolls_sideways_on_a_phone(demo, browser):
     faults, reached = [], set()
-    headers, sheet = {"Authorization": f"Bearer {demo.roles['lead']['token']}"}, ("more.csv", "id,output\na,Text")
+    token = demo.site.json("user", "add", "lee", "--role", "lead", "--password", factories.PASSWORD)["token"]
+    demo.roles["uploader"] = {"name": "lee", "password": factories.PASSWORD}
+    headers, sheet = {"Authorization": f"Bearer {token}"}, ("more.csv", "id,output\na,Text")
     assert requests.post(f"{demo.url}/api/v1/datasets/demo/uploads", files={"file": sheet}, headers=headers).ok
-    for role in ("lead", None):
+    for role in ("uploader", None):
         page = _page(browser, demo, role)
         page.on("pageerror", lambda error, page=page: faults.append((page.url, error.message)))
         page.on("console", lambda said, page=page: said.type == "error" and faults.append((page.url, said.text)))
         for name in crawling.pages(page, "/" if role else "/sign-in"):
             reached.add(name)
-            faults += crawling.faults(page)
+            faults.extend(crawling.faults(page))
         page.context.close()
     assert not faults, "\n".join(map(str, faults))
     views = {name for name, route in crawling.routes().items() if not hasattr(route.callback, "cls")}

@@ -5,13 +5,13 @@ import re
 import pytest
 from django.db import transaction
 from django.test import Client
-from django.urls import reverse
+from django.urls import resolve, reverse
 
 from annotations.models import Role
 from tests import factories
 from tests.gate import helpers
 from tests.whole import crawling, world
-from tests.whole.route_table import LEAST_ROLE, OWNERS, SHARED_BY_ALL_DATASETS
+from tests.whole.route_table import BODIES, LEAST_ROLE, OWNERS, SHARED_BY_ALL_DATASETS
 
 METHODS = ["get", "post", "put", "patch", "delete"]
 
@@ -25,12 +25,13 @@ def _calls(made):
 
 
 def _ask(person, method, url):
-    """With nothing in the body, and with whatever it changed undone."""
+    """With next to nothing in the body, and with whatever it changed undone."""
     client = Client(raise_request_exception=False)
     with transaction.atomic():
         if person:
             client.force_login(person)
-        response = getattr(client, method)(url, **{"content_type": "application/json"} if "/api/" in url else {})
+        body = BODIES.get(resolve(url).url_name) if method == "post" else None
+        response = getattr(client, method)(url, body, **{"content_type": "application/json"} if "/api/" in url else {})
         response.body = response.getvalue().decode(errors="replace") if response.status_code != 500 else ""
         transaction.set_rollback(True)
     return response

@@ -15,6 +15,7 @@ from calibration.models.scoring import ScoredItem
 from calibration.scoring import batches
 from tests import factories
 from tests.gate import helpers
+from tests.importing.making import data_url
 from tests.judges import making
 from tests.runs.helpers import judged
 
@@ -31,7 +32,7 @@ def build(team):
     version = making.version()
     run = judged(dataset, version)
     live = helpers.make_live(dataset, version, team.lee)
-    batch = batches.submit(team.sam, dataset, [ItemSpec(output=OPEN_TEXT)])
+    batch = batches.submit(team.sam, dataset, [ItemSpec(output=OPEN_TEXT, images=data_url())])
     while batches.work(batch.pk):
         pass
     factories.add_items(dataset, 3, pictures=True, output=OPEN_TEXT)
