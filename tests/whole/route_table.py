@@ -55,8 +55,11 @@ OWNERS = {
     "item-image": ["eve", "lee"],
 }
 
-# What to post where an empty body would be turned away before the role is looked at, or would name nothing.
+# What to send where an empty body would be turned away before the role is looked at, or would name nothing.
 BODIES = {
+    "api-item-failure-modes": {"name": "small print"},
+    "api-item-send-back": {"criterion": "correct"},
+    "api-run": {"action": "pause"},
     "api-rulings": {"item": "i0"},
     "lab-examples": {"judge": "sonnet"},
     "live-judge": {"action": "withdraw", "live": "sonnet@1", "reason": "To test the route."},

@@ -1,6 +1,7 @@
 """Every route, by every method, as every kind of person."""
 
 import re
+from urllib.parse import urlencode
 
 import pytest
 from django.db import transaction
@@ -30,7 +31,8 @@ def _ask(person, method, url):
     with transaction.atomic():
         if person:
             client.force_login(person)
-        body = BODIES.get(resolve(url).url_name) if method == "post" else None
+        given = BODIES.get(resolve(url).url_name, {})
+        url, body = (url, given) if method == "post" else (f"{url}?{urlencode(given)}", None)
         response = getattr(client, method)(url, body, **{"content_type": "application/json"} if "/api/" in url else {})
         response.body = response.getvalue().decode(errors="replace") if response.status_code != 500 else ""
         transaction.set_rollback(True)
