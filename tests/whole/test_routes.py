@@ -71,7 +71,8 @@ def test_someone_outside_a_restricted_dataset_learns_nothing_of_it(provider, tea
     for name, method, path, url in _calls(made):
         response = _ask(person, method, url)
         of_the_dataset = "{" in path and not path.startswith(SHARED_BY_ALL_DATASETS)
-        told = world.OPEN_TEXT in response.body or (world.DATASET in response.body and "{d}" not in path)
+        named_it = "{d}" in path or (method == "post" and "dataset" in BODIES.get(name, {}))
+        told = world.OPEN_TEXT in response.body or (world.DATASET in response.body and not named_it)
         if told or response.status_code == 500 or (of_the_dataset and response.status_code not in (403, 404, 405)):
             faults.append(f"{method} {path} ({name}): {response.status_code}")
     assert not faults, "\n".join(faults)

@@ -93,7 +93,7 @@ def test_from_an_upload_to_an_approved_judge(browser, provider, site, tmp_path):
         upload(eve, "labels.csv", bulk, f"Added {2 * len(rest)} labels.")
 
         eve.goto("/judges")
-        eve.get_by_role("link", name="New judge").first.click()
+        eve.get_by_role("link", name="Make the first judge").click()
         eve.get_by_role("button", name="Edit as YAML").click()
         eve.get_by_label("YAML").fill(
             "{key: sonnet, rubric: captions@1, provider: anthropic, model: claude-sonnet-5-6}"
