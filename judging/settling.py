@@ -85,14 +85,17 @@ def settle(run: Run, outcomes: Sequence[Outcome]) -> None:
     """Store calls and verdicts, and add up the cost. Call it under the run's lock; it leaves `run` up to date."""
     open_jobs = Job.objects.filter(pk__in=[outcome.job.pk for outcome in outcomes], state__in=Job.OPEN)
     # The lock on each item makes a supplement come wholly before its verdict or wholly after.
-    rows = open_jobs.select_for_update(of=["item"], no_key=True).values_list(
-        "pk", *(f"item__{f}" for f in items.SUPPLEMENTS)
-    )
+    locked = Item.including_hidden.filter(pk__in=open_jobs.values("item")).select_for_update(no_key=True)
+    rows = locked.values_list("pk", *items.SUPPLEMENTS)
     present = {pk: dict(zip(items.SUPPLEMENTS, texts, strict=True)) for pk, *texts in rows}
     settled: dict[str, list[int]] = {}
     for outcome in outcomes:
         job, result = outcome.job, outcome.result
-        if isinstance(result, ProviderFault) or job.pk not in present or _outdated(run, job.item, present[job.pk]):
+        if (
+            isinstance(result, ProviderFault)
+            or job.item_id not in present
+            or _outdated(run, job.item, present[job.item_id])
+        ):
             harness.save_calls(result.calls, run.dataset, run)
             jobs.put_back([job])
         else:
