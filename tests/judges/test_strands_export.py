@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -59,7 +60,9 @@ def test_a_report_of_the_exported_evaluators_imports_as_verdicts(cli, tmp_path, 
 
     monkeypatch.setattr(type(evaluators[0]), "evaluate_async", answer)
     with warnings.catch_warnings(action="ignore"):
-        report = Experiment(cases=[Case(name="i0", input="?")], evaluators=evaluators).run_evaluations(lambda _: "A")
+        experiment = Experiment(cases=[Case(name="i0", input="?")], evaluators=evaluators)
+        with ThreadPoolExecutor(1) as pool:  # it starts an event loop, and Playwright may have one in this thread
+            report = pool.submit(experiment.run_evaluations, lambda _: "A").result()
     report.to_file(str(tmp_path / "report.json"))
     done = cli("import", "verdicts", tmp_path / "report.json", "--dataset", "photos")
     assert done.code == 0, done.err

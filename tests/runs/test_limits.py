@@ -14,6 +14,7 @@ from tests import factories
 from tests.fake_provider import Error
 from tests.judges import making
 from tests.runs.helpers import finish, judged
+from tests.servers import wait_for
 
 
 @given(st.integers(1, 64), st.lists(st.integers(1, 64), min_size=1, max_size=8))
@@ -45,6 +46,12 @@ def test_a_mistyped_limit_is_named_before_a_run_starts(db, monkeypatch):
 def test_runs_on_one_endpoint_share_its_limit(provider, transactional_db, monkeypatch):
     monkeypatch.setenv("CALIBRANT_PROVIDER_CONCURRENCY", "3")
     provider.latency, dataset = 0.05, factories.dataset(15)
+
+    def reply(request):
+        wait_for(lambda: provider.count <= 2 or provider.most_in_flight >= 3)  # each run's first item goes alone
+        return request.verdict()
+
+    provider.reply = reply
     first, second = (runs.start(None, dataset, making.version(key=key), concurrency=8) for key in "ab")
     assert [worker.wait(run).state for run in (first, second)] == ["finished"] * 2
     assert (provider.count, provider.most_in_flight) == (30, 3)
