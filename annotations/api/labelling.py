@@ -1,7 +1,7 @@
-from datetime import datetime
+from datetime import UTC, datetime
 
 from django.urls import path
-from pydantic import AwareDatetime, BaseModel, Field, RootModel
+from pydantic import AwareDatetime, BaseModel, Field, RootModel, field_validator
 
 from annotations import labels, own_work, queue, upkeep
 from annotations.models import Assignment, Dataset, Role, User
@@ -70,6 +70,14 @@ class Shape(Spec):
 class Earlier(Shape):
     before: AwareDatetime | None = Field(default=None, description="The `finished_at` of the oldest that you have.")
     limit: int = Field(default=20, ge=1, le=100)
+
+    @field_validator("before")
+    @classmethod
+    def _in_utc(cls, moment: datetime | None) -> datetime | None:
+        """PostgreSQL refuses some offsets that the format allows."""
+        if moment and not 1970 < moment.year < 9999:
+            raise ValueError("the year is out of range")
+        return moment and moment.astimezone(UTC)
 
 
 class TaskList(BaseModel):
