@@ -4,6 +4,7 @@ from django.db.models import Q, QuerySet
 
 from annotations.errors import Forbidden, NotFound, Refused
 from annotations.models import Actor, Dataset, Item, Role, Split
+from annotations.prepared import prepared
 
 _NEEDS = {
     Role.SERVICE: "an active account",
@@ -25,9 +26,20 @@ def datasets_for(actor: Actor) -> QuerySet[Dataset]:
     return datasets.filter(Q(restricted=False) | Q(pk__in=actor.memberships.all()))
 
 
+@prepared
+def _named(name: str) -> QuerySet[Dataset]:
+    return datasets_for(None).filter(name=name)
+
+
+def _is_outsider(actor: Actor, dataset: Dataset) -> bool:
+    if not dataset.restricted or actor is None or actor.is_lead:
+        return False
+    return not dataset.members.filter(pk=actor.pk).exists()
+
+
 def check(actor: Actor, dataset: Dataset, role: Role) -> None:
     """Require the role, and membership where the dataset is restricted. Outsiders do not learn that it exists."""
-    if dataset.restricted and actor and not actor.is_lead and not dataset.members.filter(pk=actor.pk).exists():
+    if _is_outsider(actor, dataset):
         raise NotFound("There is no such dataset, or it is restricted to its members.")
     require(actor, role)
 
@@ -41,8 +53,8 @@ def check_change(actor: Actor, dataset: Dataset, role: Role) -> None:
 
 def get_dataset(actor: Actor, name: str, role: Role = Role.ANNOTATOR) -> Dataset:
     require(actor, role)
-    dataset = datasets_for(actor).filter(name=name).first()
-    if dataset is None:
+    dataset = next(iter(_named(name)), None)
+    if dataset is None or _is_outsider(actor, dataset):
         raise NotFound(f"There is no dataset {name[:100]!r}, or it is restricted to its members.")
     return dataset
 

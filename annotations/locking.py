@@ -34,16 +34,20 @@ _sqlite_writer = _Turnstile()
 
 
 @contextmanager
-def writing(scope: str | None = None) -> Iterator[None]:
+def writing(scope: str | None = None, *, durable: bool = True) -> Iterator[None]:
     """A transaction that excludes every other with the same `scope`, such as `dataset.lock_name`.
 
     SQLite has one writer at a time and its busy wait starves threads, so they queue here instead.
     Keep the block short, and never call a provider inside it.
+    Unless it is `durable`, SQLite does not wait for the disk: a power cut can lose it, though a crash cannot.
     """
     sqlite = connection.vendor == "sqlite"
     with ExitStack() as turn:
         if queues := sqlite and not connection.in_atomic_block:
             turn.enter_context(_sqlite_writer)
+            if not durable:
+                connection.cursor().execute("PRAGMA synchronous=NORMAL")
+                turn.callback(connection.cursor().execute, "PRAGMA synchronous=FULL")
         with transaction.atomic():
             if queues:
                 transaction.on_commit(turn.close)  # ahead of other hooks, which may wait for a broker or write again

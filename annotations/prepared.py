@@ -1,4 +1,4 @@
-"""Queries that are compiled once. On the labelling path, building a query takes far longer than running it."""
+"""Queries that are compiled once. In labelling and scoring, building a query takes far longer than running it."""
 
 from collections.abc import Callable, Collection
 from functools import cache, wraps
@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import connection
 from django.db.models import Expression, Field, QuerySet
-from django.db.models.query import ModelIterable
+from django.db.models.query import ModelIterable, get_related_populators  # type: ignore[attr-defined]
 
 
 class _Argument(Expression):
@@ -20,8 +20,22 @@ class _Argument(Expression):
         return "(%s)" if self.is_collection else "%s", (self,)
 
 
+def _as_model(compiler: Any) -> Callable[[Any], Any]:
+    """Makes a model from a row, with what `select_related` joined to it."""
+    info = compiler.klass_info
+    own, joined = len(info["select_fields"]), get_related_populators(info, compiler.select, compiler.using)
+
+    def make(row: Any) -> Any:
+        found = info["model"].from_db(compiler.using, None, row[:own])
+        for related in joined:
+            related.populate(row, found)
+        return found
+
+    return make
+
+
 def prepared(build: Callable[..., QuerySet[Any, Any]]) -> Callable[..., list[Any]]:
-    """Turn a function that builds a query into one that gives its rows: tuples, or models with nothing joined.
+    """Turn a function that builds a query into one that gives its rows, as tuples or models.
 
     Each argument is a whole number, a text or a collection of ids. `build` may pass it to a filter but not look at
     it. A collection of any size but one goes the ordinary way, where building is a small part of the cost.
@@ -33,17 +47,17 @@ def prepared(build: Callable[..., QuerySet[Any, Any]]) -> Callable[..., list[Any
         compiler: Any = query.query.get_compiler(query.db)
         sql, parameters = compiler.as_sql()
         converters = compiler.get_converters([column for column, *_ in compiler.select])
-        return compiler, sql, parameters, converters, query.model if query._iterable_class is ModelIterable else None
+        shape = _as_model(compiler) if query._iterable_class is ModelIterable else tuple
+        return compiler, sql, parameters, converters, shape
 
     @wraps(build)
     def run(*arguments: int | str | Collection[int]) -> list[Any]:
         groups = [[argument] if isinstance(argument, int | str) else list(argument) for argument in arguments]
         if any(len(group) != 1 for group in groups):
             return list(build(*arguments))
-        compiler, sql, parameters, converters, model = compiled(tuple(not isinstance(a, int | str) for a in arguments))
+        compiler, sql, parameters, converters, shape = compiled(tuple(not isinstance(a, int | str) for a in arguments))
         with connection.cursor() as cursor:
             cursor.execute(sql, [groups[p.place][0] if isinstance(p, _Argument) else p for p in parameters])
-            rows = [tuple(row) for row in compiler.apply_converters(cursor.fetchall(), converters)]
-        return [model.from_db(connection.alias, None, row) for row in rows] if model else rows
+            return [shape(row) for row in compiler.apply_converters(cursor.fetchall(), converters)]
 
     return run

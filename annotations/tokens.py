@@ -10,6 +10,7 @@ from annotations import audit
 from annotations.errors import BadInput, Forbidden, NotFound, Refused
 from annotations.locking import writing
 from annotations.models import Actor, Role, Token, User
+from annotations.prepared import prepared
 
 MAX_NAME_LENGTH = 100
 
@@ -58,8 +59,9 @@ def revoke(actor: Actor, pk: int) -> Token:
 
 
 def find(secret: str) -> Token | None:
-    return (
-        Token.objects.select_related("user")
-        .filter(digest=digest(secret), revoked_at=None, user__is_active=True)
-        .first()
-    )
+    return next(iter(_working(digest(secret))), None)
+
+
+@prepared
+def _working(hashed: str) -> QuerySet[Token]:
+    return Token.objects.select_related("user").filter(digest=hashed, revoked_at=None, user__is_active=True)

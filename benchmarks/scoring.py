@@ -6,13 +6,14 @@ python -m benchmarks.scoring
 import base64
 import io
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from statistics import mean, median
 from typing import Any
 
 from benchmarks import harness, workload
 from benchmarks.judge_runs import CONCURRENCY, label_each_second, served
-from tests.fake_provider import FakeProvider
+from tests.fake_provider import FakeProvider, Request
 
 CALLS, LATENCY = 100, 0.1
 
@@ -37,12 +38,19 @@ def promote_judge() -> None:
 
 def main() -> None:
     items = [new_item(seed) for seed in range(CALLS + 1)]
+    spent: list[float] = []
+
+    def reply(request: Request) -> str:
+        spent.append(time.monotonic() - request.at)
+        return request.verdict()
+
     size = mean(len(item["images"][0]) for item in items) * 3 / 4
     with FakeProvider(LATENCY, keep=False) as provider, served(provider, team=False) as product:
         harness.enter(product.site)
         promote_judge()
         lead, stop = product.api("lead"), threading.Event()
-        times = [harness.timed(lambda item=item: lead("datasets/live/score", item)) for item in items][1:]
+        provider.reply = reply
+        added = [harness.timed(lambda item=item: lead("datasets/live/score", item)) - spent[-1] for item in items][1:]
 
         def keep_scoring(item: dict[str, Any]) -> None:
             caller = product.api("lead")
@@ -59,7 +67,7 @@ def main() -> None:
     rows = [
         [
             f"Added to the provider's time, median, {size / 1000:.0f} kB image",
-            f"{1000 * (median(times) - LATENCY):.0f} ms",
+            f"{1000 * median(added):.0f} ms",
         ],
         ["A label when idle, median", f"{median(idle):.0f} ms"],
         [f"With {provider.most_in_flight} calls in flight", f"{median(busy):.0f} ms; longest {max(busy):.0f} ms"],

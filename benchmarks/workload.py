@@ -18,7 +18,7 @@ criteria:
 def photo(seed: int) -> Image.Image:
     """Grainy, so that as a JPEG it takes about 100 kB."""
     chance = random.Random(seed)
-    grain = Image.frombytes("L", (800, 600), chance.randbytes(800 * 600)).point(lambda value: 180 + value // 12)
+    grain = Image.frombytes("L", (800, 600), chance.randbytes(800 * 600)).point(lambda value: 180 + value // 8)
     image = grain.convert("RGB")
     for _ in range(4):
         x, y = chance.randrange(680), chance.randrange(480)

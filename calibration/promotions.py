@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from annotations import access, audit, upkeep
 from annotations.errors import BadInput, Forbidden, Refused
 from annotations.models import Actor, Criterion, Dataset, Item, Role, Scale, User
+from annotations.prepared import prepared
 from calibration import policy
 from calibration.gate_inputs import MAX_REASON_LENGTH, Decision
 from calibration.models import Attempt, Promotion
@@ -55,16 +56,21 @@ class Live:
         return level >= criterion.pass_level if criterion.pass_level is not None and tested else None
 
 
-def history(dataset: Dataset) -> QuerySet[Promotion]:
+def history(dataset: Dataset | int) -> QuerySet[Promotion]:
     """Newest first."""
     related = ["lead", "attempt__split", "attempt__version__judge", "attempt__version__rubric_version__rubric"]
-    return dataset.promotions.select_related(*related).order_by("-pk")
+    return Promotion.objects.filter(dataset=dataset).select_related(*related).order_by("-pk")
 
 
 def live(dataset: Dataset) -> Live | None:
     """Read afresh on each call, so that a decision holds from the next request on, in every process."""
-    last = history(dataset).filter(changes_live=True).first()
+    last = next(iter(_last_change(dataset.pk)), None)
     return Live(dataset, last) if last and last.action != Action.WITHDRAW else None
+
+
+@prepared
+def _last_change(dataset: int) -> QuerySet[Promotion]:
+    return history(dataset).filter(changes_live=True)[:1]
 
 
 def weaker_policy(promotion: Promotion) -> list[str]:

@@ -5,8 +5,11 @@ import os
 import re
 import time
 
+from django.db.models import QuerySet
+
 from annotations.errors import BadInput
 from annotations.locking import writing
+from annotations.prepared import prepared
 from judging.models import Pace
 
 DEFAULT_CONCURRENCY = 8
@@ -64,12 +67,17 @@ def take_turn(name: str, per_minute: int, *, burst: int = 1, patience: float = m
     A wait longer than `patience` is given without booking. Up to `burst` requests may go at once after a lull.
     """
     gap = 60 / per_minute
-    with writing(f"pace:{name}"):
+    with writing(f"pace:{name}", durable=False):
         now = time.time()
-        due = max(Pace.objects.filter(name=name).values_list("due", flat=True).first() or now, now)
+        due = max([now, *(booked for (booked,) in _due(name))])
         wait = max(due - now - (burst - 1) * gap, 0.0)
         if wait <= patience:
             Pace.objects.bulk_create(
                 [Pace(name=name, due=due + gap)], update_conflicts=True, unique_fields=["name"], update_fields=["due"]
             )
     return wait
+
+
+@prepared
+def _due(name: str) -> QuerySet:
+    return Pace.objects.filter(name=name).values_list("due")

@@ -7,6 +7,7 @@ from django.db import models
 
 from annotations.errors import BadInput
 from annotations.models.people import User
+from annotations.prepared import prepared
 
 BINARY_LEVELS = ["no", "yes"]
 _BINARY_SPELLINGS = {
@@ -43,7 +44,10 @@ class RubricVersion(models.Model):
 
     @cached_property
     def criteria(self) -> list["Criterion"]:
-        return list(self.criterion_set.select_related("definition").order_by("position"))
+        found = _criteria(self.pk)
+        for criterion in found:
+            criterion.version = self
+        return found
 
     def criterion(self, key: str) -> "Criterion":
         for criterion in self.criteria:
@@ -122,3 +126,8 @@ class Criterion(models.Model):
     def options(self) -> list[tuple[int | str, str]]:
         """Each value with its description, in scale order."""
         return list(zip(self.definition.values, self.descriptions, strict=True))
+
+
+@prepared
+def _criteria(version: int) -> models.QuerySet:
+    return Criterion.objects.filter(version=version).select_related("definition").order_by("position")

@@ -5,6 +5,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotations.models import Dataset, Definition, Item, User
+from annotations.prepared import prepared
 from judging.models import Call, JudgeVersion
 
 # What `ScoredItem.content` holds, beside the images: the keyword arguments of `annotations.items.build`.
@@ -33,7 +34,12 @@ class ProductionSettings(models.Model):
     @classmethod
     def of(cls, dataset: Dataset) -> "ProductionSettings":
         """The dataset's settings, or the defaults, unsaved, where no one has changed them."""
-        return cls.objects.filter(dataset=dataset).first() or cls(dataset=dataset)
+        return next(iter(_settings(dataset.pk)), None) or cls(dataset=dataset)
+
+
+@prepared
+def _settings(dataset: int) -> models.QuerySet:
+    return ProductionSettings.objects.filter(dataset=dataset)
 
 
 class ScoreBatch(models.Model):

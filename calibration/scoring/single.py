@@ -70,10 +70,11 @@ def score(
         except ProviderFault as late:
             raise NotScored(late.kind, "The item's images were not fetched and read in time.") from late
         scored = scorer.row_for(item, live, requested_by=actor, idempotency_key=key, request_hash=request_hash)
-        with writing(admission.lock_name(dataset)):
+        with writing(admission.lock_name(dataset), durable=False):
             if earlier := _earlier_answer(under_key, request_hash):
                 return earlier
-            under_key.update(idempotency_key="")
+            if key:
+                under_key.update(idempotency_key="")
             scored.lease_until = leases.until()
             scored.save()
         outcome = scorer.score(live, scored, deadline - time.monotonic(), _few_retries())

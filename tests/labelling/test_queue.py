@@ -3,13 +3,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
 
+import pytest
 import requests
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Count
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from annotations import labels, queue
+from annotations.locking import writing
 from annotations.models import Assignment, Gold, Label
 from tests import factories
 from tests.servers import wait_for
@@ -105,3 +107,19 @@ def test_a_killed_server_has_every_label_that_it_acknowledged(site, tmp_path):
     stored = [(row["item_id"], row["annotator"]) for row in site.json("export", "labels", "--dataset", "d")]
     assert set(acknowledged) <= set(stored)
     assert len(set(stored)) == len(stored) <= len(acknowledged) + 3
+
+
+def test_a_write_that_skips_the_disk_leaves_the_next_label_durable(transactional_db):
+    if connection.vendor != "sqlite":
+        pytest.skip("only SQLite's commits are relaxed")
+
+    def waits_for_disk():
+        return connection.cursor().execute("PRAGMA synchronous").fetchone() == (2,)
+
+    seen = []
+    with writing(durable=False):
+        transaction.on_commit(lambda: seen.append(waits_for_disk()))
+        seen.append(waits_for_disk())
+    with suppress(KeyError), writing(durable=False):
+        raise KeyError
+    assert [*seen, waits_for_disk()] == [False, True, True]
