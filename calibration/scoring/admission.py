@@ -5,12 +5,13 @@ import json
 from datetime import datetime, time, timedelta
 from typing import Any
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from annotations import access
 from annotations.errors import BadInput, Forbidden
 from annotations.models import Actor, Dataset, Role
+from annotations.prepared import prepared
 from calibration import promotions
 from calibration.models.scoring import DailySpending, ProductionSettings, ScoredItem
 from calibration.promotions import Live
@@ -68,16 +69,23 @@ def check_spending(dataset: Dataset) -> None:
     if cap is None:
         return
     today = timezone.localdate()
-    spent = DailySpending.objects.filter(dataset=dataset, day=today).values_list("cost", flat=True).first() or 0.0
+    spent = sum(cost for (cost,) in _spent(dataset.pk, today.isoformat()))
     reached = f"{dataset} has reached its daily spending cap of {dollars(cap)}. A lead can raise it under Production."
     if spent >= cap:
         midnight = timezone.make_aware(datetime.combine(today + timedelta(days=1), time()))
         raise NotScored("spending_cap", reached, retry_after=(midnight - timezone.now()).total_seconds())
-    scored = ScoredItem.everything.filter(dataset=dataset)
-    if spent and (in_flight := scored.filter(lease_until__gt=timezone.now()).count()):
+    # Asked for one dataset's, SQLite would read every item that it has ever scored.
+    leased = ScoredItem.everything.filter(lease_until__gt=timezone.now()).values_list("dataset", flat=True)
+    if spent and (in_flight := list(leased).count(dataset.pk)):
+        scored = ScoredItem.everything.filter(dataset=dataset)
         paid = scored.filter(pending=False, cost__gt=0).order_by("-created_at").values_list("cost", flat=True)
         if spent + in_flight * (paid.first() or 0.0) >= cap:
             raise NotScored("spending_cap", reached)
+
+
+@prepared
+def _spent(dataset: int, day: str) -> QuerySet:
+    return DailySpending.objects.filter(dataset=dataset, day=day).values_list("cost")
 
 
 def add_spending(dataset: Dataset, cost: float, items: int) -> None:
