@@ -1,4 +1,4 @@
-"""The full report for five judges on two criteria, beside a resampling loop over scikit-learn and SciPy.
+"""The full report for five judges, beside a resampling loop over scikit-learn and SciPy.
 
 python -m benchmarks.report [--items 100000]
 """
@@ -10,11 +10,11 @@ import numpy as np
 from scipy.stats import spearmanr
 from sklearn.metrics import cohen_kappa_score
 
-from benchmarks import harness
+from benchmarks import harness, workload
 from benchmarks.ours import Calibrant
 from calibration.metrics.intervals import DRAWS
 
-JUDGES, CRITERIA, LOOPED = 5, 2, 20
+JUDGES, LOOPED = 5, 20
 
 # Each judge copies gold but for a share of the items that grows with its number.
 _VERDICTS = """
@@ -28,28 +28,28 @@ INSERT INTO judging_verdict (version_id, item_id, definition_id, trial, level, e
 """
 
 
-def run(folder: Path, items: int) -> list[object]:
+def run(folder: Path, items: int, criteria: int) -> list[object]:
     product = Calibrant(folder)
+    if criteria == 1:
+        (folder / "rubric.yaml").write_text(workload.RUBRIC.strip().rpartition("\n")[0])
     try:
         product.start()
         dataset, lead = product.dataset(items, labelled=1), product.api("lead")
         first = lead(f"datasets/{dataset}/items")["items"][0]["id"]
-        rows = [{"item_id": first, "judge": f"j{n}", "criterion": "correct", "value": "no"} for n in range(JUDGES)]
+        rows = [{"item_id": first, "judge": f"j{n}", "criterion": "quality", "value": 1} for n in range(JUDGES)]
         lead(f"datasets/{dataset}/imports", {"kind": "verdicts", "rows": rows})
         product.sql(_VERDICTS)
+        product.stop()
+        product.start()
+        lead, found = product.api("lead"), {}
+        served = harness.watch(product.process.pid, lambda: found.update(lead(f"datasets/{dataset}/report")))
     finally:
         product.stop()
-    judged = [row["items"] for row in product.site.json("report", "--dataset", dataset)["judges"]]
-    assert judged == [items] * JUDGES * CRITERIA, judged
-    usage = harness.measure(product.site.command("report", "--dataset", dataset, "--json"), product.site.env)
-    loop = loop_seconds(items)
-    return [
-        f"{items:,}",
-        f"{usage.seconds:.1f} s",
-        f"{usage.peak_mib:.0f} MiB",
-        f"{loop:,.0f} s",
-        f"{loop / usage.seconds:,.0f}",
-    ]
+    assert [row["items"] for row in found["judges"]] == [items] * JUDGES * criteria
+    command = harness.measure(product.site.command("report", "--dataset", dataset, "--json"), product.site.env)
+    loop = loop_seconds(items) * criteria
+    figures = [f"{served.seconds:.1f} s", f"{served.peak_mib:.0f} MiB", f"{command.seconds:.1f} s", f"{loop:,.0f} s"]
+    return [f"{items:,}", criteria, *figures, f"{loop / served.seconds:,.0f}"]
 
 
 def loop_seconds(items: int) -> float:
@@ -62,7 +62,7 @@ def loop_seconds(items: int) -> float:
         cohen_kappa_score(gold[chosen], judge[chosen], labels=range(5), weights="quadratic")
         spearmanr(gold[chosen], judge[chosen])
 
-    return min(harness.timed(resample) for _ in range(LOOPED)) * DRAWS * JUDGES * CRITERIA
+    return min(harness.timed(resample) for _ in range(LOOPED)) * DRAWS * JUDGES
 
 
 def main() -> None:
@@ -70,8 +70,19 @@ def main() -> None:
     parser.add_argument("--items", type=int, default=100_000, help="it also runs a tenth as many")
     most = parser.parse_args().items
     with harness.scratch() as folder:
-        rows = [run(folder / str(items), items) for items in (most // 10, most)]
-    harness.print_table(["Items", "Time, with start-up", "Peak memory", "The loop, scaled up", "Times faster"], rows)
+        rows = [run(folder / str(size), *size) for size in [(most // 10, 1), (most, 1), (most, 2)]]
+    harness.print_table(
+        [
+            "Items",
+            "Criteria",
+            "A server's first report",
+            "Peak memory",
+            "By command",
+            "The loop, scaled up",
+            "Times faster",
+        ],
+        rows,
+    )
 
 
 if __name__ == "__main__":
