@@ -8,6 +8,7 @@ from django.core.files.storage import default_storage
 from PIL import Image, ImageOps
 
 from annotations.errors import BadInput
+from annotations.storage import Hurried
 
 MAX_BYTES = 50 * 1024 * 1024
 MAX_PIXELS = 120_000_000
@@ -48,16 +49,16 @@ def copies_folder(name: str) -> str:
     return f"copies/{name[:2]}/{name}"
 
 
-def store(data: bytes) -> str:
+def store(data: bytes, *, hurried: bool = False) -> str:
     name = name_of(data)
-    save(name, data)
+    save(name, data, hurried=hurried)
     return name
 
 
-def save(name: str, data: bytes) -> None:
-    """Store bytes that `name_of` has checked."""
-    if not default_storage.exists(path(name)):
-        default_storage.save(path(name), ContentFile(data))
+def save(name: str, data: bytes, *, hurried: bool = False) -> None:
+    """Store bytes that `name_of` has checked. A hurried file that a power cut left short is written again."""
+    if not default_storage.exists(path(name)) or default_storage.size(path(name)) != len(data):
+        default_storage.save(path(name), (Hurried if hurried else ContentFile)(data))
 
 
 def read(name: str) -> bytes:

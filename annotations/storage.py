@@ -1,9 +1,22 @@
 import os
 import tempfile
+import threading
 from pathlib import Path
 
 from django.core.files import File
+from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage
+
+
+class Hurried(ContentFile):
+    """Content that is needed at once. It reaches the disk a moment after it can be read."""
+
+
+def _flush(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 class WholeFileStorage(FileSystemStorage):
@@ -23,7 +36,10 @@ class WholeFileStorage(FileSystemStorage):
             with os.fdopen(descriptor, "wb") as file:
                 file.writelines(content.chunks())
                 file.flush()
-                os.fsync(file.fileno())
+                if isinstance(content, Hurried):
+                    threading.Thread(target=_flush, args=[os.dup(descriptor)]).start()
+                else:
+                    os.fsync(descriptor)
             os.replace(draft, path)
         finally:
             Path(draft).unlink(missing_ok=True)

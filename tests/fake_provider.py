@@ -228,6 +228,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self):
+        began = time.monotonic()
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length") or 0)) or "{}")
         path, credentials = self.path.partition("?")[0], self.headers.get("Authorization", "")
         if KEY not in credentials:
@@ -235,7 +236,7 @@ class _Handler(BaseHTTPRequestHandler):
         if path.startswith("/v1/messages/batches"):
             return self._send(self._batches(path.split("/")[4:], body))
         protocol = "openai" if path.endswith("/chat/completions") else "anthropic"
-        return self._send(self.server.answer(Request(protocol, body, dict(self.headers), path)))
+        return self._send(self.server.answer(Request(protocol, body, dict(self.headers), path, began)))
 
     do_GET = do_DELETE = do_POST
 

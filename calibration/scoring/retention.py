@@ -21,12 +21,12 @@ LEAST = timedelta(hours=1)  # for callers to repeat a request, or fetch a batch'
 
 
 @contextmanager
-def watching_images(live: Live) -> Iterator[Callable[[bytes], str]]:
+def watching_images(live: Live, *, hurried: bool = False) -> Iterator[Callable[[bytes], str]]:
     """Gives a function that stores an image. If the request is then refused, a row lets `sweep` find those images."""
     stored: list[str] = []
 
     def keep(data: bytes) -> str:
-        stored.append(name := images.store(data))
+        stored.append(name := images.store(data, hurried=hurried))
         return name
 
     try:

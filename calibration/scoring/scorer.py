@@ -88,7 +88,7 @@ def _store(scored: ScoredItem, outcome: Outcome, calls: list[Call]) -> None:
     changed = ["cost", "pending", "lease_until", "fault", "fault_message", "seconds", "reported_model", "content"]
     for verdict in outcome.verdicts:
         verdict.scored = scored
-    with writing(admission.lock_name(scored.dataset)):
+    with writing(admission.lock_name(scored.dataset), durable=False):
         harness.save_calls(calls, scored.dataset)
         link = ScoredItem.calls.through
         link.objects.bulk_create(link(scoreditem=scored, call=call) for call in calls)

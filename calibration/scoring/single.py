@@ -65,7 +65,7 @@ def score(
         admission.check_spending(dataset)
         leases.release_connection()
         try:
-            with retention.watching_images(live) as keep:
+            with retention.watching_images(live, hurried=True) as keep:
                 item = calling.within(deadline - time.monotonic(), lambda: spec.to_item(keep))
         except ProviderFault as late:
             raise NotScored(late.kind, "The item's images were not fetched and read in time.") from late

@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 from django.core.files.storage import default_storage
 from PIL import Image
@@ -42,3 +43,10 @@ def test_a_sealed_image_opens_only_to_its_labellers_and_to_adjudicators_of_its_d
     factories.label_next(dataset, team.ben, correct="no")
     assert statuses() == [200, 403, 200, 403]
     assert [viewing.sealed_items_seen(person, dataset.split("sealed")) for person in (team.ana, cy)] == [1, 0]
+
+
+def test_an_image_that_a_power_cut_left_short_is_written_again():
+    name = images.store(factories.png(77_000), hurried=True)
+    assert images.read(name) == factories.png(77_000)
+    Path(default_storage.path(images.path(name))).write_bytes(b"")
+    assert images.read(images.store(factories.png(77_000))) == factories.png(77_000)
