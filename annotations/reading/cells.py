@@ -14,6 +14,7 @@ from annotations.specs import check_storable
 
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _decoder = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None)
+_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @lru_cache(maxsize=4096)
@@ -63,7 +64,7 @@ def _spell(value: Any, quoted: bool = False) -> str:
         value = value.decode()
     elif isinstance(value, datetime.date | datetime.time | datetime.timedelta):
         value = str(value)
-    return value if isinstance(value, str) and not quoted else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) and not quoted else _json(value)
 
 
 def mapping(value: Any, field: str) -> dict[str, Any]:
@@ -92,6 +93,8 @@ def several(value: Any) -> list[Any]:
     """One value, a list, or a list written in a cell: as JSON, as Python prints it, or one to a line."""
     if isinstance(value, str):
         value = value.strip()
+        if "\n" not in value and not value.startswith("["):
+            return [value] if value else []
         if value.startswith("[") and value.endswith("]"):
             try:
                 value = parse(value if '"' in value else value.replace("'", '"'))

@@ -71,7 +71,9 @@ def record(row: Row, found: Layout, media: Media | None) -> Record:
     key = cells.text(found.get(row, "id"), "id")
     if len(key) > limits.ID_CHARACTERS:
         raise BadInput(f"id is limited to {limits.ID_CHARACTERS} characters.")
-    instruction, output, context, reference, text, origin, state = (cells.text(found.get(row, n), n) for n in TEXTS)
+    instruction, output, context, reference, text, origin, state = [
+        cells.text(found.get(row, name), name) if found.fields[name] else "" for name in TEXTS
+    ]
     names: list[str] = []
     if media:
         names, text, read_by = media.gather(
@@ -108,8 +110,8 @@ def records(
                 problems.add(table.name, table.unit, number, error.message)
 
 
-def read(path: str | Path, *, media: bool = False, options: Options | None = None) -> Iterator[Item]:
-    """A file's items, unsaved and one at a time. With `media` their images are stored and their PDFs read.
+def read(path: str | Path, *, media: bool = False, options: Options | None = None) -> Iterator[Record]:
+    """A file's items, one at a time. With `media` their images are stored and their PDFs read.
 
     All bad rows are raised together, after the last good one.
     """
@@ -120,5 +122,5 @@ def read(path: str | Path, *, media: bool = False, options: Options | None = Non
             raise BadInput(f"{path}: it holds no rows.")
         reader = Media(table.folder, encoding=options.encoding) if media else None
         for _, found in records(table, lambda: check(table, options.map, layout(table, options.map)), reader, problems):
-            yield found.build()
+            yield found
     problems.check()

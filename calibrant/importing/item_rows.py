@@ -18,7 +18,7 @@ from calibrant.importing import locks
 from calibrant.importing.plan import Plan
 from calibrant.importing.spool import ITEM_COLUMNS
 
-WRITTEN_AT_ONCE = 5_000
+WRITTEN_AT_ONCE = 10_000
 HELD_CHARACTERS = 8_000_000
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
@@ -56,10 +56,16 @@ def check(plan: Plan, table: Table, lay_out: Callable[[], Layout], repeats: bool
                 if known:
                     _supplement(plan, record, identity.key, known)
                 earlier[identity.key] = Known(identity.content_hash, record.reference, record.source_text, None, number)
-                rows.append((number, not known, *identity, _json(record.images), *record[2:-1], _json(record.metadata)))
+                rows.append((number, not known, *identity, *_stored(record)))
         plan.spool.insert("items", rows)
         plan.progress("Checking items", done := done + len(chunk), None)
     _sum_up(plan)
+
+
+def _stored(record: item_files.Record) -> tuple[str, ...]:
+    """The JSON encoder takes longer to start than to run, and image names need no escaping."""
+    images = '["' + '", "'.join(record.images) + '"]' if record.images else "[]"
+    return images, *record[2:-1], _json(record.metadata) if record.metadata else "{}"
 
 
 def _chunks(records: Iterator[tuple[int, item_files.Record]]) -> Iterator[list[tuple[int, item_files.Record]]]:

@@ -5,6 +5,7 @@ update, it is discarded; after it, it is finished from its parts.
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -38,7 +39,8 @@ def write(plan: Plan, batch: Import, development: bool) -> None:
         before = item_rows.present_splits(dataset)
         _store_images(plan)
         if "items" in plan.summary.kinds:
-            item_rows.write_hidden(plan, batch, development)
+            with _large_cache():
+                item_rows.write_hidden(plan, batch, development)
         for parts in upkeep.chunks(_parts(plan, batch), 10):
             with writing():
                 ImportPart.objects.bulk_create(parts)
@@ -58,6 +60,19 @@ def write(plan: Plan, batch: Import, development: bool) -> None:
                 "The disk is full. The import was accepted, and finishes once there is space."
             ) from exception
         raise
+
+
+@contextmanager
+def _large_cache() -> Iterator[None]:
+    """New items land all over their indexes, which SQLite's usual 2 MB would keep reading again."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    connection.cursor().execute("PRAGMA cache_size = -32000")
+    try:
+        yield
+    finally:
+        connection.cursor().execute("PRAGMA cache_size = -2000")
 
 
 def _store_images(plan: Plan) -> None:

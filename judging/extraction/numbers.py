@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 # Each spelling, with the currencies that it can mean.
@@ -104,7 +105,7 @@ def is_in(narrowed: str, wanted: Amount, decimal_mark: str) -> bool:
     """Whether a text prints the amount. A hyphen may be no minus sign, so it does not hide a positive amount."""
     size = wanted.value.copy_abs()
     scaled = any(word in narrowed for word in _SCALES)
-    spans = [*_runs(narrowed, decimal_mark), *(run.span() for run in _SPACED_RUN.finditer(narrowed))]
+    spans = chain(_runs(narrowed, decimal_mark), (run.span() for run in _SPACED_RUN.finditer(narrowed)))
     for start, end in spans:
         if scaled or _digits(narrowed[start:end], decimal_mark) == size:
             found = _in_context(narrowed, start, end, decimal_mark)

@@ -35,13 +35,11 @@ class Summary:
         self.counts: Counter[str] = Counter()
         self.fields: dict[str, Counter[str]] = defaultdict(Counter)
         self.cases: dict[str, list[dict[str, Any]]] = {kind: [] for kind in LISTS}
-        self.groups: dict[str, Summary] = defaultdict(lambda: Summary(listed=0))
+        self.groups: dict[str, Summary] = {}
 
     def add(self, item: str, grade: Grade, group: str | None = None) -> None:
         if group is not None:
-            self.groups[group].add(item, grade)
-            if len(self.groups) > MAX_GROUPS:
-                raise BadInput(f"That field has more than {MAX_GROUPS} values. Group by one with fewer.")
+            self._group(group).add(item, grade)
         self.items += 1
         for metric in METRICS:
             if (value := getattr(grade, metric)) is not None:
@@ -58,6 +56,27 @@ class Summary:
                 self._field(name)[kind] += 1
             if kind in LISTS and self.counts[kind] <= self.listed:
                 self.cases[kind].append({"item": item, **details})
+
+    def join(self, later: "Summary") -> None:
+        """Take in the items of another summary, as if they had been added here."""
+        self.items += later.items
+        for metric in METRICS:
+            self.sums[metric] += later.sums[metric]
+            self.checked[metric] += later.checked[metric]
+        self.counts.update(later.counts)
+        for name, counts in later.fields.items():
+            self._field(name).update(counts)
+        for kind, cases in self.cases.items():
+            cases += later.cases[kind][: self.listed - len(cases)]
+        for name, group in later.groups.items():
+            self._group(name).join(group)
+
+    def _group(self, name: str) -> "Summary":
+        if name not in self.groups:
+            if len(self.groups) == MAX_GROUPS:
+                raise BadInput(f"That field has more than {MAX_GROUPS} values. Group by one with fewer.")
+            self.groups[name] = Summary(listed=0)
+        return self.groups[name]
 
     def _field(self, name: str) -> Counter[str]:
         return self.fields[name if name in self.fields or len(self.fields) < MAX_FIELDS else OTHER_FIELDS]

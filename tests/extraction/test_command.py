@@ -5,6 +5,8 @@ import json
 
 import pytest
 
+from judging.extraction import bulk
+
 TRUTH = {"number": "INV-7", "buyer": "Globex", "total": "100.00", "date": "2026-03-09"}
 SOURCE = "Invoice INV-7 to Globex, 9 Mar 2026. Total $100.00"
 # Correct of 50, as published with the receipts.
@@ -142,3 +144,14 @@ def test_the_published_counts_on_the_receipts(cli, shared, tmp_path):
     (tmp_path / "checks.yaml").write_text("fields: {date: {type: text}}")
     assert counts("--checks", tmp_path / "checks.yaml") == RECEIPTS
     assert counts("--day-order", "dmy") == RECEIPTS | {"claude-haiku-4.5": [41, 45, 44, 35]}
+
+
+def test_a_file_graded_in_parts_gives_the_same_report(cli, shared, monkeypatch):
+    def report():
+        flags = ["--by", "metadata.model", "--list", 100, "--json"]
+        printed = cli("grade", shared / "data/sroie-receipts/items.jsonl", *flags).out
+        return json.loads(printed, parse_float=lambda digits: round(float(digits), 9))
+
+    whole = report()
+    monkeypatch.setattr(bulk, "CHUNK_CHARACTERS", 10_000)
+    assert (report(), len(whole["hallucinations"])) == (whole, 100)

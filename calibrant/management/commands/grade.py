@@ -1,14 +1,14 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from annotations import groups
+from annotations import groups, items
 from annotations.errors import BadInput, naming
 from annotations.models import Actor
 from annotations.reading import item_files
 from annotations.reading.options import Options
 from annotations.specs import load_yaml, validate
 from calibrant.management import base
-from judging.extraction import CheckSettings, Summary, grade, printing, regressions
+from judging.extraction import CheckSettings, bulk, printing, regressions
 
 LISTED_IN_JSON, LISTED_IN_TEXT = 1_000, 10
 
@@ -41,10 +41,9 @@ class Command(base.Command):
         by = args.by or (saved.by if saved else None)
         options = validate({"encoding": args.encoding, "sheet": args.sheet}, Options)
 
-        summary = Summary((LISTED_IN_JSON if args.json else LISTED_IN_TEXT) if args.list is None else args.list)
-        for item in item_files.read(args.file, options=options):
-            graded = grade(item.output, item.reference, item.source_text, settings)
-            summary.add(item.key, graded, groups.group_of(item.metadata, by) if by else None)
+        listed = (LISTED_IN_JSON if args.json else LISTED_IN_TEXT) if args.list is None else args.list
+        rows = (_row(record, by) for record in item_files.read(args.file, options=options))
+        summary = bulk.summarise(rows, settings, listed)
         if by and list(summary.groups) == [groups.NOT_GIVEN]:
             raise BadInput(f"{args.file}: no item has {by} to group by.")
 
@@ -55,6 +54,11 @@ class Command(base.Command):
         if saved and saved.settings not in (None, report["settings"]):
             self.say(f"{args.baseline} was made under other settings, which may explain a difference.")
         return base.Result(report, "\n".join(printing.lines(report)), 1 if fallen or (line and not line["held"]) else 0)
+
+
+def _row(record: item_files.Record, by: str | None) -> bulk.Row:
+    key, group = record.key or items.identify(record).key, groups.group_of(record.metadata, by) if by else None
+    return bulk.Row(key, record.output, record.reference, record.source_text, group)
 
 
 def _settings(args: Namespace) -> CheckSettings:

@@ -44,7 +44,7 @@ class Command(base.Command):
                 except (ValueError, RecursionError, BadInput) as error:
                     raise BadInput("this is not what `calibrant score --json` prints.") from error
                 systems.check_comparable(saved, str(live.version))
-        items = list(item_files.read(args.file, media=True))
+        items = [record.build() for record in item_files.read(args.file, media=True)]
         with naming(args.file):
             named = systems.groups_of(items, args.by)
         if cost := estimates.estimate(live.version, items).cost:
