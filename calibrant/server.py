@@ -25,6 +25,7 @@ def serve(host: str, port: int) -> None:
             port=port,
             threads=PAGE_THREADS + single.most_in_flight(),
             connection_limit=500,
+            recv_bytes=256 * 1024,  # so that a request with an image takes one turn of the loop, not dozens
             clear_untrusted_proxy_headers=not settings.SECURE_PROXY_SSL_HEADER,
             ident="calibrant",
         )

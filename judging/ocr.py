@@ -12,6 +12,7 @@ from annotations import access, audit, images, items
 from annotations.errors import Refused
 from annotations.locking import writing
 from annotations.models import Actor, Dataset, Item, Role, Split
+from annotations.prepared import prepared
 from judging import calling, leases, ocr_engine
 from judging.models.checks import BlankScan, DatasetChecks
 from judging.outcomes import ProviderFault
@@ -22,7 +23,7 @@ ITEMS_PER_TASK = 20
 
 def fill(dataset: Dataset, item: Item, seconds: float) -> None:
     """The step for an unsaved production item. It does nothing unless the dataset has OCR on."""
-    if item.images and not item.source_text and DatasetChecks.objects.filter(dataset=dataset, ocr=True).exists():
+    if item.images and not item.source_text and _is_on(dataset.pk):
         deadline = time.monotonic() + seconds
         leases.release_connection()
         try:
@@ -30,6 +31,11 @@ def fill(dataset: Dataset, item: Item, seconds: float) -> None:
         except (ProviderFault, TimeoutError) as late:
             raise ProviderFault(f"OCR did not read the images within {seconds:.3g} seconds.", "timeout") from late
         item.source_text_origin = ocr_engine.name() if item.source_text else ""
+
+
+@prepared
+def _is_on(dataset: int) -> QuerySet:
+    return DatasetChecks.objects.filter(dataset=dataset, ocr=True).values_list("pk")
 
 
 def switch(actor: Actor, dataset: Dataset, *, on: bool) -> None:

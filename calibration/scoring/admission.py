@@ -74,13 +74,18 @@ def check_spending(dataset: Dataset) -> None:
     if spent >= cap:
         midnight = timezone.make_aware(datetime.combine(today + timedelta(days=1), time()))
         raise NotScored("spending_cap", reached, retry_after=(midnight - timezone.now()).total_seconds())
-    # Asked for one dataset's, SQLite would read every item that it has ever scored.
-    leased = ScoredItem.everything.filter(lease_until__gt=timezone.now()).values_list("dataset", flat=True)
-    if spent and (in_flight := list(leased).count(dataset.pk)):
+    in_flight = sum(owner == dataset.pk and until > timezone.now() for owner, until in _leased())
+    if spent and in_flight:
         scored = ScoredItem.everything.filter(dataset=dataset)
         paid = scored.filter(pending=False, cost__gt=0).order_by("-created_at").values_list("cost", flat=True)
         if spent + in_flight * (paid.first() or 0.0) >= cap:
             raise NotScored("spending_cap", reached)
+
+
+@prepared
+def _leased() -> QuerySet:
+    """Of every dataset: asked for one's, SQLite would read each item that it has ever scored."""
+    return ScoredItem.everything.filter(lease_until__isnull=False).values_list("dataset", "lease_until")
 
 
 @prepared

@@ -54,9 +54,7 @@ def score(
     admission.check(actor, dataset)
     admission.check_key(key)
     request_hash = admission.fingerprint(dict(spec)) if key else ""
-    under_key = ScoredItem.everything.filter(dataset=dataset, requested_by=actor, idempotency_key=key)
-    under_key = under_key.exclude(idempotency_key="") if key else under_key.none()
-    if earlier := _earlier_answer(under_key, request_hash):
+    if key and (earlier := _earlier_answer(_under_key(actor, dataset, key), request_hash)):
         return earlier
     live = admission.live_judge(dataset)
     with place():
@@ -71,9 +69,9 @@ def score(
             raise NotScored(late.kind, "The item's images were not fetched and read in time.") from late
         scored = scorer.row_for(item, live, requested_by=actor, idempotency_key=key, request_hash=request_hash)
         with writing(admission.lock_name(dataset), durable=False):
-            if earlier := _earlier_answer(under_key, request_hash):
-                return earlier
             if key:
+                if earlier := _earlier_answer(under_key := _under_key(actor, dataset, key), request_hash):
+                    return earlier
                 under_key.update(idempotency_key="")
             scored.lease_until = leases.until()
             scored.save()
@@ -81,6 +79,11 @@ def score(
     if fault := outcome.fault:
         raise NotScored(fault.kind, fault.message, judge=str(live.version), retry_after=fault.retry_after)
     return answers.score(scored, outcome.verdicts)
+
+
+def _under_key(actor: Actor, dataset: Dataset, key: str) -> QuerySet[ScoredItem]:
+    keyed = ScoredItem.everything.exclude(idempotency_key="")  # the condition of the index
+    return keyed.filter(dataset=dataset, requested_by=actor, idempotency_key=key)
 
 
 def _earlier_answer(under_key: QuerySet[ScoredItem], request_hash: str) -> answers.Score | None:
