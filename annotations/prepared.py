@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import connection
 from django.db.models import Expression, Field, QuerySet
-from django.db.models.query import ModelIterable, get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import ModelIterable, get_related_populators
 
 
 class _Argument(Expression):
@@ -23,7 +23,8 @@ class _Argument(Expression):
 def _as_model(compiler: Any) -> Callable[[Any], Any]:
     """Makes a model from a row, with what `select_related` joined to it."""
     info = compiler.klass_info
-    own, joined = len(info["select_fields"]), get_related_populators(info, compiler.select, compiler.using)
+    own = len(info["select_fields"])
+    joined = get_related_populators(info, compiler.select, compiler.using)  # type: ignore[call-arg]
 
     def make(row: Any) -> Any:
         found = info["model"].from_db(compiler.using, None, row[:own])
