@@ -121,7 +121,8 @@ def wake(run: Run) -> None:
 
     def send() -> None:
         waiting = run.jobs.filter(state=Job.State.WAITING)
-        for _ in range(1 if run.batch else waiting[: room(run)].count()):
+        # A run that was resumed without batches may still have some to collect.
+        for _ in range(1 if run.batch else waiting[: room(run)].count() or run.batches.exists()):
             current_app.send_task(WORK_TASK, [run.pk])
 
     transaction.on_commit(send, robust=True)

@@ -3,10 +3,13 @@ import ipaddress
 import json
 import os
 import sys
+import threading
+import time
 from types import SimpleNamespace
 
 import pytest
 from django.core.management import call_command
+from django.core.signals import request_finished, request_started
 from django.db.backends.sqlite3.base import DatabaseOperations
 from django.test import Client
 from hypothesis import HealthCheck
@@ -178,7 +181,16 @@ def browser():
 @pytest.fixture
 def open_page(browser, live_server, transactional_db):
     """Gives a Chromium page on the live server, signed in as that person. A script or policy error fails the test."""
-    contexts, faults = [], []
+    contexts, faults, serving = [], [], set()
+
+    def began(**_):
+        serving.add(threading.get_ident())
+
+    def ended(**_):
+        serving.discard(threading.get_ident())
+
+    request_started.connect(began)
+    request_finished.connect(ended)
 
     def make(person=None, **options):
         context = browser.new_context(base_url=live_server.url, **options)
@@ -197,4 +209,8 @@ def open_page(browser, live_server, transactional_db):
     yield make
     for context in contexts:
         context.close()
+    # A page's last requests would deadlock with the emptying of the database.
+    for _ in range(2):
+        time.sleep(0.15)
+        servers.wait_for(lambda: not serving - {threading.get_ident()})
     assert not faults
