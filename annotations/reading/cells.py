@@ -14,7 +14,7 @@ from annotations.specs import check_storable
 
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _decoder = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None)
-_json = json.JSONEncoder(ensure_ascii=False).encode
+as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @lru_cache(maxsize=4096)
@@ -64,7 +64,7 @@ def _spell(value: Any, quoted: bool = False) -> str:
         value = value.decode()
     elif isinstance(value, datetime.date | datetime.time | datetime.timedelta):
         value = str(value)
-    return value if isinstance(value, str) and not quoted else _json(value)
+    return value if isinstance(value, str) and not quoted else as_json(value)
 
 
 def mapping(value: Any, field: str) -> dict[str, Any]:

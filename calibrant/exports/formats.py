@@ -2,10 +2,10 @@
 
 import csv
 import io
-import json
 from collections.abc import Iterator
 from typing import Any
 
+from annotations.reading.cells import as_json
 from annotations.spreadsheets import guard
 from calibrant.exports.tables import Row, Table
 
@@ -15,7 +15,6 @@ MEDIA_TYPES = {
     "parquet": "application/vnd.apache.parquet",
 }
 
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
 # JSON allows these raw, but many programs that read line by line would break the row at them.
 _LINE_BREAKS = {"\x85": r"\u0085", "\u2028": r"\u2028", "\u2029": r"\u2029"}
 _BATCH_ROWS = 5_000
@@ -42,7 +41,7 @@ class Pipe(io.RawIOBase):
 
 def jsonl(table: Table) -> Iterator[bytes]:
     for batch in _batches(table):
-        text = "".join(f"{_as_json(dict(zip(table.columns, row, strict=True)))}\n" for row in batch)
+        text = "".join(f"{as_json(dict(zip(table.columns, row, strict=True)))}\n" for row in batch)
         for character, escape in _LINE_BREAKS.items():
             text = text.replace(character, escape)
         yield text.encode()
@@ -68,7 +67,7 @@ def comma_separated(table: Table, *, excel: bool = False) -> Iterator[bytes]:
 def _cell(value: Any) -> str:
     if isinstance(value, str):
         return guard(value)
-    return "" if value is None else _as_json(value)
+    return "" if value is None else as_json(value)
 
 
 def parquet(table: Table) -> Iterator[bytes]:
@@ -83,7 +82,7 @@ def parquet(table: Table) -> Iterator[bytes]:
     with ParquetWriter(pipe, schema) as writer:
         for batch in _batches(table):
             columns = [
-                values if name in types else [v if v is None or isinstance(v, str) else _as_json(v) for v in values]
+                values if name in types else [v if v is None or isinstance(v, str) else as_json(v) for v in values]
                 for name, values in zip(table.columns, zip(*batch, strict=True), strict=True)
             ]
             writer.write_table(pa.table(columns, schema=schema))

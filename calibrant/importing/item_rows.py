@@ -1,6 +1,5 @@
 """Checks a file's items against the dataset and each other, and writes the new ones."""
 
-import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ from django.db import connection
 from annotations import items, splits, standing, upkeep
 from annotations.errors import Refused
 from annotations.models import Dataset, Import, Item, Label, Opening, Split
-from annotations.reading import item_files
+from annotations.reading import cells, item_files
 from annotations.reading.columns import Layout
 from annotations.reading.media import Media
 from annotations.reading.tables import Table
@@ -20,8 +19,6 @@ from calibrant.importing.spool import ITEM_COLUMNS
 
 WRITTEN_AT_ONCE = 10_000
 HELD_CHARACTERS = 8_000_000
-
-_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Known(NamedTuple):
@@ -65,7 +62,7 @@ def check(plan: Plan, table: Table, lay_out: Callable[[], Layout], repeats: bool
 def _stored(record: item_files.Record) -> tuple[str, ...]:
     """The JSON encoder takes longer to start than to run, and image names need no escaping."""
     images = '["' + '", "'.join(record.images) + '"]' if record.images else "[]"
-    return images, *record[2:-1], _json(record.metadata) if record.metadata else "{}"
+    return images, *record[2:-1], cells.as_json(record.metadata) if record.metadata else "{}"
 
 
 def _chunks(records: Iterator[tuple[int, item_files.Record]]) -> Iterator[list[tuple[int, item_files.Record]]]:
