@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import TypeVar
 
-from django.db import DatabaseError, connection
+from django.db import connection
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
@@ -75,7 +75,7 @@ def _renew_for_ever() -> None:
                 with writing():
                     free = rows.select_for_update(skip_locked=True).values("pk")
                     rows.filter(pk__in=free).update(lease_until=until())
-        except DatabaseError as error:
+        except Exception as error:  # nothing starts this thread again
             logger.warning("Leases could not be renewed: %s", error)
         finally:
             connection.close()

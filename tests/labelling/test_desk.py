@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from annotations import corrections, images, items
 from annotations.models import Assignment, Gold, Label
 from tests import factories
@@ -32,6 +34,23 @@ def test_one_key_for_each_criterion_and_a_digit_in_the_note_answers_nothing(open
     assert set(Label.objects.filter(item__key=first).values_list("note", flat=True)) == {"1 of 2 is n/a"}
     assert Assignment.objects.get(item__key=second).hard_reason == "Blurred"
     assert page.inner_text("#progress").startswith("2 items labelled · 2 today · 1 left")
+
+
+@pytest.mark.parametrize("keys", [["h"], ["h", "4"], ["?"]])
+def test_keys_pressed_in_the_frame_in_which_a_dialog_closes_reach_the_desk(open_page, team, keys):
+    factories.dataset(2)
+    page = open_page(team.ana)
+    first = open_desk(page)
+    press(page, *keys)
+    page.evaluate(
+        """() => { document.querySelector("dialog[open]").close();
+          for (const key of ["y", "Enter"]) {
+            document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true, cancelable: true }));
+          } }"""
+    )
+    assert page.get_attribute("#work", "data-item") != first
+    saved(page)
+    assert votes() == {(first, "correct"): "yes"}
 
 
 def test_a_held_key_answers_one_item(open_page, team):

@@ -48,10 +48,12 @@ export function listen(actions, choiceFor) {
 function actionFor(event, actions, choiceFor) {
   const key = keyOf(event);
   const modified = event.ctrlKey || event.metaKey || event.altKey;
-  if (key === "escape") return event.target === document.body ? clearNotices : () => event.target.blur();
+  // What has just been hidden, such as a closed dialog, keeps the focus until the next frame.
+  const target = event.target.getClientRects().length ? event.target : document.body;
+  if (key === "escape") return target === document.body ? clearNotices : () => target.blur();
   if (key === "enter" && modified) return actions.submit;
-  if (modified || event.target.matches("textarea, input:not([type=checkbox])")) return null;
-  if (key === "enter" && event.target.matches("a, button, summary")) return null;
+  if (modified || target.matches("textarea, input:not([type=checkbox])")) return null;
+  if (key === "enter" && target.matches("a, button, summary")) return null;
   return actions[commandOf(event, key)] ?? choiceFor(key);
 }
 

@@ -153,6 +153,7 @@ addEventListener("pagehide", () => desk.release());
 for (const preset of byId("hard").querySelectorAll("button[data-key]")) preset.onclick = () => desk.markHard(preset.value);
 byId("hard").querySelector("form").onsubmit = () => desk.markHard(byId("hard-text").value);
 byId("hard").onkeydown = (event) => {
+  if (!byId("hard").open) return;
   event.stopPropagation(); // a digit here answers no question
   const control = /^\d$/.test(event.key) && byId("hard").querySelector(`[data-key="${event.key}"]`);
   if (!control || event.target === byId("hard-text")) return;
