@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from json.encoder import encode_basestring_ascii as _quoted
 from typing import Any, NamedTuple
 
 from django.dispatch import Signal
@@ -26,16 +27,21 @@ class Identity(NamedTuple):
     position: int
 
 
-def _hash(*parts: Any) -> str:
-    return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:32]
+def _hash(*parts: str) -> str:
+    """Of the JSON list of these JSON values. Joining them is several times faster than starting the encoder."""
+    return hashlib.sha256(f"[{', '.join(parts)}]".encode()).hexdigest()[:32]
 
 
 def identify(item: Any) -> Identity:
     """What follows from the fields of an item, or of a row that is to become one."""
     # An item that only stands for one kept elsewhere has nothing but its id to tell it from the others.
-    output = item.output if item.images or item.instruction or item.context or item.output else [item.key]
-    content = _hash(item.images, item.instruction, output, item.context, item.environment_state, item.metadata)
-    picture = item.images[0][:32] if item.images else _hash(item.instruction, item.context, output)
+    hollow = not (item.images or item.instruction or item.context or item.output)
+    output = _canonical([item.key]) if hollow else _quoted(item.output)
+    images = f"[{', '.join(map(_quoted, item.images))}]"
+    instruction, context = _quoted(item.instruction), _quoted(item.context)
+    metadata = _canonical(item.metadata) if item.metadata else "{}"
+    content = _hash(images, instruction, output, context, _quoted(item.environment_state), metadata)
+    picture = item.images[0][:32] if item.images else _hash(instruction, context, output)
     key = item.key or content[:16]
     return Identity(key, picture, content, splits.queue_position(key))
 

@@ -34,6 +34,21 @@ _sqlite_writer = _Turnstile()
 
 
 @contextmanager
+def pragma(name: str, value: str | int) -> Iterator[None]:
+    """Change one of SQLite's settings for this connection, until the block ends. PostgreSQL is left as it is."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    with connection.cursor() as cursor:
+        (usual,) = cursor.execute(f"PRAGMA {name}").fetchone()
+        cursor.execute(f"PRAGMA {name} = {value}")
+        try:
+            yield
+        finally:
+            cursor.execute(f"PRAGMA {name} = {usual}")
+
+
+@contextmanager
 def writing(scope: str | None = None, *, durable: bool = True) -> Iterator[None]:
     """A transaction that excludes every other with the same `scope`, such as `dataset.lock_name`.
 
@@ -46,8 +61,7 @@ def writing(scope: str | None = None, *, durable: bool = True) -> Iterator[None]
         if queues := sqlite and not connection.in_atomic_block:
             turn.enter_context(_sqlite_writer)
             if not durable:
-                connection.cursor().execute("PRAGMA synchronous=NORMAL")
-                turn.callback(connection.cursor().execute, "PRAGMA synchronous=FULL")
+                turn.enter_context(pragma("synchronous", "NORMAL"))
         with transaction.atomic():
             if queues:
                 transaction.on_commit(turn.close)  # ahead of other hooks, which may wait for a broker or write again

@@ -1,9 +1,11 @@
 """Drives Calibrant's default server. `label_studio.LabelStudio` has the same methods."""
 
+import io
 import json
 import sqlite3
 import subprocess
 import time
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -56,10 +58,32 @@ class Calibrant:
             self._tokens[name] = self.site.json("user", "add", name, "--role", role, "--password", PASSWORD)["token"]
         return Api(self.process.url, self._tokens[name])
 
-    def import_command(self, name: str, count: int) -> list[str]:
+    def import_request(self, count: int) -> Callable[[], None]:
+        """Prepares a ZIP of the rows and images. Gives a function that uploads it, and waits for the import to end."""
+        self._write_rows(count)
+        lead, file = self.api("lead"), io.BytesIO()
+        lead("datasets", {"name": "uploaded", "rubric": "shapes", "sealed_share": 0})
+        with zipfile.ZipFile(file, "w") as archive:
+            for path in [self.folder / "items.jsonl", *self.folder.glob("*.jpg")]:
+                archive.write(path, path.name)
+
+        def send() -> None:
+            form = {"files": {"file": ("a.zip", file.getvalue())}, "data": {"options": '{"kind": "items"}'}}
+            upload = lead.session.post(f"{lead.url}/datasets/uploaded/uploads", **form).json()
+            while upload["state"] in ("queued", "running"):
+                time.sleep(0.2)
+                upload = lead(f"uploads/{upload['id']}")
+            assert upload["state"] == "done", upload
+
+        return send
+
+    def _write_rows(self, count: int) -> None:
         self.site.json("rubric", "add", self.folder / "rubric.yaml")
         with (self.folder / "items.jsonl").open("w") as file:
             file.writelines(json.dumps(row) + "\n" for row in workload.rows(count))
+
+    def import_command(self, name: str, count: int) -> list[str]:
+        self._write_rows(count)
         options = ["--dataset", name, "--rubric", "shapes", "--sealed-share", 0]
         return self.site.command("import", "items", self.folder / "items.jsonl", *options)
 

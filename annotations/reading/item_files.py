@@ -58,7 +58,10 @@ def check(table: Table, mapping: columns.Map, found: Layout, answers: Collection
 
 
 def sources_in(row: Row, found: Layout, field: str) -> list[Any]:
-    return [source for column in found.fields[field] for source in cells.several(columns.cell(row, column))]
+    named = []
+    for column in found.fields[field]:
+        named += cells.several(columns.cell(row, column))
+    return named
 
 
 def record(row: Row, found: Layout, media: Media | None) -> Record:

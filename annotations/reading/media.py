@@ -23,6 +23,7 @@ _EXPORTED = re.compile(r"images/([0-9a-f]{64}\.[a-z]{3,4})")  # the command may 
 _URL_SAFE = str.maketrans("-_", "+/")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _LONGEST_NAME = 4096
+_TOO_MANY = f"an item is limited to {limits.IMAGES_PER_ITEM} images, pages and attachments."
 
 
 class Content(NamedTuple):
@@ -52,15 +53,19 @@ class Media:
         self, pictures: Sequence[Any], attachments: Sequence[Any], source_text: str
     ) -> tuple[list[str], str, str]:
         """An item's image names, its source text, and what read that text unless the item gave all of it."""
-        too_many = f"an item is limited to {limits.IMAGES_PER_ITEM} images, pages and attachments."
         if len(pictures) + len(attachments) > limits.IMAGES_PER_ITEM:
-            raise BadInput(too_many)
-        found = [self._content(one, False) for one in pictures] + [self._content(one, True) for one in attachments]
-        names = [name for content in found for name in content.images]
+            raise BadInput(_TOO_MANY)
+        names: list[str] = []
+        pdfs, attached = [], []
+        for at, source in enumerate((*pictures, *attachments)):
+            pages, pdf_text, table = self._content(source, at >= len(pictures))
+            names += pages
+            if pdf_text and not source_text:
+                pdfs.append(pdf_text)
+            if table:
+                attached.append(table)
         if len(names) > limits.IMAGES_PER_ITEM:
-            raise BadInput(too_many)
-        pdfs = [] if source_text else [content.pdf_text for content in found if content.pdf_text]
-        attached = [content.table for content in found if content.table]
+            raise BadInput(_TOO_MANY)
         if not pdfs and not attached:
             return names, source_text, ""
         text = "\n\n".join(filter(None, [source_text, *pdfs, *attached]))
@@ -71,7 +76,7 @@ class Media:
     def _content(self, source: Any, attached: bool) -> Content:
         if isinstance(source, dict):  # as Hugging Face and Strands write an image
             source = next(filter(None, map(source.get, ("bytes", "source", "url", "path"))), None)
-        if not isinstance(source, str | bytes):
+        if not isinstance(source, (str, bytes)):
             raise BadInput("an image is a path, a data URL, base64 or an http(s) URL.")
         outcome = (self._remembered if len(source) <= _LONGEST_NAME else self._outcome)(source, attached)
         if isinstance(outcome, str):

@@ -49,10 +49,11 @@ class Table:
             for number, row in self.read():
                 if number > limits.ROWS:
                     raise BadInput(f"a file is limited to {limits.ROWS:,} rows.")
-                if not isinstance(row, dict | BadInput):
+                if isinstance(row, dict):
+                    if len(row) > limits.COLUMNS:
+                        raise BadInput(f"a file is limited to {limits.COLUMNS:,} columns.")
+                elif not isinstance(row, BadInput):
                     row = BadInput('expected an object with named fields, such as {"id": "a1"}.')
-                elif isinstance(row, dict) and len(row) > limits.COLUMNS:
-                    raise BadInput(f"a file is limited to {limits.COLUMNS:,} columns.")
                 yield number, row
 
     def laid_out(self, lay_out: Callable[[], Layout], problems: Problems) -> Iterator[tuple[int, Row, Layout]]:

@@ -1,50 +1,43 @@
-"""Checks a file's items against the dataset and each other, and writes the new ones."""
+"""Checks a file's items against the dataset and each other."""
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
-from django.db import connection
+from django.db.models import QuerySet
 
-from annotations import items, splits, standing, upkeep
-from annotations.errors import Refused
-from annotations.models import Dataset, Import, Item, Label, Opening, Split
+from annotations import items, upkeep
+from annotations.models import Dataset, Item
 from annotations.reading import cells, item_files
 from annotations.reading.columns import Layout
 from annotations.reading.media import Media
 from annotations.reading.tables import Table
-from calibrant.importing import locks
 from calibrant.importing.plan import Plan
-from calibrant.importing.spool import ITEM_COLUMNS
 
-WRITTEN_AT_ONCE = 10_000
 HELD_CHARACTERS = 8_000_000
+COLUMNS = (*items.Identity._fields, *item_files.Record._fields[1:])  # of a new item, as the spool bundles it
 
 
 class Known(NamedTuple):
+    """An id that the dataset or an earlier `row` has. Its texts are held as their `hash`, which is 0 for no text."""
+
     content_hash: str
-    reference: str
-    source_text: str
+    reference: int
+    source_text: int
+    row: int | None
     frozen: Any = None
-    row: int | None = None
 
 
 def check(plan: Plan, table: Table, lay_out: Callable[[], Layout], repeats: bool) -> None:
     """With `repeats`, an item has a row for each answer, and those rows are not counted."""
     media = Media(table.folder, plan.spool.keep_image, plan.options.encoding)
-    stored = Item.objects.filter(dataset=plan.dataset) if plan.dataset else Item.objects.none()
-    stored = stored if stored.exists() else stored.none()
-    count, done = plan.count("items"), 0
+    stored = _stored_items(plan.dataset)
+    count, done, empty = plan.count("items"), 0, 0
     for chunk in _chunks(item_files.records(table, lay_out, media, plan.problems)):
         found = [(number, record, items.identify(record)) for number, record in chunk]
-        keys = {identity.key for _, _, identity in found}
-        fields = ("key", "content_hash", "reference", "source_text")
-        old = {r[0]: Known(*r[1:]) for r in stored.filter(key__in=keys).values_list(*fields, "split__frozen_at")}
-        seen = plan.spool.among(f"SELECT {', '.join(fields)}, NULL, row FROM items WHERE key IN", keys)
-        earlier = {row[0]: Known(*row[1:]) for row in seen}
-        rows = []
+        earlier = _known(plan, stored, {identity.key for _, _, identity in found})
+        seen, new = [], []
         for number, record, identity in found:
-            known = earlier.get(identity.key) or old.get(identity.key)
+            known = earlier.get(identity.key)
             if known and (cause := _conflict(record, identity, known, table.unit)):
                 plan.problems.add(table.name, table.unit, number, cause)
             elif known and known.row is not None:
@@ -52,11 +45,33 @@ def check(plan: Plan, table: Table, lay_out: Callable[[], Layout], repeats: bool
             else:
                 if known:
                     _supplement(plan, record, identity.key, known)
-                earlier[identity.key] = Known(identity.content_hash, record.reference, record.source_text, None, number)
-                rows.append((number, not known, *identity, *_stored(record)))
-        plan.spool.insert("items", rows)
+                else:
+                    new.append(identity + _stored(record))
+                    plan.summary.without_images += not record.images
+                    empty += not record.output
+                marks = identity.content_hash, hash(record.reference), hash(record.source_text), number
+                earlier[identity.key] = Known(*marks)
+                seen.append((identity.key, 0 if known else 1, identity.picture, *marks))
+        plan.spool.insert("items", seen)
+        plan.spool.bundle(new)
         plan.progress("Checking items", done := done + len(chunk), None)
-    _sum_up(plan)
+    _sum_up(plan, empty)
+
+
+def _stored_items(dataset: Dataset | None) -> QuerySet[Item] | None:
+    """None where there are none, which saves a query for each chunk."""
+    return found if dataset and (found := Item.objects.filter(dataset=dataset)).exists() else None
+
+
+def _known(plan: Plan, stored: QuerySet[Item] | None, keys: Collection[str]) -> dict[str, Known]:
+    fields, known = ("key", "content_hash", "reference", "source_text"), {}
+    if stored is not None:
+        rows = stored.filter(key__in=keys).values_list(*fields, "split__frozen_at")
+        for key, content, reference, text, frozen in rows:
+            known[key] = Known(content, hash(reference), hash(text), None, frozen)
+    for key, *marks in plan.spool.among(f"SELECT {', '.join(fields)}, row FROM items WHERE key IN", keys):
+        known[key] = Known(*marks)
+    return known
 
 
 def _stored(record: item_files.Record) -> tuple[str, ...]:
@@ -82,7 +97,7 @@ def _conflict(record: item_files.Record, identity: items.Identity, known: Known,
     if known.content_hash != identity.content_hash:
         return f"the id {identity.key!r} {other} with other content. Items never change, so give this one a new id."
     for field in items.SUPPLEMENTS:
-        new, old, name = getattr(record, field), getattr(known, field), field.replace("_", " ")
+        new, old, name = hash(getattr(record, field)), getattr(known, field), field.replace("_", " ")
         if new and new != old and (old or known.row is not None):
             return f"the id {identity.key!r} {other} with another {name}."
         if new and not old and known.frozen:
@@ -98,21 +113,20 @@ def _supplement(plan: Plan, record: item_files.Record, key: str, known: Known) -
     plan.count("items").unchanged += not gains
 
 
-def _relatives(plan: Plan, dataset: Dataset | None) -> Iterator[Any]:
+def relatives(plan: Plan, dataset: Dataset | None) -> Iterator[QuerySet[Item]]:
     """For each few pictures of the new items, the dataset's items that have them."""
-    if dataset and Item.objects.filter(dataset=dataset).exists():
+    if (stored := _stored_items(dataset)) is not None:
         for rows in plan.spool.batches("SELECT DISTINCT picture FROM items WHERE new", upkeep.CHUNK):
-            yield Item.objects.filter(dataset=dataset, picture__in=[picture for (picture,) in rows])
+            yield stored.filter(picture__in=[picture for (picture,) in rows])
 
 
-def _sum_up(plan: Plan) -> None:
+def _sum_up(plan: Plan, empty: int) -> None:
     spool, summary = plan.spool, plan.summary
-    for relatives in _relatives(plan, plan.dataset):
-        for hashes in upkeep.chunks(relatives.values_list("content_hash").iterator()):
+    for some in relatives(plan, plan.dataset):
+        for hashes in upkeep.chunks(some.values_list("content_hash").iterator()):
             spool.insert("contents", hashes)
-    added, summary.without_images, empty, distinct = spool.db.execute(
-        "SELECT COUNT(*), COUNT(*) FILTER (WHERE images = '[]'), COUNT(*) FILTER (WHERE output = ''), "
-        "COUNT(DISTINCT content_hash) FILTER (WHERE content_hash NOT IN contents) FROM items WHERE new"
+    added, distinct = spool.db.execute(
+        "SELECT COUNT(*), COUNT(DISTINCT content_hash) FILTER (WHERE content_hash NOT IN contents) FROM items WHERE new"
     ).fetchone()
     plan.count("items").added, summary.duplicates = added, added - distinct
     plan.remarks["Items without an image, which are judged as text"] = summary.without_images
@@ -125,58 +139,3 @@ def _sum_up(plan: Plan) -> None:
         )
         sentence = f"Duplicates of another item under a new id, kept in the same split ({summary.duplicates:,})"
         plan.note(sentence, (key for (key,) in copies))
-
-
-def write_hidden(plan: Plan, batch: Import, development: bool) -> None:
-    """Each item joins its picture, or else goes where its hash says. Publishing the import shows them."""
-    dataset, total, done = batch.dataset, plan.count("items").added, 0
-    present = present_splits(dataset)
-    for relatives in _relatives(plan, dataset):
-        homes = relatives.exclude(split=present[Split.Kind.AUDIT]).values_list("picture", "split__kind").distinct()
-        plan.spool.insert("homes", list(homes))
-    names = ("dataset_id", "batch_id", "split_id", "hand_picked", "pilot", *ITEM_COLUMNS)
-    columns = ", ".join(map(connection.ops.quote_name, names))
-    insert = f"INSERT INTO {Item._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * len(names))})"
-    longest = plan.spool.count("SELECT AVG(LENGTH(output) + LENGTH(source_text) + LENGTH(context)) FROM items")
-    size = max(1, min(WRITTEN_AT_ONCE, int(HELD_CHARACTERS / (longest + 1))))
-    select = f"SELECT kind, {', '.join(ITEM_COLUMNS)} FROM items LEFT JOIN homes USING (picture) WHERE new"
-    sealed, opened, share = Split.Kind.SEALED.value, Split.Kind.DEVELOPMENT.value, dataset.sealed_share
-    for chunk in plan.spool.batches(f"{select} ORDER BY items.rowid", size):
-        rows = []
-        for home, *fields in chunk:
-            home = home or (sealed if not development and splits.is_sealed_by_hash(fields[1], share) else opened)
-            rows.append((dataset.pk, batch.pk, present[home], development and home == opened, False, *fields))
-            if development and home == sealed:
-                plan.remarks["Items that joined their picture in the sealed split, not development"] += 1
-        with upkeep.changing(dataset), connection.cursor() as cursor:
-            cursor.executemany(insert, rows)
-        locks.give_way()
-        plan.progress("Saving items", done := done + len(rows), total)
-
-
-def present_splits(dataset: Dataset) -> dict[str, int]:
-    return dict(dataset.splits.filter(retired_at=None).values_list("kind", "pk"))
-
-
-def write_supplements(batch: Import, rows: list[list[Any]]) -> None:
-    found = Item.objects.filter(dataset=batch.dataset, key__in={row[0] for row in rows})
-    by_key = {item.key: item for item in found.only("key", "dataset")}
-    for key, field, text, origin in rows:
-        by_key[key].dataset = batch.dataset
-        with suppress(Refused):  # since the check, OCR gave it a text or an attempt froze it
-            items.write_supplement(batch.created_by, by_key[key], field, text, origin)
-
-
-def open_to_labellers(batch: Import, span: list[int]) -> None:
-    """Queue the import's items between two ids. Those that came with labels were queued with them."""
-    dataset = batch.dataset
-    lane = standing.lane_name(pilot=False, filled=0, split_kind=Split.Kind.DEVELOPMENT)
-    frozen = dataset.splits.filter(retired_at=None).exclude(frozen_at=None).values_list("pk", flat=True).first()
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"INSERT INTO {Opening._meta.db_table} (item_id, dataset_id, lane, position) "
-            f"SELECT id, dataset_id, %s, position FROM {Item._meta.db_table} item "
-            "WHERE batch_id = %s AND id BETWEEN %s AND %s AND split_id <> %s "
-            f"AND NOT EXISTS (SELECT 1 FROM {Label._meta.db_table} WHERE item_id = item.id) ON CONFLICT DO NOTHING",
-            [lane, batch.pk, *span, frozen or 0],
-        )

@@ -1,32 +1,19 @@
 """Holds checked rows and their images on disk until they are written, so that memory stays flat."""
 
+import pickle
 import sqlite3
 import threading
 from collections.abc import Collection, Iterator
 from typing import Any
 
 from annotations import images
+from calibrant.importing import inserting
 
-ITEM_COLUMNS = (
-    "key",
-    "picture",
-    "content_hash",
-    "position",
-    "images",
-    "instruction",
-    "output",
-    "context",
-    "reference",
-    "source_text",
-    "source_text_origin",
-    "environment_state",
-    "metadata",
-)
-
-_SCHEMA = f"""
+_SCHEMA = """
 PRAGMA journal_mode = OFF;
-PRAGMA cache_size = -16000;
-CREATE TABLE items (row, new, {", ".join(ITEM_COLUMNS)}, UNIQUE (key));
+PRAGMA cache_size = -8000;
+CREATE TABLE items (key PRIMARY KEY, new, picture, content_hash, reference, source_text, row) WITHOUT ROWID;
+CREATE TABLE bundles (rows);
 CREATE TABLE supplements (item, field, text, origin);
 CREATE TABLE answers (
     kind, row, item, who, criterion, trial, level, text, blind, error, UNIQUE (kind, item, who, criterion, trial)
@@ -56,7 +43,18 @@ class Spool:
 
     def insert(self, table: str, rows: list[Any]) -> None:
         if rows:
-            self.db.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+            inserting.insert(self.db.executemany, f"INSERT OR IGNORE INTO {table}", ", ".join("?" * len(rows[0])), rows)
+
+    def bundle(self, rows: list[tuple[Any, ...]]) -> None:
+        """Keep rows that no query looks into. As one value they pass through SQLite several times faster."""
+        if rows:
+            self.db.execute("INSERT INTO bundles VALUES (?)", [pickle.dumps(rows)])
+
+    def bundles(self, most: int, most_bytes: int) -> Iterator[list[list[tuple[Any, ...]]]]:
+        """The bundles in order, as many at a time as both limits allow, and at least one."""
+        largest = self.count("SELECT MAX(LENGTH(rows)) FROM bundles")
+        for some in self.batches("SELECT rows FROM bundles", max(1, min(most, most_bytes // (largest + 1)))):
+            yield [pickle.loads(rows) for (rows,) in some]
 
     def among(self, query: str, values: Collection[str], *before: str) -> list[Any]:
         """The rows of a query that ends in `IN`."""

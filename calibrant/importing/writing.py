@@ -5,7 +5,6 @@ update, it is discarded; after it, it is finished from its parts.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -15,11 +14,11 @@ from django.utils import timezone
 
 from annotations import audit, datasets, images, splits, upkeep
 from annotations.errors import DiskFull, Refused, explain
-from annotations.locking import writing
+from annotations.locking import pragma, writing
 from annotations.models import Import, Item
 from annotations.models.items import ImportPart
 from annotations.reading.answer_files import Record
-from calibrant.importing import item_rows, locks
+from calibrant.importing import item_writing, locks
 from calibrant.importing.answer_rows import Kind
 from calibrant.importing.label_rows import Labels, Rulings
 from calibrant.importing.plan import Plan, Progress
@@ -31,22 +30,23 @@ ANSWERS_PER_PART = 600
 SUPPLEMENTS_PER_PART = 100
 OPENINGS_PER_PART = 20_000
 PARTS_WITH_PUBLISHING = 3  # so that a small import is one transaction
+CACHE_KIB = 16_000  # new rows land all over their indexes, which SQLite's usual 2 MB would keep reading again
 
 
+@pragma("cache_size", -CACHE_KIB)
 def write(plan: Plan, batch: Import, development: bool) -> None:
     dataset = batch.dataset
     try:
-        before = item_rows.present_splits(dataset)
+        before = item_writing.present_splits(dataset)
         _store_images(plan)
         if "items" in plan.summary.kinds:
-            with _large_cache():
-                item_rows.write_hidden(plan, batch, development)
+            item_writing.write_hidden(plan, batch, development)
         for parts in upkeep.chunks(_parts(plan, batch), 10):
             with writing():
                 ImportPart.objects.bulk_create(parts)
         plan.sum_up()
         with upkeep.changing(dataset):
-            if item_rows.present_splits(dataset) != before:
+            if item_writing.present_splits(dataset) != before:
                 raise Refused("The sealed split was retired during the import. Nothing was added; import again.")
             _publish(plan, batch)
     except BaseException:
@@ -60,19 +60,6 @@ def write(plan: Plan, batch: Import, development: bool) -> None:
                 "The disk is full. The import was accepted, and finishes once there is space."
             ) from exception
         raise
-
-
-@contextmanager
-def _large_cache() -> Iterator[None]:
-    """New items land all over their indexes, which SQLite's usual 2 MB would keep reading again."""
-    if connection.vendor != "sqlite":
-        yield
-        return
-    connection.cursor().execute("PRAGMA cache_size = -32000")
-    try:
-        yield
-    finally:
-        connection.cursor().execute("PRAGMA cache_size = -2000")
 
 
 def _store_images(plan: Plan) -> None:
@@ -128,9 +115,9 @@ def _write_parts(batch: Import) -> Iterator[None]:
 
 def _write_part(batch: Import, kind: str, rows: list[Any]) -> None:
     if kind == "supplements":
-        item_rows.write_supplements(batch, rows)
+        item_writing.write_supplements(batch, rows)
     elif kind == "openings":
-        item_rows.open_to_labellers(batch, rows)
+        item_writing.open_to_labellers(batch, rows)
     else:
         items = Item.objects.filter(dataset=batch.dataset, key__in={row[0] for row in rows}).values_list("key", "pk")
         ANSWERS[kind].write(batch, dict(items), [Record(*row) for row in rows])

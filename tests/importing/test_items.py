@@ -1,15 +1,20 @@
 """What an import does with items: ids, images, PDFs, attachments and supplements."""
 
 import base64
+import hashlib
 import io
+import json
 import zipfile
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
-from annotations import images
+from annotations import images, items
 from annotations.models import Dataset, Item
 from annotations.reading import limits
+from calibrant.importing import item_writing
 from tests import factories
 from tests.importing import making
 
@@ -50,6 +55,35 @@ def test_an_id_keeps_its_content_and_a_copy_stays_on_its_side(bring):
     sides = making.items("split__kind")
     assert sides[:20] == sides[20:]
     assert set(sides) == {"sealed", "development"}
+
+
+@given(
+    st.fixed_dictionaries(
+        dict.fromkeys(["key", "instruction", "output", "context", "environment_state"], st.just("") | st.text())
+        | {"images": st.lists(st.text()), "metadata": st.dictionaries(st.text(), st.text() | st.integers())}
+    )
+)
+def test_stored_hashes_are_those_of_the_fields_as_sorted_json(fields):
+    def digest(*names):
+        return hashlib.sha256(json.dumps([fields[name] for name in names], sort_keys=True).encode()).hexdigest()[:32]
+
+    item = items.build(**fields)
+    if not any(fields[name] for name in ("images", "instruction", "context", "output")):
+        fields["output"] = [fields["key"]]
+    assert item.content_hash == digest("images", "instruction", "output", "context", "environment_state", "metadata")
+    assert item.picture == (item.images[0][:32] if item.images else digest("instruction", "context", "output"))
+
+
+def test_a_long_file_keeps_every_row_in_order_and_sees_a_conflict_far_apart(bring, monkeypatch):
+    monkeypatch.setattr(item_writing, "WRITTEN_AT_ONCE", 1800)
+    rows = [{"id": f"a{n}", "output": f"{n}%s?", "reference": f"r{n}", "metadata": {"n": n}} for n in range(2400)]
+    bring("items", "a.jsonl", making.jsonl(rows[:7]))
+    said = bring("items", "b.jsonl", making.jsonl([*rows, rows[8] | {"reference": "other"}]), code=2)
+    assert "line 2401: the id 'a8' is also on line 9 with another reference" in said
+    summary = bring("items", "c.jsonl", making.jsonl([*rows, rows[8]]))
+    assert (summary["added"], summary["unchanged"], summary["without_images"]) == (2393, 8, 2393)
+    stored = Item.objects.order_by("pk").values_list("key", "output", "reference", "metadata")
+    assert list(stored) == [tuple(row.values()) for row in rows]
 
 
 def test_a_missing_reference_can_be_supplied_once(bring):

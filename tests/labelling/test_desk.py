@@ -45,7 +45,7 @@ def test_keys_pressed_in_the_frame_in_which_a_dialog_closes_reach_the_desk(open_
     page.evaluate(
         """() => { document.querySelector("dialog[open]").close();
           for (const key of ["y", "Enter"]) {
-            document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true, cancelable: true }));
+            document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
           } }"""
     )
     assert page.get_attribute("#work", "data-item") != first

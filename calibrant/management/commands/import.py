@@ -1,4 +1,3 @@
-import gc
 import time
 from argparse import ArgumentParser, Namespace
 from typing import get_args
@@ -40,7 +39,6 @@ class Command(base.Command):
         given = {name: getattr(args, name) for name in Options.model_fields} | {"map": _mapping(args.map)}
         settings = engine.Settings(args.rubric, args.overlap, args.sealed_share)
         self._reported = time.monotonic()
-        gc.set_threshold(20_000)  # a large file makes millions of short-lived objects, and few cycles
         with sources.on_disk(args.file) as source:
             summary = engine.run(actor, args.dataset, source, validate(given, Options), settings, self._report)
         return base.Result(summary.model_dump(), "\n".join(summary.sentences + summary.notes))

@@ -1,0 +1,71 @@
+"""Writes the items and supplements that `item_rows` has checked."""
+
+from contextlib import suppress
+from typing import Any
+
+from django.db import connection
+
+from annotations import items, splits, standing, upkeep
+from annotations.errors import Refused
+from annotations.models import Dataset, Import, Item, Label, Opening, Split
+from calibrant.importing import inserting, item_rows, locks
+from calibrant.importing.plan import Plan
+
+WRITTEN_AT_ONCE = 10_000
+
+
+def write_hidden(plan: Plan, batch: Import, development: bool) -> None:
+    """Each item joins its picture, or else goes where its hash says. Publishing the import shows them."""
+    dataset, total, done = batch.dataset, plan.count("items").added, 0
+    present = present_splits(dataset)
+    for relatives in item_rows.relatives(plan, dataset):
+        known = relatives.exclude(split=present[Split.Kind.AUDIT]).values_list("picture", "split__kind").distinct()
+        plan.spool.insert("homes", list(known))
+    columns = ", ".join(map(connection.ops.quote_name, item_rows.COLUMNS))
+    head = f"INSERT INTO {Item._meta.db_table} (pilot, dataset_id, batch_id, split_id, hand_picked, {columns})"
+    marks, owners = "FALSE" + ", %s" * (4 + len(item_rows.COLUMNS)), (dataset.pk, batch.pk)
+    sealed, opened, share = Split.Kind.SEALED.value, Split.Kind.DEVELOPMENT.value, dataset.sealed_share
+    for chunks in plan.spool.bundles(WRITTEN_AT_ONCE // upkeep.CHUNK, item_rows.HELD_CHARACTERS):
+        rows = []
+        for chunk in chunks:
+            pictures = {fields[1] for fields in chunk}
+            homes = dict(plan.spool.among("SELECT picture, kind FROM homes WHERE picture IN", pictures))
+            for picture in pictures - homes.keys():
+                homes[picture] = sealed if not development and splits.is_sealed_by_hash(picture, share) else opened
+            for fields in chunk:
+                home = homes[fields[1]]
+                rows.append((*owners, present[home], development and home == opened, *fields))
+                if development and home == sealed:
+                    plan.remarks["Items that joined their picture in the sealed split, not development"] += 1
+        with upkeep.changing(dataset), connection.cursor() as cursor:
+            inserting.insert(cursor.executemany, head, marks, rows)
+        locks.give_way()
+        plan.progress("Saving items", done := done + len(rows), total)
+
+
+def present_splits(dataset: Dataset) -> dict[str, int]:
+    return dict(dataset.splits.filter(retired_at=None).values_list("kind", "pk"))
+
+
+def write_supplements(batch: Import, rows: list[list[Any]]) -> None:
+    found = Item.objects.filter(dataset=batch.dataset, key__in={row[0] for row in rows})
+    by_key = {item.key: item for item in found.only("key", "dataset")}
+    for key, field, text, origin in rows:
+        by_key[key].dataset = batch.dataset
+        with suppress(Refused):  # since the check, OCR gave it a text or an attempt froze it
+            items.write_supplement(batch.created_by, by_key[key], field, text, origin)
+
+
+def open_to_labellers(batch: Import, span: list[int]) -> None:
+    """Queue the import's items between two ids. Those that came with labels were queued with them."""
+    dataset = batch.dataset
+    lane = standing.lane_name(pilot=False, filled=0, split_kind=Split.Kind.DEVELOPMENT)
+    frozen = dataset.splits.filter(retired_at=None).exclude(frozen_at=None).values_list("pk", flat=True).first()
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"INSERT INTO {Opening._meta.db_table} (item_id, dataset_id, lane, position) "
+            f"SELECT id, dataset_id, %s, position FROM {Item._meta.db_table} item "
+            "WHERE batch_id = %s AND id BETWEEN %s AND %s AND split_id <> %s "
+            f"AND NOT EXISTS (SELECT 1 FROM {Label._meta.db_table} WHERE item_id = item.id) ON CONFLICT DO NOTHING",
+            [lane, batch.pk, *span, frozen or 0],
+        )
