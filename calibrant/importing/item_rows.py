@@ -27,32 +27,30 @@ class Known(NamedTuple):
     frozen: Any = None
 
 
+Found = list[tuple[int, item_files.Record, items.Identity]]
+
+
 def check(plan: Plan, table: Table, lay_out: Callable[[], Layout], repeats: bool) -> None:
     """With `repeats`, an item has a row for each answer, and those rows are not counted."""
     media = Media(table.folder, plan.spool.keep_image, plan.options.encoding)
     stored = _stored_items(plan.dataset)
-    count, done, empty = plan.count("items"), 0, 0
+    count, unit, done, empty = plan.count("items"), table.unit, 0, 0
     for chunk in _chunks(item_files.records(table, lay_out, media, plan.problems)):
         found = [(number, record, items.identify(record)) for number, record in chunk]
-        earlier = _known(plan, stored, {identity.key for _, _, identity in found})
-        seen, new = [], []
-        for number, record, identity in found:
-            known = earlier.get(identity.key)
-            if known and (cause := _conflict(record, identity, known, table.unit)):
-                plan.problems.add(table.name, table.unit, number, cause)
-            elif known and known.row is not None:
-                count.unchanged += not repeats
+        in_dataset = {} if stored is None else _in_dataset(stored, found)
+        in_file, new = _note_ids(plan, found, done, in_dataset), []
+        for place, (number, record, identity) in enumerate(found, done):
+            old, earlier = in_dataset.get(identity.key), in_file.get(place)
+            if not old and not earlier:
+                new.append(identity + _stored(record))
+                plan.summary.without_images += not record.images
+                empty += not record.output
+            elif cause := _conflict(record, identity, old, unit) or _conflict(record, identity, earlier, unit):
+                plan.problems.add(table.name, unit, number, cause)
+            elif old and not earlier:
+                _supplement(plan, record, identity.key, old)
             else:
-                if known:
-                    _supplement(plan, record, identity.key, known)
-                else:
-                    new.append(identity + _stored(record))
-                    plan.summary.without_images += not record.images
-                    empty += not record.output
-                marks = identity.content_hash, hash(record.reference), hash(record.source_text), number
-                earlier[identity.key] = Known(*marks)
-                seen.append((identity.key, 0 if known else 1, identity.picture, *marks))
-        plan.spool.insert("items", seen)
+                count.unchanged += not repeats
         plan.spool.bundle(new)
         plan.progress("Checking items", done := done + len(chunk), None)
     _sum_up(plan, empty)
@@ -63,15 +61,23 @@ def _stored_items(dataset: Dataset | None) -> QuerySet[Item] | None:
     return found if dataset and (found := Item.objects.filter(dataset=dataset)).exists() else None
 
 
-def _known(plan: Plan, stored: QuerySet[Item] | None, keys: Collection[str]) -> dict[str, Known]:
-    fields, known = ("key", "content_hash", "reference", "source_text"), {}
-    if stored is not None:
-        rows = stored.filter(key__in=keys).values_list(*fields, "split__frozen_at")
-        for key, content, reference, text, frozen in rows:
-            known[key] = Known(content, hash(reference), hash(text), None, frozen)
-    for key, *marks in plan.spool.among(f"SELECT {', '.join(fields)}, row FROM items WHERE key IN", keys):
-        known[key] = Known(*marks)
-    return known
+def _in_dataset(stored: QuerySet[Item], found: Found) -> dict[str, Known]:
+    same = stored.filter(key__in={identity.key for _, _, identity in found})
+    rows = same.values_list("key", "content_hash", "reference", "source_text", "split__frozen_at")
+    return {key: Known(content, hash(one), hash(other), None, frozen) for key, content, one, other, frozen in rows}
+
+
+def _note_ids(plan: Plan, found: Found, start: int, old: Collection[str]) -> dict[int, Known]:
+    """Keep the first row of each id. Gives that row for each later one, by the later one's place in the file."""
+    rows = [
+        (place, key, int(key not in old), picture, content, hash(record.reference), hash(record.source_text), number)
+        for place, (number, record, (key, picture, content, _)) in enumerate(found, start)
+    ]
+    if plan.spool.insert("items", rows) == len(rows):
+        return {}
+    query = "SELECT key, place, content_hash, reference, source_text, row FROM items WHERE key IN"
+    first = {key: (place, Known(*rest)) for key, place, *rest in plan.spool.among(query, {row[1] for row in rows})}
+    return {place: first[key][1] for place, key, *_ in rows if first[key][0] != place}
 
 
 def _stored(record: item_files.Record) -> tuple[str, ...]:
@@ -92,7 +98,9 @@ def _chunks(records: Iterator[tuple[int, item_files.Record]]) -> Iterator[list[t
         yield chunk
 
 
-def _conflict(record: item_files.Record, identity: items.Identity, known: Known, unit: str) -> str:
+def _conflict(record: item_files.Record, identity: items.Identity, known: Known | None, unit: str) -> str:
+    if known is None:
+        return ""
     other = "is already in the dataset" if known.row is None else f"is also on {unit} {known.row}"
     if known.content_hash != identity.content_hash:
         return f"the id {identity.key!r} {other} with other content. Items never change, so give this one a new id."

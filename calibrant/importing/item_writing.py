@@ -1,5 +1,6 @@
 """Writes the items and supplements that `item_rows` has checked."""
 
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -25,6 +26,7 @@ def write_hidden(plan: Plan, batch: Import, development: bool) -> None:
     head = f"INSERT INTO {Item._meta.db_table} (pilot, dataset_id, batch_id, split_id, hand_picked, {columns})"
     marks, owners = "FALSE" + ", %s" * (4 + len(item_rows.COLUMNS)), (dataset.pk, batch.pk)
     sealed, opened, share = Split.Kind.SEALED.value, Split.Kind.DEVELOPMENT.value, dataset.sealed_share
+    ended = time.monotonic()
     for chunks in plan.spool.bundles(WRITTEN_AT_ONCE // upkeep.CHUNK, item_rows.HELD_CHARACTERS):
         rows = []
         for chunk in chunks:
@@ -37,9 +39,10 @@ def write_hidden(plan: Plan, batch: Import, development: bool) -> None:
                 rows.append((*owners, present[home], development and home == opened, *fields))
                 if development and home == sealed:
                     plan.remarks["Items that joined their picture in the sealed split, not development"] += 1
+        locks.give_way(time.monotonic() - ended)
         with upkeep.changing(dataset), connection.cursor() as cursor:
             inserting.insert(cursor.executemany, head, marks, rows)
-        locks.give_way()
+        ended = time.monotonic()
         plan.progress("Saving items", done := done + len(rows), total)
 
 

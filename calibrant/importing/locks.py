@@ -9,6 +9,8 @@ from django.conf import settings
 from django.db import connection
 from filelock import FileLock, Timeout
 
+GAP_SECONDS = 0.03
+
 
 @contextmanager
 def attempt(name: str) -> Iterator[bool]:
@@ -51,7 +53,10 @@ def of_imports(dataset_name: str) -> str:
     return f"import:{dataset_name}"
 
 
-def give_way() -> None:
-    """SQLite has no queue between processes: a labeller's request polls for the write lock, and needs a gap."""
+def give_way(passed: float = 0) -> None:
+    """SQLite has no queue between processes: a labeller's request polls for the write lock, and needs a gap.
+
+    `passed` is the seconds since the last transaction ended, which count towards it.
+    """
     if connection.vendor == "sqlite":
-        time.sleep(0.03)
+        time.sleep(max(0, GAP_SECONDS - passed))

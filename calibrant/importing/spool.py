@@ -1,6 +1,6 @@
 """Holds checked rows and their images on disk until they are written, so that memory stays flat."""
 
-import pickle
+import marshal
 import sqlite3
 import threading
 from collections.abc import Collection, Iterator
@@ -12,7 +12,7 @@ from calibrant.importing import inserting
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
 PRAGMA cache_size = -8000;
-CREATE TABLE items (key PRIMARY KEY, new, picture, content_hash, reference, source_text, row) WITHOUT ROWID;
+CREATE TABLE items (place INTEGER PRIMARY KEY, key UNIQUE, new, picture, content_hash, reference, source_text, row);
 CREATE TABLE bundles (rows);
 CREATE TABLE supplements (item, field, text, origin);
 CREATE TABLE answers (
@@ -41,20 +41,23 @@ class Spool:
             self.db.execute("INSERT OR IGNORE INTO images VALUES (?, ?)", (name, data))
         return name
 
-    def insert(self, table: str, rows: list[Any]) -> None:
+    def insert(self, table: str, rows: list[Any]) -> int:
+        """Gives how many were new."""
+        before = self.db.total_changes
         if rows:
             inserting.insert(self.db.executemany, f"INSERT OR IGNORE INTO {table}", ", ".join("?" * len(rows[0])), rows)
+        return self.db.total_changes - before
 
     def bundle(self, rows: list[tuple[Any, ...]]) -> None:
         """Keep rows that no query looks into. As one value they pass through SQLite several times faster."""
         if rows:
-            self.db.execute("INSERT INTO bundles VALUES (?)", [pickle.dumps(rows)])
+            self.db.execute("INSERT INTO bundles VALUES (?)", [marshal.dumps(rows)])
 
     def bundles(self, most: int, most_bytes: int) -> Iterator[list[list[tuple[Any, ...]]]]:
         """The bundles in order, as many at a time as both limits allow, and at least one."""
         largest = self.count("SELECT MAX(LENGTH(rows)) FROM bundles")
         for some in self.batches("SELECT rows FROM bundles", max(1, min(most, most_bytes // (largest + 1)))):
-            yield [pickle.loads(rows) for (rows,) in some]
+            yield [marshal.loads(rows) for (rows,) in some]
 
     def among(self, query: str, values: Collection[str], *before: str) -> list[Any]:
         """The rows of a query that ends in `IN`."""
