@@ -133,9 +133,10 @@ def _sum_up(plan: Plan, empty: int) -> None:
     for some in relatives(plan, plan.dataset):
         for hashes in upkeep.chunks(some.values_list("content_hash").iterator()):
             spool.insert("contents", hashes)
-    added, distinct = spool.db.execute(
-        "SELECT COUNT(*), COUNT(DISTINCT content_hash) FILTER (WHERE content_hash NOT IN contents) FROM items WHERE new"
-    ).fetchone()
+    added = spool.count("SELECT COUNT(*) FROM items WHERE new")
+    distinct = spool.count(  # GROUP BY sorts, where DISTINCT would fill an index in random order
+        "SELECT COUNT(*) FROM (SELECT 1 FROM items WHERE new AND content_hash NOT IN contents GROUP BY content_hash)"
+    )
     plan.count("items").added, summary.duplicates = added, added - distinct
     plan.remarks["Items without an image, which are judged as text"] = summary.without_images
     plan.remarks["Items whose output is empty"] = empty

@@ -53,11 +53,11 @@ class Spool:
         if rows:
             self.db.execute("INSERT INTO bundles VALUES (?)", [marshal.dumps(rows)])
 
-    def bundles(self, most: int, most_bytes: int) -> Iterator[list[list[tuple[Any, ...]]]]:
+    def bundles(self, most: int, most_bytes: int) -> Iterator[Iterator[list[tuple[Any, ...]]]]:
         """The bundles in order, as many at a time as both limits allow, and at least one."""
         largest = self.count("SELECT MAX(LENGTH(rows)) FROM bundles")
         for some in self.batches("SELECT rows FROM bundles", max(1, min(most, most_bytes // (largest + 1)))):
-            yield [marshal.loads(rows) for (rows,) in some]
+            yield (marshal.loads(rows) for (rows,) in some)
 
     def among(self, query: str, values: Collection[str], *before: str) -> list[Any]:
         """The rows of a query that ends in `IN`."""

@@ -30,7 +30,7 @@ ANSWERS_PER_PART = 600
 SUPPLEMENTS_PER_PART = 100
 OPENINGS_PER_PART = 20_000
 PARTS_WITH_PUBLISHING = 3  # so that a small import is one transaction
-CACHE_KIB = 16_000  # new rows land all over their indexes, which SQLite's usual 2 MB would keep reading again
+CACHE_KIB = 32_000  # new rows land all over their indexes, which SQLite's usual 2 MB would keep reading again
 
 
 @pragma("cache_size", -CACHE_KIB)
