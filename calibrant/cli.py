@@ -1,12 +1,15 @@
 """The `calibrant` program, which is also `manage.py`."""
 
 import gc
+import io
 import os
 import sys
 
 
 def main() -> None:
     gc.set_threshold(20_000)  # starting up and reading a large file make millions of objects, and few cycles
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' text may hold what the terminal cannot show
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "calibrant.settings")
     if sys.argv[1:2] == ["demo"]:
         from platformdirs import user_data_dir

@@ -185,3 +185,10 @@ def test_a_zip_that_unpacks_past_the_limit_is_refused_unread(bring, monkeypatch)
     monkeypatch.setattr(limits, "UNPACKED_BYTES", limits.MIB)
     packed = making.zipped({"items.csv": "output\nx", "zeros.png": bytes(2 * limits.MIB)})
     assert "limited to 1 MiB when unpacked" in bring("items", "a.zip", packed, code=2)
+
+
+def test_a_terminal_that_cannot_show_a_heading_still_gets_the_summary(site, write):
+    site.env["PYTHONIOENCODING"] = "ascii"
+    done = site.run("import", "items", write("a.csv", "id,output,发票\na,x,y\n"), "--dataset", "photos")
+    assert done.returncode == 0, done.stderr
+    assert r"Columns kept as metadata: \u53d1\u7968." in done.stdout
