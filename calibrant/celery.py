@@ -12,7 +12,8 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "calibrant.settings")
 app = Celery("calibrant")
 app.conf.update(
     broker_url=settings.REDIS_URL or "memory://localhost/",
-    broker_transport_options={} if settings.REDIS_URL else {"polling_interval": 0.05},
+    # A lost message is sent again anyway. Putting unstarted ones back into a Redis that is gone would kill the worker.
+    broker_transport_options={"ack_emulation": False} if settings.REDIS_URL else {"polling_interval": 0.05},
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     task_ignore_result=True,

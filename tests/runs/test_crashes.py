@@ -4,6 +4,7 @@ import json
 import random
 import signal
 import subprocess
+import threading
 from collections import Counter
 from contextlib import ExitStack
 
@@ -69,6 +70,28 @@ def test_a_run_outlives_a_killed_worker_and_an_emptied_redis(provider, paid, pos
         wait_for(lambda: api(f"runs/{run}")["state"] == "finished")
     check(site, paid, ITEMS, may_repeat=CONCURRENCY)
     assert provider.most_in_flight <= CONCURRENCY
+
+
+def test_a_busy_worker_that_holds_a_further_message_outlives_redis(provider, postgres_port, tmp_path):
+    port, back, log = servers.free_port(), threading.Event(), tmp_path / "log"
+    provider.reply = lambda request: (provider.count == 1 or back.wait(120)) and request.verdict(correct="yes")
+    team = {"DATABASE_URL": servers.new_database(postgres_port), "REDIS_URL": f"redis://127.0.0.1:{port}/0"}
+    site = servers.Site(tmp_path / "home", **team)
+    token = sites.prepare(site, tmp_path, 6)
+    with ExitStack() as stack, log.open("w") as errors:
+        with servers.redis(port):
+            # Three messages for two threads: one waits in the worker, which goes on asking Redis for a fourth.
+            worker = stack.enter_context(site.start("worker", "--threads", 2, "--no-scheduler", stderr=errors))
+            api = sites.Api(stack.enter_context(site.serve()).url, token)
+            run = api("datasets/photos/runs", {"judge": "sonnet", "concurrency": 3})["id"]
+            wait_for(lambda: provider.most_in_flight == 2)
+        back.set()
+        wait_for(lambda: worker.poll() is not None or "Cannot connect" in log.read_text())
+        assert worker.poll() is None, log.read_text()
+        stack.enter_context(servers.redis(port))
+        stack.enter_context(site.start("scheduler"))
+        wait_for(lambda: api(f"runs/{run}")["state"] == "finished")
+        assert (worker.poll(), provider.count) == (None, 6)
 
 
 def test_two_workers_hold_one_limit_on_concurrency_and_one_on_rate(provider, postgres_port, tmp_path):
