@@ -21,11 +21,18 @@ class _Turnstile:
             self._line.append(turn)
             if len(self._line) == 1:
                 return
-        turn.wait()
+        try:
+            turn.wait()
+        except BaseException:  # such as Ctrl-C; a place that was never given up would stop everyone behind it
+            self._leave(turn)
+            raise
 
     def __exit__(self, *_: object) -> None:
+        self._leave(self._line[0])
+
+    def _leave(self, turn: threading.Event) -> None:
         with self._guard:
-            self._line.popleft()
+            self._line.remove(turn)
             if self._line:
                 self._line[0].set()
 

@@ -1,6 +1,6 @@
 """Importing and exporting beside Label Studio, and Calibrant alone at ten times the size.
 
-python -m benchmarks.files [--label-studio VIRTUAL_ENVIRONMENT] [--rows 100000] [--rounds 7]
+python -m benchmarks.files [--label-studio VIRTUAL_ENVIRONMENT] [--rows 100000] [--rounds 5]
 """
 
 import argparse
@@ -99,7 +99,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--label-studio", type=Path, help="a virtual environment that holds label-studio")
     parser.add_argument("--rows", type=int, default=100_000)
-    parser.add_argument("--rounds", type=int, default=7, help="how often the import is timed")
+    parser.add_argument("--rounds", type=int, default=5, help="how often the import is timed")
     args = parser.parse_args()
     (found, other), most = imports(args.rows, args.rounds, args.label_studio), 10 * args.rows
     with harness.scratch() as folder:

@@ -1,6 +1,7 @@
 """The embedded Celery worker for a machine without Redis, the scheduler, and waiting for work in a command."""
 
 import logging
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -132,16 +133,35 @@ def wait_for_scores(batch: ScoreBatch, say: Say) -> None:
         _follow(running.exists, tend, say, lambda: batches.stop(batch, "interrupted", "The command was interrupted."))
 
 
+@contextmanager
+def _interruptions() -> Iterator[list[int]]:
+    """Note a first Ctrl-C in the list. Raised where it falls, it could leave a transaction open and its lock held."""
+    noted: list[int] = []
+    usual = signal.default_int_handler
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is not usual:
+        yield noted
+        return
+
+    def note(number: int, _: object) -> None:
+        noted.append(number)
+        signal.signal(signal.SIGINT, usual)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield noted
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
 def _follow(is_running: Callable[[], bool], tend: Callable[[], str], say: Say, stop: Callable[[], None]) -> None:
-    with own_worker():
-        try:
-            due, said = 0.0, ""
-            while is_running():
-                if time.monotonic() >= due:
-                    due, line = time.monotonic() + 1, tend()
-                    if line != said:
-                        say(said := line)
-                time.sleep(0.1)
-        except KeyboardInterrupt:
+    with own_worker(), _interruptions() as interrupted:
+        due, said = 0.0, ""
+        while is_running() and not interrupted:
+            if time.monotonic() >= due:
+                due, line = time.monotonic() + 1, tend()
+                if line != said:
+                    say(said := line)
+            time.sleep(0.1)
+        if interrupted:
             stop()
             say("Stopping. The requests in flight are being finished, so that they are not paid for twice.")
