@@ -2,11 +2,14 @@
 
 import ipaddress
 import sys
+import threading
+from typing import Any
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.urls import get_resolver
 from waitress import create_server
+from waitress.task import ThreadedTaskDispatcher
 
 from annotations import invitations
 from annotations.errors import BadInput
@@ -16,6 +19,26 @@ from calibration.scoring import single
 PAGE_THREADS = 24  # beside those that scoring may hold
 
 
+class GrowingThreads(ThreadedTaskDispatcher):
+    """Starts a thread only when all others are busy.
+
+    Threads take requests in turn, and each keeps a SQLite connection with caches of its own. With all of them
+    started at once, a quiet server would meet every request with a cold one.
+    """
+
+    def __init__(self, most: int) -> None:
+        super().__init__()
+        self._most, self._growing = most, threading.Lock()
+
+    def add_task(self, task: Any) -> None:
+        with self._growing:
+            with self.lock:
+                running, needed = len(self.threads), self.active_count + len(self.queue) + 1
+            if running < min(needed, self._most):
+                self.set_thread_count(running + 1)
+            super().add_task(task)
+
+
 def serve(host: str, port: int) -> None:
     _allow_host(host)
     try:
@@ -23,7 +46,7 @@ def serve(host: str, port: int) -> None:
             get_wsgi_application(),
             host=host,
             port=port,
-            threads=PAGE_THREADS + single.most_in_flight(),
+            _dispatcher=GrowingThreads(PAGE_THREADS + single.most_in_flight()),
             connection_limit=500,
             recv_bytes=256 * 1024,  # so that a request with an image takes one turn of the loop, not dozens
             clear_untrusted_proxy_headers=not settings.SECURE_PROXY_SSL_HEADER,
