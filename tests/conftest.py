@@ -43,6 +43,14 @@ def _stay_on_this_machine(event, arguments):
 
 sys.addaudithook(_stay_on_this_machine)
 
+SLOW_FIXTURES = {"browser": "browser", "site": "process"}
+
+
+def pytest_itemcollected(item):
+    for fixture, mark in SLOW_FIXTURES.items():
+        if fixture in item.fixturenames:
+            item.add_marker(mark)
+
 
 @pytest.fixture(scope="session")
 def postgres_port():
