@@ -45,6 +45,12 @@ class Refused(CalibrantError):
     code, title, status = "refused", "Not possible now", 409
 
 
+class Changed(Refused):
+    """What the person was shown is no longer so."""
+
+    code, title = "changed", "This has changed"
+
+
 class TooManyTries(Refused):
     code, title, status = "too_many_tries", "Too many tries", 429
 

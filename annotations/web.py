@@ -51,6 +51,11 @@ def posted(request: HttpRequest) -> QueryDict | None:
     return request.POST if request.method == "POST" else None
 
 
+def shown(request: HttpRequest) -> str | None:
+    """The token of the state that the posted form was drawn with. See `shown_state`."""
+    return request.POST.get("shown")
+
+
 def asked(request: HttpRequest, model: type[SpecT]) -> SpecT:
     """The query string, read as the API reads it. A form sends its empty fields too, so those are left out."""
     return validate({name: value for name, value in request.GET.items() if value and name in model.model_fields}, model)

@@ -13,15 +13,3 @@ document.addEventListener("keydown", (event) => {
   if (target.matches("input")) target.focus();
   else target.click();
 });
-
-// A form that is slow and paid for says so, and cannot be sent twice.
-for (const form of document.querySelectorAll("form[data-slow]")) {
-  const [button, status] = [form.querySelector("button"), form.querySelector("[role=status]")];
-  const idle = status.textContent;
-  const setBusy = (busy) => {
-    button.disabled = busy;
-    status.textContent = busy ? form.dataset.slow : idle;
-  };
-  form.addEventListener("submit", () => setBusy(true));
-  window.addEventListener("pageshow", () => setBusy(false));
-}
