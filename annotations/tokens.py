@@ -9,7 +9,7 @@ from django.utils import timezone
 from annotations import audit
 from annotations.errors import BadInput, Forbidden, NotFound, Refused
 from annotations.locking import writing
-from annotations.models import Actor, Role, Token, User
+from annotations.models import Actor, Token, User
 from annotations.prepared import prepared
 
 MAX_NAME_LENGTH = 100
@@ -20,12 +20,8 @@ def digest(secret: str) -> str:
 
 
 def may_issue(actor: Actor, user: User) -> bool:
-    """For oneself, or by a lead for a service or another account that has no password to sign in with."""
-    return (
-        actor is None
-        or actor == user
-        or (actor.is_lead and (user.role == Role.SERVICE or not user.has_usable_password()))
-    )
+    """For oneself, or by a lead for an account that nobody signs in to, such as a service."""
+    return actor is None or actor == user or (actor.is_lead and not user.can_sign_in)
 
 
 def issue(actor: Actor, *, user: User, name: str) -> str:

@@ -38,6 +38,11 @@ class User(AbstractBaseUser):
         return self.is_active and Role.values.index(self.role) >= Role.values.index(role)
 
     @property
+    def can_sign_in(self) -> bool:
+        """Whether a person has a way in to this account, or would have if it were active."""
+        return self.role != Role.SERVICE and not self.imported and self.has_usable_password()
+
+    @property
     def is_engineer(self) -> bool:
         return self.has_role(Role.ENGINEER)
 
