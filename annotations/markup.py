@@ -5,6 +5,8 @@ from functools import cache
 from html import escape
 from typing import Any
 
+from markdown_it import MarkdownIt
+
 from annotations import fields
 
 MAX_MARKDOWN_CHARACTERS = 50_000
@@ -16,6 +18,7 @@ _MATH = re.compile(
     r"\$\$[^$]+\$\$|\$[^\s$|](?:[^$\n]*[^\s$|])?\$(?!\d)|\\\[(?:(?!\\\[).)+?\\\]|\\\((?:(?!\\\().)+?\\\)", re.DOTALL
 )
 _HELD = "\ue000"  # stands in for a formula while the Markdown around it is read
+_JOINTS = re.compile(r"(?<=[^._])(?=[.\[])|(?<=_)(?=[^_])")
 _TABLE = '<div class="table" tabindex="0"><table dir="auto">'
 
 
@@ -27,9 +30,14 @@ def as_html(text: str) -> str:
     return f'<div class="stack tight">{shaped}{raw}</details></div>'
 
 
+def breakable(name: str) -> str:
+    """A field's or criterion's name, which wraps at `.`, `[` and `_` and widens its column before it splits a word."""
+    return f'<span class="breakable">{"<wbr>".join(map(escape, _JOINTS.split(name)))}</span>'
+
+
 def _field_table(text: str) -> str:
     rows = "".join(
-        f'<tr><th scope="row"><code>{escape(field.name)}</code></th><td class="prewrap" dir="auto">'
+        f'<tr><th scope="row"><code>{breakable(field.name)}</code></th><td class="prewrap" dir="auto">'
         + ('<span class="badge">null</span>' if field.value is None else escape(field.text))
         + "</td></tr>"
         for field in fields.read(text)
@@ -60,8 +68,6 @@ def _letters(text: str) -> list[str]:
 @cache
 def _parser() -> Any:
     """Blocks, code and bold only: HTML, links, images, escapes and underscores stay as they were typed."""
-    from markdown_it import MarkdownIt
-
     parser = MarkdownIt("zero", {"breaks": True})
     parser.enable(["table", "code", "fence", "blockquote", "list", "heading", "newline", "backticks"])
     rules = {

@@ -3,6 +3,7 @@ import json
 import re
 
 import pytest
+from django.template import Context, Template
 from django.template.loader import render_to_string
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +13,7 @@ from annotations.errors import BadInput
 from tests import factories
 
 TAGS = {"div", "p", "strong", "code", "pre", "br", "ul", "ol", "li", "blockquote", "details", "summary", "span"}
-TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}
+TAGS |= {"table", "thead", "tbody", "tr", "th", "td", "wbr"}
 
 
 def shaped(text):
@@ -116,3 +117,8 @@ def test_the_item_part_shows_images_and_every_text(db):
     page = render_to_string("parts/item.html", {"item": item})
     assert f"/api/v1/items/{item.pk}/images/1?size=display" in page
     assert all(text in page for text in ["Describe it.", "Output 0", "&lt;Ref&gt;", "Source", "Before"])
+
+
+def test_a_name_may_break_only_at_its_joints_and_stays_text():
+    page = Template("{% load content %}{{ name|breakable }}").render(Context({"name": "line_items[0].<b>"}))
+    assert page == '<span class="breakable">line_<wbr>items<wbr>[0]<wbr>.&lt;b&gt;</span>'
