@@ -30,12 +30,14 @@ def check_adjudicator(person: User, dataset: Dataset) -> None:
 
 def adjudicators(dataset: Dataset) -> set[int]:
     """Everyone who could sign in and settle a dispute on the dataset."""
-    people = User.objects.filter(is_active=True).exclude(password__startswith="!")
+    people = User.objects.filter(is_active=True).exclude(pk__in=dataset.set_aside.values("person"))
     members = set(dataset.members.values_list("pk", flat=True))
     return {
         person.pk
-        for person in people.exclude(pk__in=dataset.set_aside.values("person"))
-        if person.is_adjudicator and (not dataset.restricted or person.is_lead or person.pk in members)
+        for person in people
+        if person.can_sign_in
+        and person.is_adjudicator
+        and (not dataset.restricted or person.is_lead or person.pk in members)
     }
 
 
