@@ -4,7 +4,7 @@ from typing import Any
 
 from annotations.errors import Refused
 from annotations.rubric_spec import RubricSpec
-from calibration import cautions, gate, promotions, surroundings
+from calibration import cautions, gate, live_judge, promotions, surroundings
 from calibration.models import Attempt, Promotion
 from judging import judges
 
@@ -17,15 +17,15 @@ def build(attempt: Attempt) -> dict[str, Any]:
     card = gate.as_json(attempt) | {"format": FORMAT, "dataset": dataset.name, "simulated": dataset.simulated}
     if not attempt.is_disclosed:
         return card
-    live = promotions.live(dataset)
-    decisions = list(promotions.history(dataset).filter(attempt=attempt))
+    live = live_judge.live(dataset)
+    decisions = list(live_judge.history(dataset).filter(attempt=attempt))
     weighed = next(
         (one for one in decisions if one.action in (Promotion.Action.APPROVE, Promotion.Action.REJECT)), None
     )
     beside = weighed.context if weighed else surroundings.of(attempt, live.attempt if live else None)
     return card | {
         "live": live is not None and live.attempt == attempt,
-        "weaker_policy": promotions.weaker_policy(weighed) if weighed else attempt.terms["weaker_policy"],
+        "weaker_policy": live_judge.weaker_policy(weighed) if weighed else attempt.terms["weaker_policy"],
         **(attempt.figures or {}),
         "policy": attempt.terms["policy"],
         "overlap": attempt.terms["overlap"],

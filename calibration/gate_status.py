@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from annotations import access
 from annotations.models import Actor, Dataset, Role, Split
-from calibration import gate, policy, promotions
+from calibration import gate, live_judge, policy, promotions
 from calibration.models import Attempt
 from calibration.needs import Needs, check
 from judging import judges, runs
@@ -31,8 +31,8 @@ class Status:
         return list(gate.attempts(self.actor).filter(dataset=self.dataset))
 
     @cached_property
-    def live(self) -> promotions.Live | None:
-        return promotions.live(self.dataset)
+    def live(self) -> live_judge.Live | None:
+        return live_judge.live(self.dataset)
 
     @cached_property
     def undecided(self) -> list[Attempt]:

@@ -5,7 +5,7 @@ from django.urls import path
 
 from annotations.models import Dataset, Role
 from annotations.rest import Api, operation
-from calibration import gate, gate_status, policy, promotions
+from calibration import gate, gate_status, live_judge, policy, promotions
 from calibration.gate_inputs import Candidate, Decision, NewAttempt, Reason
 from judging import judges
 
@@ -67,10 +67,10 @@ class Promotions(Api):
     @operation(Role.ENGINEER)
     def get(self, dataset: Dataset) -> dict[str, Any]:
         """The live judge, and every decision from the newest back."""
-        live = promotions.live(dataset)
+        live = live_judge.live(dataset)
         return {
             "live": promotions.as_json(live.promotion) if live else None,
-            "promotions": [promotions.as_json(promotion) for promotion in promotions.history(dataset)],
+            "promotions": [promotions.as_json(promotion) for promotion in live_judge.history(dataset)],
         }
 
     @operation(Role.LEAD, takes=Decision)

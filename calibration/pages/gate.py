@@ -7,7 +7,7 @@ from django.urls import path
 from annotations.models import Dataset, Role
 from annotations.specs import validate
 from annotations.web import Request, asked, errors_on, page, posted
-from calibration import gate, gate_status, needs, policy, promotions
+from calibration import gate, gate_status, live_judge, needs, policy, promotions
 from calibration.gate_inputs import MAX_REASON_LENGTH, Candidate, Decision, NewAttempt
 from judging import judges
 
@@ -56,10 +56,10 @@ def live_page(request: Request, dataset: Dataset) -> HttpResponse:
             decision = validate({"action": action, "judge": judge, **form.cleaned_data}, Decision)
             messages.success(request, promotions.sentence(promotions.decide(request.user, dataset, decision)))
             return redirect("live-judge", dataset.name)
-    live = promotions.live(dataset)
+    live = live_judge.live(dataset)
     context = {"dataset": dataset, "section": "Gate", "form": form, "live": live}
     context["earlier"] = promotions.ways_back(dataset, live)
-    context["decisions"] = [promotions.as_json(promotion) for promotion in promotions.history(dataset)]
+    context["decisions"] = [promotions.as_json(promotion) for promotion in live_judge.history(dataset)]
     return render(request, "gate/live.html", context)
 
 

@@ -12,9 +12,8 @@ from annotations import access
 from annotations.errors import BadInput, Forbidden
 from annotations.models import Actor, Dataset, Role
 from annotations.prepared import prepared
-from calibration import promotions
+from calibration.live_judge import Live, live
 from calibration.models.scoring import DailySpending, ProductionSettings, ScoredItem
-from calibration.promotions import Live
 from calibration.scoring.refusals import NoLiveJudge, NotScored
 from judging import limits
 from judging.money import dollars
@@ -34,12 +33,12 @@ def check(actor: Actor, dataset: Dataset) -> None:
 
 
 def live_judge(dataset: Dataset) -> Live:
-    live = promotions.live(dataset)
-    if live is None:
+    found = live(dataset)
+    if found is None:
         raise NoLiveJudge(f"{dataset} has no live judge. One must pass the gate and be approved by a lead.")
-    if live.version.is_recorded:
-        raise NoLiveJudge(f"The approved judge, {live.version}, is a recorded one. It cannot score new items.")
-    return live
+    if found.version.is_recorded:
+        raise NoLiveJudge(f"The approved judge, {found.version}, is a recorded one. It cannot score new items.")
+    return found
 
 
 def check_key(key: str) -> None:

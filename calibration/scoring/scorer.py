@@ -9,8 +9,8 @@ from annotations.errors import CalibrantError
 from annotations.locking import writing
 from annotations.models import Criterion, Item
 from calibration import audits
+from calibration.live_judge import Live
 from calibration.models.scoring import CONTENT_FIELDS, ScoredItem, ScoredVerdict
-from calibration.promotions import Live
 from calibration.scoring import admission
 from judging import harness, leases, limits, ocr
 from judging.models import Call
