@@ -1,6 +1,6 @@
 """How often the gate passes simulated judges of a known true kappa. Each decision is the product's own.
 
-python -m benchmarks.gate_simulation [--runs 4000]
+python -m benchmarks.gate_simulation [--runs 4000] [--seed 0] [--only WHERE ...]
 """
 
 import argparse
@@ -113,8 +113,8 @@ def passes(ratings: Ratings) -> bool:
     return rules.decide(ratings, POLICY) == rules.PASSED
 
 
-def promoted(setting: Setting, runs: int) -> float:
-    random = np.random.default_rng(list(f"{setting.group}{setting.name}".encode()))
+def promoted(setting: Setting, runs: int, seed: int = 0) -> float:
+    random = np.random.default_rng([*f"{setting.group}{setting.name}".encode(), *([seed] if seed else [])])
     return float(np.mean([any(map(passes, sealed_split(random, setting, setting.attempts))) for _ in range(runs)]))
 
 
