@@ -10,32 +10,44 @@ from django.db.models import Case, Count, F, Q, QuerySet, Sum, When
 from annotations import access, audit
 from annotations.errors import BadInput
 from annotations.locking import writing
-from annotations.models import Actor, Dataset, Role
+from annotations.models import Actor, Dataset, Item, Role
 from calibration.lab.queries import Price
 from calibration.models.lab import StatedPrice
 from judging import judges, prices
 from judging.models import MAIN_TRIAL, Call, JudgeVersion, Verdict
+from judging.money import dollars
 
 SAMPLE = 2_000
 
 
 @dataclass(frozen=True)
 class Cost:
-    per_thousand: float | None  # US dollars, without the batch discount; None where it is unpriced
+    per_thousand: float | None  # US dollars, without the batch discount; None where it is unpriced or not measured
     stated: bool = False
     seconds: float | None = None  # the median for one item; None where no call was timed
+    measured: bool = True  # false where it takes calls to tell, and there are none yet
+
+    def __str__(self) -> str:
+        return dollars(self.per_thousand) if self.measured else "not measured yet"
 
     def as_json(self) -> dict[str, Any]:
-        return {"cost_per_thousand": self.per_thousand, "cost_is_stated": self.stated, "seconds": self.seconds}
+        return {
+            "cost_per_thousand": self.per_thousand,
+            "cost_is_stated": self.stated,
+            "cost_is_measured": self.measured,
+            "seconds": self.seconds,
+        }
 
 
-def of(dataset: Dataset, version: JudgeVersion) -> Cost:
+def of(dataset: Dataset, version: JudgeVersion, items: QuerySet[Item] | None = None) -> Cost:
+    """From the version's calls on `items`, which are the development split's by default."""
     if version.is_recorded:
         [(_, price)] = stated([version])
         return Cost(price, stated=price is not None)
-    looks = list(_looks(dataset, version, SAMPLE))
+    looks = list(_looks(access.development_items(dataset) if items is None else items, version, SAMPLE))
     if not looks:
-        return Cost(None if judges.provider_of(version).members(version) or version.model else 0.0)
+        makes_calls = version.model or judges.provider_of(version).members(version)
+        return Cost(None, measured=False) if makes_calls else Cost(0.0)
     timed = [look["time"] for look in looks if look["time"] is not None]
     priced = not any(look["unpriced"] for look in looks)
     mean = 1000 * fmean(look["dollars"] for look in looks) if priced else None
@@ -51,15 +63,14 @@ def stated(versions: Iterable[JudgeVersion]) -> list[tuple[JudgeVersion, float |
 
 def by_item(dataset: Dataset, version: JudgeVersion) -> dict[int, float]:
     """US dollars for each development item that has priced calls."""
-    return {look["item"]: look["dollars"] for look in _looks(dataset, version) if not look["unpriced"]}
+    looks = _looks(access.development_items(dataset), version)
+    return {look["item"]: look["dollars"] for look in looks if not look["unpriced"]}
 
 
-def _looks(dataset: Dataset, version: JudgeVersion, limit: int | None = None) -> QuerySet[Any, Any]:
+def _looks(items: QuerySet[Item], version: JudgeVersion, limit: int | None = None) -> QuerySet[Any, Any]:
     """The calls behind each standing verdict, repairs and tool rounds included, summed by item."""
     first = version.rubric_version.criteria[0].definition_id
-    verdicts = Verdict.objects.filter(
-        version=version, trial=MAIN_TRIAL, definition=first, item__in=access.development_items(dataset)
-    )
+    verdicts = Verdict.objects.filter(version=version, trial=MAIN_TRIAL, definition=first, item__in=items)
     judgements = verdicts.order_by("-item").values("call__judgement")[:limit]
     calls = Call.objects.filter(version=version, judgement__in=judgements, error="")
     return calls.values("item").annotate(
