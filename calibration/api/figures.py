@@ -1,0 +1,48 @@
+"""The parts that replies with statistics share."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+Value = int | str
+Weighting = Literal["quadratic", "unweighted"]
+
+
+class Figure(BaseModel):
+    """A value on `n` items with its 95% interval. Where it is undefined, only a null `value` and the `reason`."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    n: int | None = None
+    reason: str | None = None
+
+
+class JudgeCost(BaseModel):
+    cost_per_thousand: float | None = Field(description="US dollars; null where it is unpriced or not measured.")
+    cost_is_stated: bool
+    cost_is_measured: bool = Field(default=True, description="False where the version has made no call yet.")
+    seconds: float | None = Field(description="The median for one item.")
+
+
+class PeoplesAgreement(BaseModel):
+    criterion: str
+    items: int = Field(description="Those with two or more blind labels.")
+    labelled: int
+    unresolved: int
+    alpha: Figure
+    raw_agreement: Figure
+    prevalence: dict[str, int] = Field(description="Items by their gold value.")
+
+
+class AgreementFigures(BaseModel):
+    kappa: Figure
+    kappa_unweighted: Figure
+    spearman: Figure
+    offset: Figure = Field(description="Over the answered items. The other figures count a failure as wrong.")
+    exact_agreement: Figure
+    true_positive_rate: Figure
+    true_negative_rate: Figure
+    answer_rate: Figure
+    spearman_vs_mean: Figure
+    kappa_vs_annotators: Figure
