@@ -10,7 +10,7 @@ from django.core.paginator import Page, Paginator
 from annotations import access, exposure
 from annotations.errors import BadInput
 from annotations.models import Actor, Dataset, Gold, Item, Role, User
-from calibration.gate_inputs import Cell
+from calibration.inputs import Cell
 from calibration.metrics import tables
 from calibration.metrics.figure import Figure
 from calibration.metrics.tables import Array

@@ -4,7 +4,7 @@ from django.urls import path
 
 from annotations.models import Dataset, Role
 from annotations.rest import Api, operation
-from calibration.gate_inputs import Cell
+from calibration.inputs import Cell
 
 
 class Report(Api):

@@ -7,7 +7,7 @@ from typing import Any
 
 from annotations import groups
 from annotations.models import Criterion
-from calibration import humans, policy, promotions, report
+from calibration import humans, live_judge, policy, report
 from calibration.lab import costs, plots
 from calibration.lab.comparison import Contrast
 from calibration.lab.queries import link
@@ -64,7 +64,7 @@ class Leaderboard:
     def __init__(self, scope: Scope, criterion: str = "") -> None:
         self.scope, self.key = scope, scope.key(criterion)
         self.policy = policy.in_force(scope.dataset)
-        self.live = promotions.live(scope.dataset)
+        self.live = live_judge.live(scope.dataset)
         ranking = scope.ranking(self.key)
         self.leader, others = next(iter(ranking), None), ranking[1:]
         self.leads = [

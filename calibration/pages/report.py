@@ -4,8 +4,8 @@ from django.urls import path
 
 from annotations.models import Dataset, Role
 from annotations.web import Request, asked, page
-from calibration import policy, promotions
-from calibration.gate_inputs import Cell
+from calibration import live_judge, policy
+from calibration.inputs import Cell
 
 SHOWN = {
     "wrong": "All disagreements",
@@ -23,7 +23,7 @@ SHOWN = {
 def report_page(request: Request, dataset: Dataset) -> HttpResponse:
     from calibration import report
 
-    found, live = report.build(request.user, dataset), promotions.live(dataset)
+    found, live = report.build(request.user, dataset), live_judge.live(dataset)
     context = {"dataset": dataset, "report": found, "line": policy.in_force(dataset).min_kappa}
     return render(request, "report/report.html", context | {"live": live.version if live else None})
 

@@ -11,7 +11,7 @@ from django.utils.timezone import localtime
 
 from annotations.models import Dataset
 from calibration import gate_status, rule_words
-from calibration.gate_inputs import Cell
+from calibration.inputs import Cell
 
 if TYPE_CHECKING:
     from calibration.report import Row
