@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from annotations import access, audit
+from annotations import access, audit, doors
 from annotations.errors import NotFound
 from annotations.locking import writing
 from annotations.models import Actor, Criterion, Definition, Role, Rubric, RubricVersion
@@ -25,7 +25,8 @@ def get_version(reference: str) -> RubricVersion:
         add_version(None, starter(key))
     version = (versions if number is None else versions.filter(number=number)).last()
     if version is None:
-        raise NotFound(f"There is no rubric {reference[:120]!r}. Add it with `calibrant rubric add`.")
+        how = doors.wording(page="under Rubrics", api="by POST /api/v1/rubrics", command="with `calibrant rubric add`")
+        raise NotFound(f"There is no rubric {reference[:120]!r}. Add it {how}.")
     return version
 
 

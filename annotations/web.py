@@ -11,7 +11,7 @@ from django.contrib import messages
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, HttpResponseBase, QueryDict
 
-from annotations import access
+from annotations import access, doors
 from annotations.errors import BadInput, Refused
 from annotations.models import Role, User
 from annotations.specs import SpecT, validate
@@ -72,7 +72,8 @@ def page(role: Role) -> Callable[[View], View]:
                 raise BadInput("Text cannot hold a NUL character.")
             if "d" in arguments:
                 arguments["dataset"] = access.get_dataset(request.user, arguments.pop("d"), role)
-            return view(request, **arguments)
+            with doors.through("page"):
+                return view(request, **arguments)
 
         return guarded
 

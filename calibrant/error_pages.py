@@ -1,6 +1,7 @@
 """The answers for requests that reach no view, or that break one: a page, or JSON under the API."""
 
-from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFieldsSent
+from django.conf import settings
+from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
@@ -21,6 +22,9 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
         message = "Calibrant does not answer to this name. Its operator sets CALIBRANT_URL to the address people type."
     elif isinstance(exception, RequestDataTooBig | TooManyFieldsSent):
         message = "The form is too large, and nothing was saved. Go back and shorten it."
+    elif isinstance(exception, TooManyFilesSent):
+        most = settings.DATA_UPLOAD_MAX_NUMBER_FILES
+        message = f"An upload is limited to {most:,} files, and nothing was saved. Put them in a ZIP, and upload that."
     return show(request, BadInput(message))
 
 

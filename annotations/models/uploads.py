@@ -26,6 +26,7 @@ class Upload(models.Model):
     name = models.CharField(max_length=255)
     path = models.CharField(max_length=100, help_text="Where the file is in storage.")
     options = models.JSONField(default=dict)
+    door = models.CharField(max_length=7, default="api", help_text="Where it was started, which words its messages.")
     state = models.CharField(max_length=8, choices=State, default=State.READY)
     tries = models.PositiveSmallIntegerField(default=0)
     step = models.CharField(max_length=40, blank=True)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from annotations.errors import BadInput, naming
 from annotations.labels import MAX_NOTE_LENGTH
 from annotations.models import Definition
-from annotations.reading import cells, columns, label_studio
+from annotations.reading import advice, cells, columns, label_studio
 from annotations.reading.columns import WHO, Layout
 from annotations.reading.options import Options
 from annotations.reading.problems import Problems
@@ -48,15 +48,17 @@ def check(table: Table, kind: str, options: Options, criteria: Mapping[str, Defi
     """Refuse a table that does not say all that each value needs."""
     who, lacks = WHO[kind], ""
     if not found.fields["item_id"]:
-        lacks = "no column holds the item's id. Map one (--map item_id=COLUMN)."
+        lacks = f"no column holds the item's id. Map one ({advice.mapping('item_id')})."
     elif not found.answers:
-        lacks = f"no column is headed value, {', '.join(criteria)}. Map one (--map criterion.KEY=COLUMN)."
+        lacks = f"no column is headed value, {', '.join(criteria)}. Map one ({advice.mapping('criterion.KEY')})."
     elif not (found.fields[who] or _stated(kind, options) or all(answer.who for answer in found.answers)):
-        lacks = f"no column names the {who}. Name one for the whole file (--{who}), or map a column."
+        stating = f"Name one for the whole file ({advice.option(who)}), or map" if kind != "gold" else "Map"
+        lacks = f"no column names the {who}. {stating} a column."
     elif len(criteria) > 1 and not (
         found.fields["criterion"] or options.criterion or all(answer.criterion for answer in found.answers)
     ):
-        lacks = f"no column names the criterion. Name one for the whole file (--criterion): {', '.join(criteria)}."
+        how = advice.option("criterion")
+        lacks = f"no column names the criterion. Name one for the whole file ({how}): {', '.join(criteria)}."
     if lacks:
         raise BadInput(f"{table.name}: {lacks} {columns.listing(table.columns)}")
     return found
@@ -141,7 +143,8 @@ class Reader:
         if stated and name:
             self._only_name = self._only_name or name
             if name != self._only_name:
-                raise BadInput(f"the file names more than one {who}, so one name (--{who}) cannot stand for all.")
+                how = advice.option(who)
+                raise BadInput(f"the file names more than one {who}, so one name ({how}) cannot stand for all.")
         if not (stated or name):
             raise BadInput(f"{who} is empty.")
         return stated or name

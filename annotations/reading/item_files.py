@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from annotations import items
 from annotations.errors import BadInput, naming
 from annotations.models import Item
-from annotations.reading import cells, columns, label_studio, limits, sources
+from annotations.reading import advice, cells, columns, label_studio, limits, sources
 from annotations.reading.columns import Layout
 from annotations.reading.media import Media
 from annotations.reading.options import Options
@@ -52,7 +52,8 @@ def check(table: Table, mapping: columns.Map, found: Layout, answers: Collection
     texts = [name for name in table.columns if name not in ("id", "task") and not columns.holds_images(name)]
     only_images = table.tool == label_studio.TOOL and found.used >= set(texts) - set(answers)
     if not (found.fields["output"] or "output" in mapping or only_images):
-        lacks = "no column holds the output. Map one (--map output=COLUMN), or do without (--map output=)."
+        without = advice.leaving_out("output", "tick “These items have no output”")
+        lacks = f"no column holds the output. Map one ({advice.mapping('output')}), or do without ({without})."
         raise BadInput(f"{table.name}: {lacks} {columns.listing(table.columns)}")
     return found
 

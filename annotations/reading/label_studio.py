@@ -7,11 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from annotations.errors import BadInput
-from annotations.reading import cells
+from annotations.reading import advice, cells
 from annotations.reading.tables import Row, Rows, Table
 
 TOOL = "Label Studio"
-ONLY_A_PATH = "the export holds only its path. Put the image beside the export, or leave images out (--map images=)."
 
 _UPLOAD = re.compile(r"/data/(upload/\d+/((?:[0-9a-f]{8}-)?(.+)))")
 _LOCAL = "/data/local-files/?d="
@@ -29,6 +28,11 @@ def places(source: str) -> list[str]:
         return [source.removeprefix(_LOCAL)]
     found = _UPLOAD.fullmatch(source)
     return [found[1], *(f"{folder}{found[n]}" for n in (2, 3) for folder in ("", "images/"))] if found else []
+
+
+def only_a_path() -> BadInput:
+    how = advice.leaving_out("images", "choose “Leave out” under “Columns”")
+    return BadInput(f"the export holds only its path. Put the image beside the export, or leave images out ({how}).")
 
 
 def view(table: Table, kind: str) -> Table:

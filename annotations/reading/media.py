@@ -111,7 +111,7 @@ class Media:
             with suppress(FileNotFoundError):
                 return images.read(found[1]), source
         if label_studio.places(source):
-            raise BadInput(label_studio.ONLY_A_PATH)
+            raise label_studio.only_a_path()
         if _BASE64.fullmatch(source):
             return _from_base64(source), ""
         raise BadInput(f"there is no such file. {self._folder.advice}")

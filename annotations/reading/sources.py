@@ -8,7 +8,7 @@ from pathlib import Path
 
 from annotations.errors import BadInput, naming
 from annotations.models import Definition
-from annotations.reading import columns, label_studio, strands, tables, texts
+from annotations.reading import advice, columns, label_studio, strands, tables, texts
 from annotations.reading.cells import plain
 from annotations.reading.folders import Alone, Folder, Local, Zipped
 from annotations.reading.options import Options
@@ -68,7 +68,8 @@ class Source:
         else:
             found = [one for one in self.files if one.count("/") == self.files[0].count("/")]
         if len(found) > 1:
-            raise BadInput(f"{self.name}: say which file holds the {kind} (--table): {', '.join(found[:20])}.")
+            how = advice.option("table")
+            raise BadInput(f"{self.name}: say which file holds the {kind} ({how}): {', '.join(found[:20])}.")
         return found[0] if found else None
 
     def table(self, kind: str, options: Options, criteria: Mapping[str, Definition]) -> Table | None:

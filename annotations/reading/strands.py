@@ -9,14 +9,13 @@ from typing import Any
 
 from annotations.errors import BadInput
 from annotations.models import Definition, Scale
-from annotations.reading import cells
+from annotations.reading import advice, cells
 from annotations.reading.tables import Row, Rows, Table
 
 TOOL = "Strands Evals"
 
 _ERRORS = {"Evaluator error:": "evaluator_error", "An error occurred:": "task_error"}
 _LISTS = ("scores", "test_passes", "reasons", "detailed_results")
-_NO_OUTPUT = "an experiment holds no outputs. Import its report, or map a field (--map output=metadata.NAME)."
 
 
 def wrote(table: Table) -> bool:
@@ -63,11 +62,16 @@ def _item(case: Row) -> Row:
         "images": given.get("media"),
         "instruction": given.get("instruction"),
         "context": given.get("context"),
-        "output": BadInput(_NO_OUTPUT) if output is None else output,
+        "output": _no_output() if output is None else output,
         "reference": case.get("expected_output"),
         "environment_state": case.get("actual_environment_state"),
         "metadata": metadata,
     }
+
+
+def _no_output() -> BadInput:
+    how = advice.mapping("output", "metadata.NAME")
+    return BadInput(f"an experiment holds no outputs. Import its report, or map a field ({how}).")
 
 
 def _verdict(
@@ -92,7 +96,8 @@ def _criterion(case: Row, criteria: Mapping[str, Definition]) -> str:
     }
     found = [key for key in criteria if cells.plain(key) in names] or list(criteria)
     if len(found) > 1:
-        raise BadInput(f"say which criterion the evaluator judged (--criterion): {', '.join(criteria)}.")
+        how = advice.option("criterion")
+        raise BadInput(f"say which criterion the evaluator judged ({how}): {', '.join(criteria)}.")
     return found[0]
 
 

@@ -11,7 +11,7 @@ from typing import IO, Any
 import ijson
 
 from annotations.errors import BadInput
-from annotations.reading import cells, limits
+from annotations.reading import advice, cells, limits
 from annotations.reading.folders import zip_errors
 from annotations.specs import MAX_DEPTH
 
@@ -43,7 +43,7 @@ def decoded(opener: Opener, encoding: str, newline: str = "") -> Iterator[IO[str
 def _wrong_encoding(encoding: str = "") -> BadInput:
     return BadInput(
         f"this is not {encoding or 'UTF-8'} text. Save it as UTF-8 (in Excel, “CSV UTF-8”), or state its encoding, "
-        "such as cp1252 or gb18030 (--encoding)."
+        f"such as cp1252 or gb18030 ({advice.option('encoding')})."
     )
 
 

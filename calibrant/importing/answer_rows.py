@@ -15,9 +15,10 @@ Slot = tuple[str, str, str, str]  # item, who, criterion, trial
 class Kind(Protocol):
     """The rules of one kind of answer."""
 
-    changed: str
-
     def __init__(self, plan: Plan) -> None: ...
+
+    def changed(self) -> str:
+        """What to do about a value that differs from the stored one."""
 
     def settle(self, record: Record) -> Record:
         """The record with its names as the dataset spells them. Raises BadInput."""
@@ -62,7 +63,7 @@ def check(plan: Plan, reader: Reader, rules: Kind) -> None:
             if slot in earlier and earlier[slot][0] != record.level:
                 refuse(number, f"{table.unit} {earlier[slot][1]} has another value for {_about(record)}.")
             elif slot in stored and stored[slot] != record.level:
-                refuse(number, f"the dataset has another value for {_about(record)}. {rules.changed}")
+                refuse(number, f"the dataset has another value for {_about(record)}. {rules.changed()}")
             elif slot in earlier or slot in stored:
                 count.unchanged += 1
             elif cause := rules.bar(items[record.item], record):

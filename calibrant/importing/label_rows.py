@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from annotations import people, standing, upkeep
 from annotations.models import Adjudication, Import, Item, Label, User
+from annotations.reading import advice
 from annotations.reading.answer_files import Record
 from calibrant.importing.answer_rows import Slot
 from calibrant.importing.plan import Plan
@@ -30,12 +31,15 @@ class _People:
 
 
 class Labels(_People):
-    changed = "An import never changes a label; if this is another person's, name them (--annotator)."
-
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self._names: dict[str, str] = {}
         self._counts: Counter[str] = Counter()
+
+    def changed(self) -> str:
+        return (
+            f"An import never changes a label; if this is another person's, name them ({advice.option('annotator')})."
+        )
 
     def settle(self, record: Record) -> Record:
         name = people.check_username(record.who)
@@ -84,7 +88,8 @@ class Labels(_People):
 
 
 class Rulings(_People):
-    changed = "Send it back for adjudication instead."
+    def changed(self) -> str:
+        return "Send it back for adjudication instead."
 
     def settle(self, record: Record) -> Record:
         return record._replace(who="")

@@ -17,7 +17,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from annotations import access
+from annotations import access, doors
 from annotations.errors import BadInput, CalibrantError, NotFound, Refused, explain
 from annotations.locking import writing
 from annotations.models import Dataset, Role, User
@@ -96,7 +96,7 @@ def start(person: User, upload: Upload, options: Options) -> None:
     access.check_change(person, upload.dataset, Role.ENGINEER)
     with writing():
         idle = Upload.objects.filter(pk=upload.pk).exclude(state__in=[*_ACTIVE, State.DONE])
-        fresh = {"tries": 0, "step": "", "done": 0, "total": None, "result": {}}
+        fresh = {"tries": 0, "step": "", "done": 0, "total": None, "result": {}, "door": doors.present()}
         if not idle.update(state=State.QUEUED, options=options.model_dump(), **fresh):
             raise Refused("This file is already imported, or on its way.")
         transaction.on_commit(lambda: _send(upload.pk), robust=True)
@@ -142,7 +142,7 @@ def _import(upload: Upload) -> None:
             _store(upload, step=step, done=done, total=total)
             reported = time.monotonic()
 
-    with opened(upload) as source:
+    with doors.through(cast(doors.Door, upload.door)), opened(upload) as source:
         summary = engine.run(upload.created_by, upload.dataset.name, source, options, progress=report)
     _store(upload, state=State.CHECKED if options.dry_run else State.DONE, result=summary.model_dump())
     if not options.dry_run:

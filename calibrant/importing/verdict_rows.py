@@ -6,6 +6,7 @@ from collections.abc import Collection
 from annotations.errors import BadInput
 from annotations.models import Dataset, Import, RubricVersion
 from annotations.names import check_name, split_version
+from annotations.reading import advice
 from annotations.reading.answer_files import Record
 from calibrant.importing.answer_rows import Slot
 from calibrant.importing.plan import Plan
@@ -32,12 +33,13 @@ def _existing(dataset: Dataset, rubric: RubricVersion | None, name: str) -> Judg
 
 
 class Verdicts:
-    changed = "To keep both, import this one as another trial (--trial)."
-
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._versions: dict[str, JudgeVersion | None] = {}
         self._counts: Counter[str] = Counter()
+
+    def changed(self) -> str:
+        return f"To keep both, import this one as another trial ({advice.option('trial')})."
 
     def settle(self, record: Record) -> Record:
         if record.who not in self._versions:

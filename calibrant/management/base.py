@@ -14,7 +14,7 @@ from typing import IO, Any
 from django.core.management.base import BaseCommand
 from django.core.serializers.json import DjangoJSONEncoder
 
-from annotations import people
+from annotations import doors, people
 from annotations.errors import BadInput, explain
 from annotations.models import Actor
 from calibrant.home import prepare_database
@@ -55,6 +55,7 @@ class Command(BaseCommand):
         if self.needs_database:
             parser.add_argument("--as", dest="acting_as", metavar="NAME", help="act as this person, with their role")
 
+    @doors.through("command")
     def handle(self, *_: Any, **options: Any) -> None:
         args = Namespace(**options)
         try:

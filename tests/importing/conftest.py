@@ -1,7 +1,9 @@
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils.encoding import force_bytes
 
 from calibrant.importing import uploads
-from tests import factories
+from tests import factories, forms
 
 
 @pytest.fixture
@@ -37,3 +39,20 @@ def photos(db):
 def prompt_worker(monkeypatch, transactional_db):
     """Each upload's job runs as soon as it is sent."""
     monkeypatch.setattr(uploads, "_send", uploads.work)
+
+
+@pytest.fixture
+def eve(prompt_worker, team, signed_in):
+    """An engineer's browser, in which each import runs as soon as it is started."""
+    return signed_in(team.eve)
+
+
+@pytest.fixture
+def upload(eve):
+    """Sends files from the Files page of `photos`. Gives the page that follows."""
+
+    def upload(files):
+        chosen = [SimpleUploadedFile(name, force_bytes(content)) for name, content in files.items()]
+        return forms.submit(eve, "/datasets/photos/files", "Upload and preview", file=chosen)
+
+    return upload
