@@ -1,12 +1,19 @@
-"""Images, stored once under their content hash."""
+"""Images, stored once under their content hash.
+
+An image that no row names may be deleted at any moment. So its row is saved first, after `hold`, and its file second.
+"""
 
 import hashlib
 import io
+import threading
+import weakref
+from tempfile import SpooledTemporaryFile
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from PIL import Image, ImageOps
 
+from annotations import locking
 from annotations.errors import BadInput
 from annotations.storage import Hurried
 
@@ -14,6 +21,7 @@ MAX_BYTES = 50 * 1024 * 1024
 MAX_PIXELS = 120_000_000
 EXTENSIONS = {"JPEG": "jpg", "MPO": "jpg", "PNG": "png", "GIF": "gif", "WEBP": "webp"}
 MEDIA_TYPES = {"jpg": "image/jpeg", "png": "image/png", "gif": "image/gif", "webp": "image/webp"}
+LOCK = "images"
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
@@ -59,6 +67,35 @@ def save(name: str, data: bytes, *, hurried: bool = False) -> None:
     """Store bytes that `name_of` has checked. A hurried file that a power cut left short is written again."""
     if not default_storage.exists(path(name)) or default_storage.size(path(name)) != len(data):
         default_storage.save(path(name), (Hurried if hurried else ContentFile)(data))
+
+
+def hold() -> None:
+    """Call it in the transaction that adds rows which name images, so that no deletion can miss those rows."""
+    locking.share(LOCK)
+
+
+class Arrivals:
+    """Images that wait for their rows to be saved. Those of a request that is refused never reach the store."""
+
+    IN_MEMORY = 8 * 2**20
+
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(self.IN_MEMORY)  # noqa: SIM115
+        self._spans: dict[str, tuple[int, int]] = {}
+        self._fetchers = threading.Lock()
+        weakref.finalize(self, self._file.close)  # a fetch can outlast the request that gave up on it
+
+    def keep(self, data: bytes) -> str:
+        name = name_of(data)
+        with self._fetchers:
+            if name not in self._spans:
+                self._spans[name] = (self._file.seek(0, io.SEEK_END), self._file.write(data))
+        return name
+
+    def store(self, *, hurried: bool = False) -> None:
+        for name, (start, size) in self._spans.items():
+            self._file.seek(start)
+            save(name, self._file.read(size), hurried=hurried)
 
 
 def read(name: str) -> bytes:

@@ -78,6 +78,13 @@ def writing(scope: str | None = None, *, durable: bool = True) -> Iterator[None]
             yield
 
 
+def share(scope: str) -> None:
+    """Inside `writing`: exclude those that name this scope, but not others that only share it."""
+    if connection.vendor != "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock_shared(hashtextextended(%s, 0))", [scope])
+
+
 @contextmanager
 def snapshot() -> Iterator[None]:
     """Read the database as it stood at one moment, without holding up anyone who writes."""

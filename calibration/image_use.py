@@ -3,32 +3,73 @@
 from contextlib import suppress
 
 from django.core.files.storage import default_storage
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
-from annotations import images
+from annotations import images, upkeep
+from annotations.locking import writing
 from annotations.models import Dataset, Item
+from annotations.models.items import ImportPart, Supplement
 from calibration.models.scoring import ScoredItem
+
+DELETED_AT_ONCE = 20  # imports and scoring wait meanwhile
 
 
 def in_use(dataset: Dataset | None = None) -> set[str]:
     """The images of items and of scored items, in one dataset or in all."""
     tables: list[QuerySet] = [Item.including_hidden.all(), ScoredItem.everything.all()]
-    return {
-        name
-        for rows in tables
-        for names in (rows.filter(dataset=dataset) if dataset else rows).values_list("images", flat=True).iterator()
-        for name in names
-    }
+    return _named_by(*(rows.filter(dataset=dataset) if dataset else rows for rows in tables))
+
+
+def _named_by(*tables: QuerySet) -> set[str]:
+    return {name for rows in tables for names in rows.values_list("images", flat=True).iterator() for name in names}
+
+
+class _Newcomers:
+    """Follows the rows that come to name images after it was made. Use it under `images.LOCK`."""
+
+    def __init__(self) -> None:
+        self._last = self._latest()
+
+    @staticmethod
+    def _latest() -> list[int]:
+        tables = (Item.including_hidden, ScoredItem.everything, Supplement.objects)
+        return [rows.aggregate(last=Max("pk"))["last"] or 0 for rows in tables]
+
+    def images(self) -> set[str]:
+        """Those named since the last call, and those that an import is about to give to items that have none."""
+        (item, scored, supplement), self._last = self._last, self._latest()
+        parts = ImportPart.objects.filter(kind="images").values_list("rows", flat=True)
+        promised = {name for rows in parts for _, names in rows for name in names}
+        gained = Supplement.objects.filter(pk__gt=supplement, field="images").values("item")
+        return promised | _named_by(
+            Item.including_hidden.filter(pk__gt=item),
+            Item.including_hidden.filter(pk__in=gained),
+            ScoredItem.everything.filter(pk__gt=scored),
+        )
 
 
 def discard(names: set[str]) -> int:
-    """Delete those of the images that nothing uses any more, with their copies. Gives how many."""
-    unused = names and names - in_use()
-    for name in unused:
-        folder = images.copies_folder(name)
-        with suppress(FileNotFoundError):
-            for copy in default_storage.listdir(folder)[1]:
-                default_storage.delete(f"{folder}/{copy}")
-            default_storage.delete(folder)
-        default_storage.delete(images.path(name))
+    """Delete those of the images that nothing uses any more, with their copies. Gives how many.
+
+    Reading every row takes too long for a lock, so under the lock only the rows added since then are read.
+    """
+    if not names:
+        return 0
+    with writing(images.LOCK):
+        newcomers = _Newcomers()
+    unused = names - in_use()
+    for chunk in upkeep.chunks(sorted(unused), DELETED_AT_ONCE):
+        with writing(images.LOCK):
+            unused -= newcomers.images()
+            for name in unused.intersection(chunk):
+                _delete(name)
     return len(unused)
+
+
+def _delete(name: str) -> None:
+    folder = images.copies_folder(name)
+    with suppress(FileNotFoundError):
+        for copy in default_storage.listdir(folder)[1]:
+            default_storage.delete(f"{folder}/{copy}")
+        default_storage.delete(folder)
+    default_storage.delete(images.path(name))

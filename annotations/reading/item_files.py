@@ -114,8 +114,10 @@ def records(
                 problems.add(table.name, table.unit, number, error.message)
 
 
-def read(path: str | Path, *, media: bool = False, options: Options | None = None) -> Iterator[Record]:
-    """A file's items, one at a time. With `media` their images are stored and their PDFs read.
+def read(
+    path: str | Path, *, keep: Callable[[bytes], str] | None = None, options: Options | None = None
+) -> Iterator[Record]:
+    """A file's items, one at a time. With `keep`, which takes each image, their images and PDFs are read.
 
     All bad rows are raised together, after the last good one.
     """
@@ -124,7 +126,7 @@ def read(path: str | Path, *, media: bool = False, options: Options | None = Non
         table = source.table("items", options, {})
         if table is None or table.is_empty:
             raise BadInput(f"{path}: it holds no rows.")
-        reader = Media(table.folder, encoding=options.encoding) if media else None
+        reader = Media(table.folder, keep, options.encoding) if keep else None
         for _, found in records(table, lambda: check(table, options.map, layout(table, options.map)), reader, problems):
             yield found
     problems.check()

@@ -36,7 +36,7 @@ class Media:
     """`keep` checks an image's bytes and gives its stored name. What many items name is read once."""
 
     def __init__(
-        self, folder: Folder, keep: Callable[[bytes], str] = images.store, encoding: str = "", pages: int | None = None
+        self, folder: Folder, keep: Callable[[bytes], str], encoding: str = "", pages: int | None = None
     ) -> None:
         """A preview reads only the first `pages` of each PDF."""
         self._folder, self._keep, self._encoding, self._pages = folder, keep, encoding, pages

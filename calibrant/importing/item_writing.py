@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import connection
 
-from annotations import items, splits, standing, upkeep
+from annotations import images, items, splits, standing, upkeep
 from annotations.errors import Refused
 from annotations.models import Dataset, Import, Item, Label, Opening, Split
 from calibrant.importing import inserting, item_rows, locks
@@ -41,6 +41,7 @@ def write_hidden(plan: Plan, batch: Import, development: bool) -> None:
                     plan.remarks["Items that joined their picture in the sealed split, not development"] += 1
         locks.give_way(time.monotonic() - ended)
         with upkeep.changing(dataset), connection.cursor() as cursor:
+            images.hold()
             inserting.insert(cursor.executemany, head, marks, rows)
         ended = time.monotonic()
         plan.progress("Saving items", done := done + len(rows), total)

@@ -38,12 +38,13 @@ def write(plan: Plan, batch: Import, development: bool) -> None:
     dataset = batch.dataset
     try:
         before = item_writing.present_splits(dataset)
-        _store_images(plan)
         if "items" in plan.summary.kinds:
             item_writing.write_hidden(plan, batch, development)
         for parts in upkeep.chunks(_parts(plan, batch), 10):
             with writing():
+                images.hold()
                 ImportPart.objects.bulk_create(parts)
+        _store_images(plan)
         plan.sum_up()
         with upkeep.changing(dataset):
             if item_writing.present_splits(dataset) != before:

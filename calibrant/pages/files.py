@@ -1,6 +1,7 @@
 from collections import defaultdict
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -33,6 +34,7 @@ def files(request: Request, dataset: Dataset) -> HttpResponse:
         "waiting": waiting.defer("result").order_by("-pk"),
         "history": [(one, Summary(**one.summary)) for one in engine.history(dataset)],
         "limit": limits.UPLOAD_BYTES // limits.MIB,
+        "most_files": settings.DATA_UPLOAD_MAX_NUMBER_FILES,
     }
     return render(request, "files/files.html", context)
 

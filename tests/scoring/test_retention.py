@@ -1,12 +1,15 @@
 import base64
 from datetime import timedelta
 
+import pytest
 from django.core.files.storage import default_storage
 from django.db.models import F
 
 from annotations import images
+from calibrant.importing import item_writing
+from calibration import image_use
 from calibration.models.scoring import ProductionSettings, ScoreBatch, ScoredItem, ScoredVerdict
-from calibration.scoring import batches, retention
+from calibration.scoring import batches, retention, scorer
 from judging.models import Call
 from tests import factories
 
@@ -64,3 +67,37 @@ def test_the_images_of_a_refused_request_go_too(sam):
     assert sam.score({"output": "x", "images": [*item(9006)["images"], "missing.png"]}).status_code == 400
     sweep_after(31)
     assert (is_stored(9005), is_stored(9006), ScoredItem.everything.count()) == (False, False, 0)
+
+
+@pytest.fixture(params=["import", "single score", "score batch"])
+def arrival(request, sam, team, api):
+    """A function that is called before the new row is saved, and a request that brings a scored image again."""
+    sam.score(item(9007))
+    rows = {"rows": [item(9007)]}
+    return {
+        "import": ((item_writing, "write_hidden"), lambda: api(team.eve).post("datasets/photos/imports", rows)),
+        "single score": ((scorer, "row_for"), lambda: sam.score(item(9007))),
+        "score batch": ((scorer, "row_for"), lambda: sam.submit([item(9007)])),
+    }[request.param]
+
+
+def test_an_image_stays_when_the_sweep_runs_just_before_its_new_row_is_saved(arrival, monkeypatch):
+    (module, name), send = arrival
+    before_row = getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *args, **more: sweep_after(31) or before_row(*args, **more))
+    assert send().status_code < 300
+    assert is_stored(9007)
+
+
+def test_an_image_stays_when_it_comes_again_after_the_sweep_found_it_unused(arrival, monkeypatch):
+    _, send = arrival
+    in_use = image_use.in_use
+
+    def overtaken():
+        names = in_use()
+        assert send().status_code < 300
+        return names
+
+    monkeypatch.setattr(image_use, "in_use", overtaken)
+    sweep_after(31)
+    assert is_stored(9007)

@@ -2,7 +2,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from annotations import access
+from annotations import access, images
 from annotations.errors import BadInput, naming
 from annotations.models import Actor, Role
 from annotations.reading import item_files
@@ -44,12 +44,15 @@ class Command(base.Command):
                 except (ValueError, RecursionError, BadInput) as error:
                     raise BadInput("this is not what `calibrant score --json` prints.") from error
                 systems.check_comparable(saved, str(live.version))
-        items = [record.build() for record in item_files.read(args.file, media=True)]
+        arriving = images.Arrivals()
+        items = [record.build() for record in item_files.read(args.file, keep=arriving.keep)]
+        arriving.store()  # for the estimate to measure
         with naming(args.file):
             named = systems.groups_of(items, args.by)
         if cost := estimates.estimate(live.version, items).cost:
             self.say(f"Scoring {len(items):,} items with {live.version} should cost about {dollars(cost)} at most.")
         batch = files.start(actor, live, items, args.concurrency)
+        arriving.store()
         worker.wait_for_scores(batch, self.say)
 
         results = map(answers.batch_result, batches.with_verdicts(batches.items_of(batch)).iterator(500))
