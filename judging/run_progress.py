@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, cast
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
+from annotations.models import Item
 from judging.models import Job, Run, Verdict
 from judging.money import dollars
 
@@ -37,6 +38,7 @@ class Progress(BaseModel):
     cap: float | None
     created_at: datetime
     finished_at: datetime | None
+    state_token: str | None = Field(default=None, description="To send as `shown` with an action. Null in a list.")
 
     @property
     def sentence(self) -> str:
@@ -54,7 +56,18 @@ def of_each(runs: Sequence[Run]) -> list[Progress]:
     counts: dict[int, Counter[str]] = defaultdict(Counter)
     for run, state, count in Job.objects.filter(run__in=runs).values_list("run", "state").annotate(Count("id")):
         counts[run][state] = count
+    if failing := [run for run, states in counts.items() if states[Job.State.FAILED]]:
+        for run, count in _mended(failing).values_list("run").annotate(Count("id")):
+            counts[run].update({Job.State.FAILED: -count, Job.State.ANSWERED: count})
     return [_describe(run, counts[run.pk]) for run in runs]
+
+
+def _mended(runs: Sequence[int]) -> QuerySet[Job]:
+    """Failed jobs whose items have been answered since, outside their run."""
+    failure = Verdict.objects.filter(
+        version=OuterRef("run__version"), trial=OuterRef("run__trial"), item=OuterRef("item"), level=None
+    )
+    return Job.objects.filter(~Exists(failure), run__in=runs, state=Job.State.FAILED)
 
 
 def _describe(run: Run, jobs: Counter[str]) -> Progress:
@@ -91,3 +104,7 @@ def failures(run: Run) -> QuerySet[Verdict]:
     failed = run.jobs.filter(state=Job.State.FAILED).values("item")
     found = Verdict.objects.filter(version=run.version, trial=run.trial, item__in=failed, level=None)
     return found.select_related("item", "definition").order_by("item", "definition")
+
+
+def failed_items(run: Run) -> QuerySet[Item]:
+    return Item.objects.filter(pk__in=failures(run).values("item"))

@@ -1,10 +1,11 @@
 """Starting a run, and what people can do to one."""
 
 from collections.abc import Iterable
+from enum import Enum
 from typing import Any
 
 from django.db import connection
-from django.db.models import Case, Exists, F, OuterRef, QuerySet, Value, When
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
@@ -12,11 +13,17 @@ from annotations import access, audit, datasets, upkeep
 from annotations.errors import BadInput, NotFound, Refused
 from annotations.locking import writing
 from annotations.models import Actor, Dataset, Item, Role, Split
-from judging import estimates, harness, jobs, limits
+from judging import estimates, harness, jobs, limits, run_progress, run_states
 from judging.models import MAIN_TRIAL, Job, JudgeVersion, Run, Verdict
 from judging.money import dollars
 
-ended = jobs.ended
+_RETRY_KEEPS = ["dataset", "split", "version", "trial", "probe", "endpoint", "concurrency", "batch"]
+
+
+class Keep(Enum):
+    """A cap that is left as it is, since `None` means no cap."""
+
+    CAP = "keep"
 
 
 def runs_of(actor: Actor) -> QuerySet[Run]:
@@ -58,6 +65,8 @@ class Plan(BaseModel):
     items: int
     to_judge: int
     estimate: float | None = Field(description="US dollars; null where the model is unpriced.")
+    paused_run: int | None = Field(default=None, description="The run that starting would resume or replace.")
+    state: str | None = Field(default=None, description="To send as `shown` when starting.")
 
     @property
     def sentence(self) -> str:
@@ -79,6 +88,20 @@ def plan(version: JudgeVersion, items: QuerySet[Item], *, trial: str = MAIN_TRIA
     return Plan(items=items.count(), to_judge=missing.items, estimate=missing.cost)
 
 
+def check_rubric(version: JudgeVersion, dataset: Dataset) -> None:
+    """Nothing is paid for verdicts that no label could be compared with."""
+    if version.rubric_version.rubric_id != dataset.rubric_version.rubric_id:
+        raise Refused(f"{version} judges under {version.rubric_version}, and {dataset} uses another rubric.")
+
+
+def offer(dataset: Dataset, version: JudgeVersion, items: QuerySet[Item], *, batch: bool = False) -> Plan:
+    """The plan for development items as a person is shown it, with what starting would meet."""
+    check_rubric(version, dataset)
+    state = run_states.before_start(dataset)
+    earlier = run_states.paused(dataset).filter(version=version, trial=MAIN_TRIAL).values_list("pk", flat=True)
+    return plan(version, items, batch=batch).model_copy(update={"paused_run": earlier.first(), "state": state.token})
+
+
 def start(
     actor: Actor,
     dataset: Dataset,
@@ -91,9 +114,17 @@ def start(
     cap: float | None = None,
     concurrency: int | None = None,
     batch: bool = False,
+    replace: bool = False,
+    shown: str | None = None,
 ) -> Run:
-    """Judge what is missing of a split, development by default. An unfinished run of the same is taken up again."""
+    """Judge what is missing of a split, development by default, under this cap or none.
+
+    A paused run of the same is resumed if all that it has left is asked for. Otherwise, or with `replace`, it is
+    cancelled and a new one begins. A running one takes the items on, and keeps the lower of the two caps.
+    `shown` is the token of `run_states.before_start`.
+    """
     access.check_change(actor, dataset, Role.ENGINEER)
+    check_rubric(version, dataset)
     if probe and trial == MAIN_TRIAL:
         raise BadInput("A probe alters its items, so it needs a trial of its own.")
     split = split or dataset.split(Split.Kind.DEVELOPMENT)
@@ -101,32 +132,61 @@ def start(
     if items is not None:
         ids: Iterable[Any] = items.values("pk") if isinstance(items, QuerySet) else list(items)
         chosen = chosen.filter(pk__in=ids)
-    estimate = plan(version, chosen, trial=trial, batch=batch).estimate
+    planned = plan(version, chosen, trial=trial, batch=batch)
     run = Run(dataset=dataset, split=split, version=version, trial=trial, probe=probe, started_by=actor)
     run.endpoint = harness.endpoint(version)
     limits.concurrency(run.endpoint)  # a mistyped limit is reported here, and not only in a worker's log
     with upkeep.changing(dataset), writing(run.lock_name):
-        if earlier := _unfinished(run):
-            run = earlier
-            if run.state != Run.State.RUNNING:  # or asking for ten items could pay for all that it had left
-                run.jobs.filter(state=Job.State.WAITING).exclude(item__in=chosen).delete()
-        else:
+        if shown is not None:
+            run_states.before_start(dataset).confirm(shown)
+        earlier = _taken_up(actor, run, chosen, replace=replace)
+        if earlier is None:
             run.save()
+        else:
+            run = earlier
+        if earlier and run.state == Run.State.RUNNING and run.cap is not None:
+            cap = run.cap if cap is None else min(cap, run.cap)
         if _add_jobs(run, chosen):
             datasets.settle(dataset)
-        jobs.change(
-            run,
-            batch=batch,
-            estimate=None if estimate is None else run.spent + estimate,
-            text_only=run.jobs.filter(item__images=[]).count(),
-        )
+        jobs.change(run, batch=batch)
+        _size_up(run, planned)
         _go(actor, run, "run.resumed" if earlier else "run.started", cap=cap, concurrency=concurrency)
     return run
 
 
+def _taken_up(actor: Actor, new: Run, chosen: QuerySet[Item], *, replace: bool) -> Run | None:
+    """The run that goes on in place of a new one, once a paused run that is not wanted has been cancelled."""
+    earlier = _unfinished(new)
+    if earlier is None or earlier.state == Run.State.RUNNING:
+        return earlier
+    unwanted = earlier.jobs.filter(state=Job.State.WAITING).exclude(item__in=chosen)
+    if earlier.jobs.filter(state__in=Job.IN_FLIGHT).exists():  # a second run would pay for those items again
+        unwanted.delete()
+    elif replace or unwanted.exists():
+        cancel(actor, earlier)
+        return None
+    return earlier
+
+
+def _size_up(run: Run, planned: Plan) -> None:
+    """Estimate all that the run has left at the plan's price for an item."""
+    estimate = planned.estimate
+    if estimate is not None and planned.to_judge:
+        estimate = run.spent + estimate / planned.to_judge * run.jobs.filter(state__in=Job.OPEN).count()
+    elif run.jobs.filter(state__in=Job.OPEN).exists():
+        estimate = run.estimate
+    elif estimate is not None:
+        estimate = run.spent
+    jobs.change(run, estimate=estimate, text_only=run.jobs.filter(item__images=[]).count())
+
+
+def _alike(run: Run) -> QuerySet[Run]:
+    return Run.objects.filter(version=run.version, split=run.split, trial=run.trial)
+
+
 def _unfinished(run: Run) -> Run | None:
     """A run that may still give these verdicts. A cancelled one counts while it has requests in flight."""
-    latest = Run.objects.filter(version=run.version, split=run.split, trial=run.trial).order_by("-pk")
+    latest = _alike(run).filter(retries_only=False).order_by("-pk")
     if found := latest.filter(state__in=[Run.State.RUNNING, Run.State.PAUSED]).first():
         return found
     return latest.filter(state=Run.State.CANCELLED, jobs__state__in=Job.IN_FLIGHT).first()
@@ -147,7 +207,8 @@ def _add_jobs(run: Run, items: QuerySet[Item]) -> int:
         return cursor.rowcount
 
 
-def _go(actor: Actor, run: Run, action: str, *, cap: float | None = None, concurrency: int | None = None) -> None:
+def _go(actor: Actor, run: Run, action: str, *, cap: float | Keep | None, concurrency: int | None = None) -> None:
+    cap = run.cap if isinstance(cap, Keep) else cap
     if cap is not None and not 0 <= cap < float("inf"):
         raise BadInput("A cap is an amount in US dollars, zero or more.")
     if cap is not None and run.estimate is None:
@@ -159,7 +220,7 @@ def _go(actor: Actor, run: Run, action: str, *, cap: float | None = None, concur
         waits_until=None,
         answered_at=None,
         finished_at=None,
-        cap=run.cap if cap is None else cap,
+        cap=cap,
         concurrency=limits.check_concurrency(concurrency) or run.concurrency,
     )
     _record(actor, run, action, cap=run.cap)
@@ -183,21 +244,37 @@ def pause(actor: Actor, run: Run) -> None:
             _record(actor, run, "run.paused")
 
 
-def resume(actor: Actor, run: Run, *, cap: float | None = None, concurrency: int | None = None) -> None:
+def _confirm(run: Run, shown: str | None) -> None:
+    """Call it under the run's lock. It leaves `run` up to date."""
+    jobs.reload(run)
+    if shown is not None:
+        run.refresh_from_db(fields=["finished_at"])
+        run_states.of(run).confirm(shown)
+
+
+def resume(
+    actor: Actor,
+    run: Run,
+    *,
+    cap: float | Keep | None = Keep.CAP,
+    concurrency: int | None = None,
+    shown: str | None = None,
+) -> None:
     """Go on, with a new cap or concurrency where one is given."""
     access.check_change(actor, run.dataset, Role.ENGINEER)
+    check_rubric(run.version, run.dataset)
     with writing(run.lock_name):
-        jobs.reload(run)
+        _confirm(run, shown)
         if run.is_over:
             raise Refused(f"This run is {run.state}. Start another: it will do only what is missing.")
         _go(actor, run, "run.resumed", cap=cap, concurrency=concurrency)
 
 
-def cancel(actor: Actor, run: Run) -> None:
+def cancel(actor: Actor, run: Run, *, shown: str | None = None) -> None:
     """End it, keeping the verdicts that it has paid for. Cancelling one that is over changes nothing."""
     access.check(actor, run.dataset, Role.ENGINEER)
     with writing(run.lock_name):
-        jobs.reload(run)
+        _confirm(run, shown)
         if not run.is_over:
             jobs.end(run, Run.State.CANCELLED)
             _record(actor, run, "run.cancelled")
@@ -205,36 +282,67 @@ def cancel(actor: Actor, run: Run) -> None:
             jobs.wake(run)
 
 
-def retry_failed(actor: Actor, run: Run) -> Run:
-    """Ask again for the run's failed items. Their failures stand until the new verdicts come."""
+def retry_plan(run: Run) -> Plan:
+    """The run's failed items, less those that some run is about to ask for again."""
+    failed = estimates.estimate(run.version, _retriable(run), run.batch)
+    return Plan(items=failed.items, to_judge=failed.items, estimate=failed.cost)
+
+
+def _retriable(run: Run) -> QuerySet[Item]:
+    coming = Q(state__in=Job.IN_FLIGHT) | Q(state=Job.State.WAITING, run__state=Run.State.RUNNING)
+    coming |= Q(state=Job.State.WAITING, run__state=Run.State.PAUSED, run__retries_only=False)
+    taken = Job.objects.filter(coming, run__in=_alike(run), item=OuterRef("pk"))
+    return run_progress.failed_items(run).exclude(Exists(taken))
+
+
+def retry_failed(actor: Actor, run: Run, *, cap: float | Keep | None = Keep.CAP, shown: str | None = None) -> Run:
+    """Ask again for the run's failed items, and no others. Their failures stand until the new verdicts come.
+
+    A paused or cancelled run stays so. Its failed items get a run of their own, which does not share its cap.
+    """
     access.check_change(actor, run.dataset, Role.ENGINEER)
     if run.split.kind != Split.Kind.DEVELOPMENT:
         raise Refused("Only development items can be retried. At the gate a failure counts as a wrong answer.")
+    check_rubric(run.version, run.dataset)
+    planned = retry_plan(run)
     with upkeep.changing(run.dataset), writing(run.lock_name):
-        failing = Item.objects.filter(Exists(_verdicts(run.version, run.trial).filter(level=None)))
-        failed = failing.filter(pk__in=run.jobs.filter(state=Job.State.FAILED).values("item"))
+        _confirm(run, shown)
+        failed = _retriable(run)
         if not failed.exists():
-            raise Refused("This run has no failed item to retry.")
-        run = _unfinished(run) or run
+            raise Refused("This run has no failed item to retry, or they are waiting for their turn already.")
+        for stalled in _alike(run).filter(retries_only=True, state=Run.State.PAUSED):
+            cancel(actor, stalled)
         jobs.reload(run)
-        _add_jobs(run, failed)
-        run.jobs.filter(item__in=failed, state=Job.State.FAILED).update(state=Job.State.WAITING, tries=F("tries") + 1)
-        _go(actor, run, "run.retried")
+        if run.state != Run.State.RUNNING and (run.state != Run.State.FINISHED or _unfinished(run)):
+            same = {name: getattr(run, name) for name in _RETRY_KEEPS}
+            run = Run.objects.create(retries_only=True, started_by=actor, **same)
+            _add_jobs(run, failed)
+        run.jobs.filter(item__in=failed).update(state=Job.State.WAITING, tries=F("tries") + 1)
+        _size_up(run, planned)
+        _go(actor, run, "run.retried", cap=cap)
     return run
 
 
-def act(actor: Actor, run: Run, action: str, *, cap: float | None = None, concurrency: int | None = None) -> Run:
-    """What the buttons on a run's page do."""
+def act(
+    actor: Actor,
+    run: Run,
+    action: str,
+    *,
+    cap: float | Keep | None = Keep.CAP,
+    concurrency: int | None = None,
+    shown: str | None = None,
+) -> Run:
+    """What the buttons on a run's page do. `shown` is the token of `run_states.of`; pausing is safe without it."""
     if action == "retry":
-        return retry_failed(actor, run)
+        return retry_failed(actor, run, cap=cap, shown=shown)
     if action == "pause":
         pause(actor, run)
     elif action == "resume":
-        resume(actor, run, cap=cap, concurrency=concurrency)
+        resume(actor, run, cap=cap, concurrency=concurrency, shown=shown)
     elif action == "cancel" and run.is_sealed:
         raise Refused("This run belongs to a gate attempt. Cancel the attempt on the Gate page.")
     elif action == "cancel":
-        cancel(actor, run)
+        cancel(actor, run, shown=shown)
     else:
         raise BadInput("A run can be paused, resumed, cancelled or retried.")
     return run

@@ -5,8 +5,10 @@ from pydantic import BaseModel, Field
 
 from annotations.models import Dataset, Role
 from annotations.rest import Api, operation
+from annotations.shown_state import Shown
 from annotations.specs import Spec
-from judging import judges, limits, run_progress, runs
+from judging import judges, limits, run_progress, run_states, runs
+from judging.models import Run
 from judging.run_progress import Progress
 
 PAGE = 100
@@ -24,11 +26,16 @@ class RunChoice(Spec):
 
 
 class NewRun(RunChoice, RunLimits):
-    pass
+    replace: bool = Field(
+        default=False, description="Cancel a paused run of this judge, even if all that it has left is asked for."
+    )
+    shown: Shown = None
 
 
 class RunAction(RunLimits):
     action: Literal["pause", "resume", "cancel", "retry"]
+    remove_cap: bool = Field(default=False, description="Go on with no cap. Without this or `cap`, the cap stays.")
+    shown: Shown = Field(default=None, description="The run's `state_token`. If it has changed since, nothing is done.")
 
 
 class RunsQuery(Spec):
@@ -54,6 +61,10 @@ class FailureList(BaseModel):
     failures: list[FailedVerdict]
 
 
+def _with_token(run: Run) -> Progress:
+    return run_progress.of(run).model_copy(update={"state_token": run_states.of(run).token})
+
+
 class Runs(Api):
     @operation(Role.ENGINEER, query=RunsQuery, gives=RunList)
     def get(self, dataset: Dataset, query: RunsQuery) -> RunList:
@@ -68,10 +79,8 @@ class Runs(Api):
         """Run a judge over what it has not judged of the development split."""
         version = judges.get_version(body.judge, dataset)
         items = runs.sample(dataset, body.limit)
-        run = runs.start(
-            self.user, dataset, version, items=items, cap=body.cap, concurrency=body.concurrency, batch=body.batch
-        )
-        return run_progress.of(run)
+        options = body.model_dump(exclude={"judge", "limit"})
+        return _with_token(runs.start(self.user, dataset, version, items=items, **options))
 
 
 class RunEstimate(Api):
@@ -79,19 +88,23 @@ class RunEstimate(Api):
     def get(self, dataset: Dataset, query: RunChoice) -> runs.Plan:
         """What a run would do and cost. Nothing is sent."""
         version = judges.get_version(query.judge, dataset)
-        return runs.plan(version, runs.sample(dataset, query.limit), batch=query.batch)
+        return runs.offer(dataset, version, runs.sample(dataset, query.limit), batch=query.batch)
 
 
 class OneRun(Api):
     @operation(Role.ENGINEER, gives=Progress)
     def get(self, pk: int) -> Progress:
         """A run's state and progress."""
-        return run_progress.of(runs.get_run(self.user, pk))
+        return _with_token(runs.get_run(self.user, pk))
 
     @operation(Role.ENGINEER, takes=RunAction, gives=Progress)
     def post(self, pk: int, body: RunAction) -> Progress:
         """Pause, resume or cancel a run, or retry its failed items. `resume` takes a new cap and concurrency."""
-        return run_progress.of(runs.act(self.user, runs.get_run(self.user, pk), **dict(body)))
+        run = runs.get_run(self.user, pk)
+        cap = runs.Keep.CAP if body.cap is None and not body.remove_cap else body.cap
+        return _with_token(
+            runs.act(self.user, run, body.action, cap=cap, concurrency=body.concurrency, shown=body.shown)
+        )
 
 
 class RunFailures(Api):

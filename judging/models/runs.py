@@ -20,6 +20,9 @@ class Run(models.Model):
     version = models.ForeignKey(JudgeVersion, models.CASCADE, related_name="runs")
     trial = models.CharField(max_length=100, default=MAIN_TRIAL)
     probe = models.CharField(max_length=20, blank=True, help_text="How a control run alters each item.")
+    retries_only = models.BooleanField(
+        default=False, db_default=False, help_text="It asks again for another run's failed items, and nothing else."
+    )
     state = models.CharField(max_length=10, choices=State, default=State.RUNNING)
     message = models.TextField(blank=True, help_text="Why it waits or has paused.")
     waits_until = models.DateTimeField(null=True, help_text="When a running run's message stops being true.")
@@ -41,7 +44,7 @@ class Run(models.Model):
         constraints = [
             models.UniqueConstraint(
                 fields=["version", "split", "trial"],
-                condition=Q(state__in=["running", "paused"]),
+                condition=Q(state__in=["running", "paused"], retries_only=False),
                 name="one_unfinished_run",
             )
         ]

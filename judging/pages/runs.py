@@ -1,22 +1,26 @@
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
-from django_htmx.http import HttpResponseClientRefresh
 
+from annotations import polling
 from annotations.models import Dataset, Role
-from annotations.web import Request, errors_on, page, posted
-from judging import judges, limits, run_progress, runs
-from judging.models import JudgeVersion
+from annotations.web import Request, errors_on, page, posted, shown
+from judging import judges, limits, run_progress, run_states, runs
+from judging.models import MAIN_TRIAL, JudgeVersion, Run
+from judging.money import dollars
 
 PAGE = 25
 
 
 class LimitsForm(forms.Form):
-    cap = forms.FloatField(label="Cap, US dollars", required=False, min_value=0)
+    cap = forms.FloatField(
+        label="Cap, US dollars", required=False, min_value=0, widget=forms.NumberInput({"placeholder": "No cap"})
+    )
     concurrency = forms.IntegerField(
         label="Items at once",
         required=False,
@@ -50,10 +54,15 @@ def run_list(request: Request, dataset: Dataset) -> HttpResponse:
             options = dict(form.cleaned_data)
             version = judges.get_version(options.pop("judge"), dataset)
             items = runs.sample(dataset, options.pop("limit"))
-            return redirect("run", runs.start(request.user, dataset, version, items=items, **options).pk)
-    shown = Paginator(runs.runs_of(request.user).filter(dataset=dataset), PAGE).get_page(request.GET.get("page"))
-    rows = run_progress.of_each(list(shown))
-    context = {"dataset": dataset, "form": form, "page": shown, "rows": rows}
+            run = runs.start(request.user, dataset, version, items=items, replace=True, shown=shown(request), **options)
+            if run.cap != options["cap"]:
+                messages.warning(request, f"This run was under way already, so its cap of {dollars(run.cap)} holds.")
+            return redirect("run", run.pk)
+    state = run_states.before_start(dataset)
+    paused = run_progress.of_each(list(run_states.paused(dataset).filter(trial=MAIN_TRIAL)))
+    listed = Paginator(runs.runs_of(request.user).filter(dataset=dataset), PAGE).get_page(request.GET.get("page"))
+    rows = run_progress.of_each(list(listed))
+    context = {"dataset": dataset, "form": form, "state": state, "paused": paused, "page": listed, "rows": rows}
     return render(request, "runs/list.html", context | {"live": any(row.state == "running" for row in rows)})
 
 
@@ -63,8 +72,8 @@ def estimate(request: Request, dataset: Dataset) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             version = judges.get_version(form.cleaned_data["judge"], dataset)
-            plan = runs.plan(
-                version, runs.sample(dataset, form.cleaned_data["limit"]), batch=form.cleaned_data["batch"]
+            plan = runs.offer(
+                dataset, version, runs.sample(dataset, form.cleaned_data["limit"]), batch=form.cleaned_data["batch"]
             )
     return render(request, "runs/estimate.html", {"plan": plan, "form": form})
 
@@ -74,20 +83,29 @@ def one_run(request: Request, pk: int) -> HttpResponse:
     run = runs.get_run(request.user, pk)
     form = LimitsForm(posted(request), initial={"cap": run.cap, "concurrency": run.concurrency})
     if form.is_valid():
+        options = {name: value for name, value in form.cleaned_data.items() if name in request.POST}
         with errors_on(form):
-            return redirect("run", runs.act(request.user, run, request.POST.get("action", ""), **form.cleaned_data).pk)
-    failures = Paginator(run_progress.failures(run), PAGE).get_page(request.GET.get("page"))
-    context = {"dataset": run.dataset, "section": "Runs", "run": run, "form": form, "page": failures}
-    return render(request, "runs/run.html", context | {"progress": run_progress.of(run)})
+            done = runs.act(request.user, run, request.POST.get("action", ""), shown=shown(request), **options)
+            return redirect("run", done.pk)
+        run = runs.get_run(request.user, pk)
+    context = {
+        "dataset": run.dataset,
+        "section": "Runs",
+        "run": run,
+        "form": form,
+        "state": run_states.of(run),
+        "progress": run_progress.of_each([run])[0],
+        "page": Paginator(run_progress.failures(run), PAGE).get_page(request.GET.get("page")),
+        "retry": None if run.is_sealed or run.state == Run.State.RUNNING else runs.retry_plan(run),
+    }
+    return render(request, "runs/run.html", context)
 
 
 @page(Role.ENGINEER)
 def progress(request: Request, pk: int) -> HttpResponse:
-    """The part that polls. When the run's state changes, the whole page around it is loaded again."""
+    """The part that polls."""
     run = runs.get_run(request.user, pk)
-    if request.GET.get("state", run.state) != run.state:
-        return HttpResponseClientRefresh()
-    return render(request, "runs/progress.html", {"run": run})
+    return polling.fragment(request, run.state, "runs/progress.html", {"run": run})
 
 
 urlpatterns = [

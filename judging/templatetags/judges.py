@@ -2,12 +2,20 @@ import json
 from typing import Any
 
 from django import template
+from django.urls import reverse
 
+from annotations.models import Dataset
 from judging import judges
 from judging.pictures import Picture
 
 register = template.Library()
 register.filter("described", judges.describe)
+
+
+@register.simple_tag
+def new_judge_url(dataset: Dataset) -> str:
+    """The editor, with the dataset's rubric chosen."""
+    return reverse("judge-new", query={"dataset": dataset.name})
 
 
 @register.filter

@@ -25,16 +25,18 @@ class Command(base.Command):
         dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
         version = judges.get_version(args.judge, dataset)
         items = runs.sample(dataset, args.limit)
-        plan = runs.plan(version, items, batch=args.batch)
+        plan = runs.offer(dataset, version, items, batch=args.batch)
         if args.estimate:
-            return base.Result(plan.model_dump(), plan.sentence)
+            return base.Result(plan.model_dump(exclude={"state"}, exclude_defaults=True), plan.sentence)
         self.say(plan.sentence)
-        if version.rubric_version.rubric_id != dataset.rubric_version.rubric_id:
-            self.say(f"People label {dataset} under {dataset.rubric_version}, so no label will match these verdicts.")
         run = runs.start(
             actor, dataset, version, items=items, cap=args.cap, concurrency=args.concurrency, batch=args.batch
         )
-        if args.retry_failed and run_progress.of(run).failed:
+        if plan.paused_run == run.pk:
+            self.say(f"Run {run.pk} was paused. It goes on, with {'no' if run.cap is None else 'this'} cap.")
+        elif plan.paused_run:
+            self.say(f"Run {plan.paused_run} was paused with other items left. It is cancelled; its verdicts stay.")
+        if args.retry_failed and runs.retry_plan(run).items:
             run = runs.retry_failed(actor, run)
         progress = run_progress.of(worker.wait(run, self.say))
         finished = progress.state == Run.State.FINISHED
