@@ -85,7 +85,7 @@ def accept(secret: str, *, name: str, password: str) -> User:
         invitation = find(secret)
         Invitation.objects.filter(pk=invitation.pk).update(used_at=timezone.now())
         user = invitation.user
-        if user is None and User.objects.filter(username__iexact=people.check_username(name)).exists():
+        if user is None and User.objects.named(people.check_username(name)):
             raise BadInput(f"The name {name!r} is taken. Choose another; a lead can link earlier labels to you.")
         if user is None or user.imported:
             user = people.add_user(invitation.created_by, name=user.username if user else name, role=invitation.role)

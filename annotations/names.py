@@ -1,6 +1,7 @@
-"""Names of datasets, rubrics and judges, and the `NAME@2` form for versions."""
+"""Names of people, datasets, rubrics and judges, and the `NAME@2` form for versions."""
 
 import re
+import unicodedata
 
 from annotations.errors import BadInput
 
@@ -16,6 +17,11 @@ def check_name(name: str, what: str) -> str:
             "with spaces or any of / . - _ : + between them."
         )
     return name
+
+
+def fold(name: str) -> str:
+    """What is the same in every spelling of one person's name. It is stored, so it must not change."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).strip().upper().casefold())
 
 
 def split_version(reference: str) -> tuple[str, int | None]:

@@ -4,7 +4,6 @@ from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.db.models.functions import Lower
 
 from annotations import access, audit, queue, upkeep
 from annotations.errors import BadInput, NotFound, Refused
@@ -15,7 +14,7 @@ MAX_NAME_LENGTH = 150
 
 
 def get_account(name: str) -> User:
-    user = User.objects.filter(username__iexact=name, imported=False, is_active=True).first()
+    user = User.objects.named(name, imported=False, is_active=True)
     if user is None:
         raise NotFound(f"There is no account {name[:MAX_NAME_LENGTH]!r}. Add one with `calibrant user add`.")
     return user
@@ -31,12 +30,12 @@ def by_id(actor: Actor, pk: int) -> User:
 
 def everyone(actor: Actor) -> QuerySet[User]:
     access.require(actor, Role.LEAD)
-    return User.objects.select_related("linked_to").order_by("-is_active", Lower("username"))
+    return User.objects.select_related("linked_to").order_by("-is_active", "folded_name", "namesake")
 
 
 def named(name: str) -> User:
     """An account, active or not, or a name from a labels file."""
-    user = User.objects.filter(username__iexact=name.strip()).first()
+    user = User.objects.named(name)
     if user is None:
         raise BadInput(f"Nobody is called {name[:MAX_NAME_LENGTH]!r}.")
     return user
@@ -64,7 +63,7 @@ def add_user(actor: Actor, *, name: str, role: str, password: str | None = None)
     name = check_username(name)
     hashed = make_password(None) if password is None else hash_password(password)
     with writing("people"):
-        user = User.objects.filter(username__iexact=name).first() or User(username=name, imported=True)
+        user = User.objects.named(name) or User(username=name, imported=True)
         if not user.imported or user.linked_to_id:
             raise BadInput(f"The name {name!r} is taken.")
         user.role, user.password, user.imported, user.is_active = role, hashed, False, True
@@ -118,7 +117,7 @@ def annotator_named(name: str) -> User:
     """Whose labels a name in a file stands for. An unknown name becomes a person who cannot sign in."""
     name = check_username(name)
     with writing("people"):
-        user = User.objects.filter(username__iexact=name).first()
+        user = User.objects.named(name)
         if user is None:
             user = User(username=name, imported=True, is_active=False)
             user.set_unusable_password()

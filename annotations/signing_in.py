@@ -12,6 +12,7 @@ from annotations.errors import BadInput, TooManyTries
 from annotations.locking import writing
 from annotations.models import Role, User
 from annotations.models.throttling import SignInTry
+from annotations.names import fold
 
 WINDOW = timedelta(minutes=15)
 TRIES_FROM_ONE_ADDRESS = 10
@@ -46,7 +47,7 @@ def forget_tries(name: str) -> None:
 
 
 def _digest(name: str) -> str:
-    return salted_hmac("sign-in", name.upper().casefold(), algorithm="sha256").hexdigest()
+    return salted_hmac("sign-in", fold(name), algorithm="sha256").hexdigest()
 
 
 def _count_try(name: str, address: str) -> None:

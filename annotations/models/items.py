@@ -47,6 +47,7 @@ class Item(models.Model):
     position = models.IntegerField(help_text="A shuffled place in the queue, so that any part is a random sample.")
     pilot = models.BooleanField(default=False)
     hand_picked = models.BooleanField(default=False, help_text="Put in development on purpose, not by its hash.")
+    studied_at = models.DateTimeField(null=True, help_text="When an engineer saw it, if it could still be sealed then.")
 
     images = models.JSONField(default=list, help_text="Stored image names, in order.")
     instruction = models.TextField(blank=True)

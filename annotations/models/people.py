@@ -1,8 +1,9 @@
-from typing import ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
-from django.db.models.functions import Lower
+
+from annotations.names import fold
 
 
 class Role(models.TextChoices):
@@ -15,12 +16,30 @@ class Role(models.TextChoices):
 
 
 class UserManager(BaseUserManager["User"]):
+    def named(self, name: str, **conditions: Any) -> "User | None":
+        """Whoever has the name, in any letter case.
+
+        Of namesakes, it is the one spelt so, else one that differs only in ASCII letters, else the oldest.
+        """
+        typed = self.model.normalize_username(name.strip())
+
+        def distance(user: "User") -> tuple[bool, bool, int]:
+            return user.username != typed, user.username.encode().lower() != typed.encode().lower(), user.namesake
+
+        return min(self.filter(folded_name=fold(name), **conditions), key=distance, default=None)
+
     def get_by_natural_key(self, username: str | None) -> "User":
-        return self.get(username__iexact=username)
+        if user := self.named(username or ""):
+            return user
+        raise self.model.DoesNotExist
 
 
 class User(AbstractBaseUser):
     username = models.CharField(max_length=150, unique=True)
+    folded_name = models.TextField(help_text="Worked out here, since the databases fold letter case differently.")
+    namesake = models.PositiveSmallIntegerField(
+        default=0, help_text="Numbers the people who shared a folded name before it was stored. Nobody new can."
+    )
     role = models.CharField(max_length=12, choices=Role, default=Role.ANNOTATOR)
     is_active = models.BooleanField(default=True)
     may_adjudicate = models.BooleanField(default=False, help_text="For annotators; engineers and leads always may.")
@@ -32,7 +51,11 @@ class User(AbstractBaseUser):
     USERNAME_FIELD = "username"
 
     class Meta:
-        constraints = [models.UniqueConstraint(Lower("username"), name="one_name_in_any_case")]
+        constraints = [models.UniqueConstraint(fields=["folded_name", "namesake"], name="one_folded_name")]
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.folded_name = fold(self.username)
+        super().save(*args, **kwargs)
 
     def has_role(self, role: str) -> bool:
         return self.is_active and Role.values.index(self.role) >= Role.values.index(role)

@@ -76,6 +76,8 @@ def _restore_tables(archive: zipfile.ZipFile, manifest: layout.Manifest) -> None
     state = MigrationExecutor(connection).migrate(sorted(dict(manifest.migrations).items()))
     models = layout.models_of(state.apps)
     with writing(), connection.cursor() as cursor:
+        # An early schema has this index, under which PostgreSQL refuses some pairs of names that SQLite let in.
+        cursor.execute("DROP INDEX IF EXISTS one_name_in_any_case")
         for model in models:
             _restore_table(archive, model, manifest.tables[model._meta.db_table])
         for statement in connection.ops.sequence_reset_sql(no_style(), models):
