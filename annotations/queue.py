@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from annotations import access, standing, upkeep
@@ -21,10 +21,7 @@ def take(dataset: Dataset, person: User, count: int = 1) -> list[Assignment]:
         if is_set_aside(dataset, person):
             return []
         now, expiry = timezone.now(), _expiry()
-        leases = _leases(dataset.pk)
-        if expired := [pk for pk, _, until in leases if until <= now]:
-            lapse(dataset, Assignment.objects.filter(pk__in=expired))
-        kept = [pk for pk, holder, until in leases if holder == person.pk and until > now][:count]
+        kept = [pk for pk, holder, _, _ in _leases(dataset.pk) if holder == person.pk][:count]
         mine = [_assignment(pk, person.pk)[0] for pk in kept]
         for lease in mine:
             lease.dataset, lease.rubric_version = dataset, _wording(dataset, lease)
@@ -42,19 +39,42 @@ def is_set_aside(dataset: Dataset, person: User) -> bool:
 
 
 def held(dataset: Dataset | int) -> QuerySet[Assignment]:
-    return Assignment.objects.filter(dataset=dataset, state=Assignment.State.HELD)
+    """The leases that have not run out."""
+    return Assignment.objects.filter(dataset=dataset, state=Assignment.State.HELD, expires_at__gt=timezone.now())
+
+
+def queued(dataset: Dataset, person: User) -> int:
+    """How many items the person holds or could be given. Others may take some of them first."""
+    if dataset.archived_at or is_set_aside(dataset, person):
+        return 0
+    now, leases = timezone.now(), _leases(dataset.pk)
+    freed = {item for _, _, item, until in leases if until <= now}  # their openings are out of date
+    mine = {item for _, holder, item, _ in leases if holder == person.pk}
+    lanes = Opening.objects.filter(dataset=dataset).exclude(item__in=freed).values_list("lane").annotate(Count("pk"))
+    unheld = sum(count for lane, count in lanes if not standing.is_barred(person.pk, lane))
+    return unheld + len(mine - freed) + len(queued_among(dataset, person, freed))
+
+
+def queued_among(dataset: Dataset, person: User, items: Collection[int]) -> set[int]:
+    """Those of the items that the person holds or could be given."""
+    if not items or dataset.archived_at or is_set_aside(dataset, person):
+        return set()
+    now, states = timezone.now(), standing.load(dataset, items)
+    for state in states.values():
+        state.end_expired_leases(now)
+    return {item for item, state in states.items() if state.is_queued_for(person.pk)}
+
+
+def end_expired() -> None:
+    """Store what follows from expired leases on datasets where nobody is working: a spare label may come to count."""
+    for dataset in Dataset.objects.filter(Exists(upkeep.expired().filter(dataset=OuterRef("pk")))):
+        with upkeep.changing(dataset):
+            pass
 
 
 def lapse(dataset: Dataset, leases: QuerySet[Assignment]) -> int:
     """Give held assignments' slots back to the queue. The caller holds the dataset's lock."""
-    return _reopen(dataset, leases.filter(state=Assignment.State.HELD))
-
-
-def _reopen(dataset: Dataset, claims: QuerySet[Assignment]) -> int:
-    items = set(claims.values_list("item", flat=True))
-    count = claims.update(state=Assignment.State.LAPSED)
-    upkeep.refresh(dataset, items)
-    return count
+    return upkeep.reopen(dataset, leases.filter(state=Assignment.State.HELD))
 
 
 def _expiry() -> datetime:
@@ -127,7 +147,7 @@ def release(dataset: Dataset, person: User, assignments: Collection[int]) -> int
     """Give back items that the person holds, without an opinion on them."""
     access.check(person, dataset, Role.ANNOTATOR)
     with upkeep.changing(dataset):
-        mine = [pk for pk, holder, _ in _leases(dataset.pk) if holder == person.pk and pk in assignments]
+        mine = [pk for pk, holder, _, _ in _leases(dataset.pk) if holder == person.pk and pk in assignments]
         return lapse(dataset, held(dataset).filter(pk__in=mine))
 
 
@@ -135,7 +155,7 @@ def unskip(dataset: Dataset, person: User) -> int:
     """Let the person be offered again the items that they skipped."""
     access.check_change(person, dataset, Role.ANNOTATOR)
     with upkeep.changing(dataset):
-        return _reopen(dataset, person.assignments.filter(dataset=dataset, state=Assignment.State.SKIPPED))
+        return upkeep.reopen(dataset, person.assignments.filter(dataset=dataset, state=Assignment.State.SKIPPED))
 
 
 def why_nothing(dataset: Dataset, person: User) -> tuple[str, datetime | None]:
@@ -170,7 +190,8 @@ def _set_aside(dataset: int, person: int) -> QuerySet:
 
 @prepared
 def _leases(dataset: int) -> QuerySet:
-    return held(dataset).order_by("taken_at", "pk").values_list("pk", "person", "expires_at")
+    rows = Assignment.objects.filter(dataset=dataset, state=Assignment.State.HELD)
+    return rows.order_by("taken_at", "pk").values_list("pk", "person", "item", "expires_at")
 
 
 @prepared

@@ -94,6 +94,22 @@ class Standing:
     def end_claim(self, assignment: int) -> None:
         self.claims = [claim for claim in self.claims if claim.pk != assignment]
 
+    def end_expired_leases(self, now: datetime) -> None:
+        """For a reader, who sees what the next writer will store."""
+        self.claims = [c for c in self.claims if c.state != Assignment.State.HELD or c.expires_at > now]
+        self.seat_spares()
+
+    def seat_spares(self) -> list[Answer]:
+        """A spare label takes a slot that has come free. An imported one may exceed the overlap. Gives those seated."""
+        seated = []
+        for answer in self.answers:
+            if answer.status != Label.Status.SPARE or self.is_closed(answer.definition):
+                continue
+            if answer.assignment is None or self.filled(answer.definition) < self.dataset.overlap:
+                answer.status, answer.slot = Label.Status.VOTE, self.free_slot(answer.definition)
+                seated.append(answer)
+        return seated
+
     def is_closed(self, definition: int) -> bool:
         """A frozen split takes labels only under a new definition, and only on the items that it froze."""
         if definition in self.frozen:
@@ -124,6 +140,11 @@ class Standing:
         if any(claim.person == person and claim.state == Assignment.State.HELD for claim in self.claims):
             return []
         return [definition for definition in self.wanted() if self.may_label(person, definition)]
+
+    def is_queued_for(self, person: int) -> bool:
+        """Whether the person holds the item, or could be given it."""
+        holds = any(claim.person == person and claim.state == Assignment.State.HELD for claim in self.claims)
+        return holds or bool(self.wanted_from(person))
 
     def lane(self) -> str | None:
         """The item's lane in the queue, or None where it wants no label."""

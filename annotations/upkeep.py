@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from annotations import gold, standing
 from annotations.locking import writing
-from annotations.models import Dataset, Definition, Gold, Label, Opening
+from annotations.models import Assignment, Dataset, Definition, Gold, Label, Opening
 from annotations.models.corrections import CorrectedOutput
 from annotations.prepared import prepared
 from annotations.standing import Standing
@@ -27,16 +27,34 @@ def chunks(values: Iterable[T], size: int = CHUNK) -> Iterator[list[T]]:
 
 @contextmanager
 def changing(dataset: Dataset) -> Iterator[None]:
-    """Hold the dataset's lock, with the settings that decide gold and the queue read again under it."""
+    """Hold the dataset's lock. Under it, the settings that decide gold are read again and expired leases ended."""
     with writing(dataset.lock_name):
-        if _settings(dataset.pk) != [(dataset.overlap, dataset.rubric_version_id)]:
+        overlap, version, first_expiry = next(iter(_basis(dataset.pk)), (None, None, None))
+        if (overlap, version) != (dataset.overlap, dataset.rubric_version_id):
             dataset.refresh_from_db()
+        if first_expiry and first_expiry <= timezone.now():
+            reopen(dataset, expired().filter(dataset=dataset))
         yield
 
 
 @prepared
-def _settings(dataset: int) -> QuerySet:
-    return Dataset.objects.filter(pk=dataset).values_list("overlap", "rubric_version")
+def _basis(dataset: int) -> QuerySet:
+    leases = Assignment.objects.filter(dataset=OuterRef("pk"), state=Assignment.State.HELD)
+    first_expiry = Subquery(leases.order_by("expires_at").values("expires_at")[:1])
+    return Dataset.objects.filter(pk=dataset).values_list("overlap", "rubric_version", first_expiry)
+
+
+def expired() -> QuerySet[Assignment]:
+    """Leases that have run out since their dataset's lock was last taken. They hold no slot."""
+    return Assignment.objects.filter(state=Assignment.State.HELD, expires_at__lte=timezone.now())
+
+
+def reopen(dataset: Dataset, claims: QuerySet[Assignment]) -> int:
+    """End these leases or skips, and give their items back to the queue."""
+    items = set(claims.values_list("item", flat=True))
+    count = claims.update(state=Assignment.State.LAPSED)
+    refresh(dataset, items)
+    return count
 
 
 def refresh(dataset: Dataset, items: Iterable[int]) -> None:
@@ -47,7 +65,8 @@ def refresh(dataset: Dataset, items: Iterable[int]) -> None:
 def save(standings: Collection[Standing]) -> None:
     """Store what follows from standings that were loaded, or kept up to date, in this transaction."""
     for item in standings:
-        _seat_spares(item)
+        for answer in item.seat_spares():
+            Label.objects.filter(pk=answer.pk).update(status=answer.status, slot=answer.slot)
         if item.checks:
             _save_corrected_output(item)
     _save_gold(standings)
@@ -64,16 +83,6 @@ def save_openings(standings: Collection[Standing]) -> None:
         unique_fields=["item"],
         update_fields=["lane"],
     )
-
-
-def _seat_spares(item: Standing) -> None:
-    """A spare label takes a slot that has come free. An imported one may exceed the overlap."""
-    for answer in item.answers:
-        if answer.status != Label.Status.SPARE or item.is_closed(answer.definition):
-            continue
-        if answer.assignment is None or item.filled(answer.definition) < item.dataset.overlap:
-            answer.status, answer.slot = Label.Status.VOTE, item.free_slot(answer.definition)
-            Label.objects.filter(pk=answer.pk).update(status=answer.status, slot=answer.slot)
 
 
 def _save_corrected_output(item: Standing) -> None:
