@@ -1,5 +1,6 @@
 """Rubric versions."""
 
+from collections.abc import Collection
 from importlib.resources import files
 
 from annotations import access, audit, doors
@@ -15,6 +16,20 @@ STARTERS = ("image-task", "extraction")
 
 def starter(key: str) -> RubricSpec:
     return read_yaml((files("annotations") / "starters" / f"{key}.yaml").read_text(encoding="utf-8"), RubricSpec)
+
+
+def store_starters(keys: Collection[str] = STARTERS) -> None:
+    """Store those that are not there yet, so that they can be listed and chosen."""
+    stored = set(Rubric.objects.filter(key__in=keys).values_list("key", flat=True))
+    for key in keys:
+        if key not in stored:
+            add_version(None, starter(key))
+
+
+def get_or_store(reference: str) -> RubricVersion:
+    """As `get_version`, for an act that may be the first to use a starter."""
+    store_starters({split_version(reference)[0]} & {*STARTERS})
+    return get_version(reference)
 
 
 def get_version(reference: str) -> RubricVersion:
