@@ -3,21 +3,13 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from django.db.models import QuerySet
-
-from annotations import access, audit, corrections, exposure, fields, labels, queue, standing, upkeep
+from annotations import access, audit, corrections, exposure, fields, item_states, labels, queue, standing, upkeep
 from annotations.errors import BadInput, Forbidden, Refused
 from annotations.models import Actor, Adjudication, Dataset, Definition, Gold, Item, Role, User
 from annotations.models.corrections import Correction
 from annotations.standing import Standing
 
 _NO_DISPUTE = "This item has no such dispute now. Someone settled it, or a labeller changed their answer."
-
-
-def disputes(dataset: Dataset) -> QuerySet[Gold]:
-    """Unsettled gold under the pinned rubric, in every split."""
-    definitions = [criterion.definition_id for criterion in dataset.rubric_version.criteria]
-    return Gold.objects.filter(item__dataset=dataset, definition__in=definitions, state=Gold.State.DISPUTED)
 
 
 def check_adjudicator(person: User, dataset: Dataset) -> None:
@@ -120,7 +112,7 @@ def rule(person: User, item: Item, definition: Definition, *, value: Any = None,
 def _rule_fields(person: User, item: Item, typed: Mapping[str, str]) -> None:
     state = standing.of(item.dataset, item.pk)
     earlier = state.field_ruling()
-    if not (earlier and earlier.person == person.pk) and not corrections.disputes(item.dataset).filter(item=item):
+    if not (earlier and earlier.person == person.pk) and not item_states.field_disputes(item.dataset).filter(item=item):
         raise Refused(_NO_DISPUTE)
     _is_third_person(person, state, None)
     corrections.rule(state, person, fields.changes(item.output, typed))
@@ -135,11 +127,12 @@ def _is_third_person(person: User, state: Standing, definition: int | None) -> b
     return person.pk not in labellers
 
 
-def refer(actor: Actor, item: Item, definition: Definition, reason: str = "") -> None:
+def refer(actor: Actor, item: Item, definition: Definition, reason: str = "", shown: str | None = None) -> None:
     """Send doubtful gold on an item from `access.get_item` back for adjudication."""
     access.check_change(actor, item.dataset, Role.ENGINEER)
     labels.check_note(reason)
     with upkeep.changing(item.dataset):
+        item_states.gold_state(item, definition).confirm(shown)
         gold = item.gold.filter(definition=definition).first()
         if gold is None or gold.state == Gold.State.DISPUTED:
             raise Refused("This item has no gold to send back.")

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Value, When
 from pydantic import Field
 
-from annotations import access, exposure, groups, people, progress, queue, standing
+from annotations import access, exposure, groups, item_states, people, progress, queue, splits
 from annotations.errors import BadInput
 from annotations.models import Actor, Dataset, Gold, Item, Label, Role
 from annotations.specs import Spec
@@ -46,10 +46,8 @@ class Listing:
 def browse(actor: Actor, dataset: Dataset, wanted: ItemFilter) -> Listing:
     """Items outside the sealed split, with how far each is labelled but not how."""
     access.check(actor, dataset, Role.ENGINEER)
-    version = dataset.rubric_version
-    criteria = [version.criterion(wanted.criterion)] if wanted.criterion else version.criteria
-    definitions = [criterion.definition_id for criterion in criteria]
-    items = _matching(dataset, wanted, definitions)
+    states = item_states.of(dataset, wanted.criterion)
+    items = _matching(dataset, wanted, states)
     backward = wanted.before is not None
     items = items.filter(pk__lt=wanted.before).order_by("-pk") if backward else items.order_by("pk")
     if wanted.after is not None:
@@ -59,11 +57,12 @@ def browse(actor: Actor, dataset: Dataset, wanted: ItemFilter) -> Listing:
     else:
         ids = list(items.values_list("pk", flat=True)[: COUNTED + 1])
     shown, more = sorted(ids[: wanted.limit]), len(ids) > wanted.limit
+    splits.record_study(actor, dataset, shown)
     if wanted.gold:
         exposure.record(actor, dataset, shown)
     earlier, later = (more, True) if backward else (wanted.after is not None, more)
     return Listing(
-        rows=_rows(shown, definitions),
+        rows=_rows(shown, states),
         matches=len(ids),
         previous=shown[0] if shown and earlier else None,
         next=shown[-1] if shown and later else None,
@@ -72,23 +71,20 @@ def browse(actor: Actor, dataset: Dataset, wanted: ItemFilter) -> Listing:
 
 def still_offered(actor: Actor, dataset: Dataset, items: Collection[int]) -> set[int]:
     """Those of the items that the person holds or could be given, and so would lose by seeing their answers."""
-    if actor is None or dataset.archived_at:
-        return set()
-    held = queue.held(dataset).filter(person=actor, item__in=items).values_list("item", flat=True)
-    return {*held, *(pk for pk, state in standing.load(dataset, items).items() if state.wanted_from(actor.pk))}
+    return set() if actor is None else queue.queued_among(dataset, actor, items)
 
 
-def _matching(dataset: Dataset, wanted: ItemFilter, definitions: list[int]) -> QuerySet[Item]:
+def _matching(dataset: Dataset, wanted: ItemFilter, states: item_states.States) -> QuerySet[Item]:
+    definitions = states.definitions
     items = Item.objects.filter(split=dataset.split(wanted.split))
-    gold = Gold.objects.filter(item=OuterRef("pk"), definition__in=definitions)
     if wanted.state:
-        items = items.filter(_in_state(dataset, wanted.state, gold, definitions))
+        items = items.filter(_in_state(dataset, wanted.state, states))
     if wanted.gold:
         if len(definitions) > 1:
             raise BadInput("Choose the criterion that this gold value belongs to.")
         version = dataset.rubric_version
         criterion = version.criterion(wanted.criterion) if wanted.criterion else version.criteria[0]
-        items = items.filter(Exists(gold.filter(level=criterion.definition.level(wanted.gold))))
+        items = items.filter(Exists(states.gold.filter(level=criterion.definition.level(wanted.gold))))
     if wanted.annotator:
         labels = Label.objects.filter(item=OuterRef("pk"), definition__in=definitions, status__in=Label.STANDING)
         items = items.filter(Exists(labels.filter(person=people.named(wanted.annotator))))
@@ -103,37 +99,30 @@ def _matching(dataset: Dataset, wanted: ItemFilter, definitions: list[int]) -> Q
     return items
 
 
-def _in_state(dataset: Dataset, state: State, gold: QuerySet[Gold], definitions: list[int]) -> Q:
+def _in_state(dataset: Dataset, state: State, states: item_states.States) -> Q:
     if state == "to_label_again":
-        criteria = [one for one in dataset.rubric_version.criteria if one.definition_id in definitions]
+        criteria = [one for one in dataset.rubric_version.criteria if one.definition_id in states.definitions]
         outdated = (Exists(progress.outdated_gold(one).filter(item=OuterRef("pk"))) for one in criteria)
         return Q(*outdated, _connector=Q.OR)
-    complete = Q(*(Exists(gold.filter(definition=definition, complete=True)) for definition in definitions))
-    # The two short lists have indexes of their own, so the search starts from them.
-    disputes = Gold.objects.filter(definition__in=definitions, state=Gold.State.DISPUTED).values("item")
+    # The pilot has an index of its own, so the search starts from it.
     pilot = Item.including_hidden.filter(dataset=dataset, pilot=True).values("pk")
     return {
-        "unlabelled": ~Q(Exists(gold)),
-        "half_labelled": Q(Exists(gold)) & ~complete,
-        "labelled": complete,
-        "disputed": Q(pk__in=disputes),
-        "excluded": Q(Exists(gold.filter(state=Gold.State.EXCLUDED))),
+        "unlabelled": ~states.begun,
+        "half_labelled": states.begun & ~states.labelled,
+        "labelled": states.labelled,
+        "disputed": states.disputed,
+        "excluded": Q(Exists(states.gold.filter(state=Gold.State.EXCLUDED))),
         "pilot": Q(pk__in=pilot),
     }[state]
 
 
-def _rows(ids: list[int], definitions: list[int]) -> list[tuple[Item, State]]:
-    gold: dict[int, list[Gold]] = {pk: [] for pk in ids}
-    for row in Gold.objects.filter(item__in=ids, definition__in=definitions):
-        gold[row.item_id].append(row)
+def _rows(ids: list[int], states: item_states.States) -> list[tuple[Item, State]]:
+    state = Case(
+        When(states.disputed, Value("disputed")),
+        When(states.labelled & ~Exists(states.gold.exclude(state=Gold.State.EXCLUDED)), Value("excluded")),
+        When(states.labelled, Value("labelled")),
+        When(states.begun, Value("half_labelled")),
+        default=Value("unlabelled"),
+    )
     items = Item.objects.filter(pk__in=ids).defer("source_text", "context", "reference", "environment_state")
-    return [(item, _state(gold[item.pk], len(definitions))) for item in items.order_by("pk")]
-
-
-def _state(gold: list[Gold], criteria: int) -> State:
-    states = {row.state for row in gold}
-    if Gold.State.DISPUTED in states:
-        return "disputed"
-    if sum(row.complete for row in gold) == criteria:
-        return "excluded" if states == {Gold.State.EXCLUDED} else "labelled"
-    return "half_labelled" if gold else "unlabelled"
+    return [(item, item.state) for item in items.annotate(state=state).order_by("pk")]

@@ -7,7 +7,7 @@ from itertools import islice
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from annotations import adjudication, corrections, exposure, fields, gold, showing, standing, upkeep
+from annotations import adjudication, exposure, fields, gold, item_states, queue, showing, standing, upkeep
 from annotations.models import Adjudication, Criterion, Dataset, Exposure, Item, User
 from annotations.standing import Standing
 
@@ -57,15 +57,19 @@ class Docket(BaseModel):
 def open_next(person: User, dataset: Dataset, *, count: int, skip: Collection[str] = (), html: bool = False) -> Docket:
     """Disputes that the person may settle, but for the item ids in `skip`. They can then no longer label these."""
     adjudication.check_adjudicator(person, dataset)
-    disputed: dict[int, set[int | None]] = {}
-    for item, definition in adjudication.disputes(dataset).order_by("pk").values_list("item", "definition"):
-        disputed.setdefault(item, set()).add(definition)
-    for item in corrections.disputes(dataset).order_by("pk").values_list("item", flat=True):
-        disputed.setdefault(item, set()).add(None)
+    disputed = item_states.disputes(dataset)
     skipped = set(dataset.items.filter(key__in=skip).values_list("pk", flat=True))
     chosen = list(islice(_open_to(person, dataset, {k: v for k, v in disputed.items() if k not in skipped}), count))
     exposure.record(person, dataset, [state.item for state, _ in chosen])
     return Docket(disputes=[_dispute(person, state, parts, html) for state, parts in chosen], left=len(disputed))
+
+
+def count_open_to(person: User, dataset: Dataset, *, limit: int) -> int:
+    """How many items the desk would offer the person, counted no further than `limit`."""
+    if not person.is_adjudicator or dataset.archived_at or queue.is_set_aside(dataset, person):
+        return 0
+    disputed = item_states.disputes(dataset)
+    return len(list(islice(_open_to(person, dataset, disputed), limit))) if disputed else 0
 
 
 def _open_to(

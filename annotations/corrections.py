@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from django.db.models import QuerySet
-
 from annotations import fields, upkeep
 from annotations.models import Dataset, Split, User
 from annotations.models.corrections import CorrectedOutput, Correction
@@ -19,11 +17,6 @@ def settled(dataset: Dataset, item_ids: Iterable[int]) -> dict[int, str]:
         for chunk in upkeep.chunks(item_ids)
         for item, output, changes in rows.filter(item__in=chunk).values_list("item", "item__output", "changes")
     }
-
-
-def disputes(dataset: Dataset) -> QuerySet[CorrectedOutput]:
-    """Items whose fields await an adjudicator, in every split. They do not hold up the gate."""
-    return CorrectedOutput.objects.filter(item__dataset=dataset, state=CorrectedOutput.State.DISPUTED)
 
 
 def propose(state: Standing, person: User, changes: dict[str, str], bar: str | None) -> str:

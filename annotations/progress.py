@@ -1,11 +1,12 @@
 """How far labelling has come. These counts are all that a sealed split ever shows."""
 
 from collections import Counter, defaultdict
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, QuerySet
 
+from annotations import item_states
 from annotations.models import Criterion, Dataset, Definition, Gold, Import, Item, Split
 
 
@@ -38,7 +39,7 @@ class Tally:
 
 @dataclass
 class Progress:
-    splits: dict[str, Tally]  # by kind; an item is labelled when all its criteria are, and disputed when any is
+    splits: dict[str, Tally]  # by kind; whole items, as `item_states` defines them
     cells: dict[str, dict[str, Tally]]  # by kind of split, then by criterion
 
     @property
@@ -80,17 +81,15 @@ def progress(dataset: Dataset) -> Progress:
             wanted = 0 if closed else max(frozen, default=tally.items) * dataset.overlap
             tally.labels_wanted = max(wanted, tally.labels_done)
         found.cells[split.kind] = cells
-        found.splits[split.kind] = _whole_items(dataset, split, list(cells.values()))
+        found.splits[split.kind] = replace(sum(cells.values(), Tally()), items=sizes[split.pk])
+    _count_whole_items(dataset, {split.pk: found.splits[split.kind] for split in present})
     return found
 
 
 def pilot(dataset: Dataset) -> Tally:
     """The pilot's items, whole."""
-    items = list(Item.objects.filter(dataset=dataset, pilot=True).values_list("pk", flat=True))
-    definitions = [criterion.definition_id for criterion in dataset.rubric_version.criteria]
-    complete = Gold.objects.filter(item__in=items, definition__in=definitions, complete=True)
-    done = Counter(complete.values_list("item", flat=True))
-    return Tally(len(items), sum(count == len(definitions) for count in done.values()))
+    items = Item.objects.filter(dataset=dataset, pilot=True)
+    return Tally(**items.aggregate(items=Count("pk"), labelled=Count("pk", filter=item_states.of(dataset).labelled)))
 
 
 def outdated_gold(criterion: Criterion) -> QuerySet[Gold]:
@@ -126,22 +125,14 @@ def _tally(rows: list[list], overlap: int) -> Tally:
     return tally
 
 
-def _whole_items(dataset: Dataset, split: Split, cells: list[Tally]) -> Tally:
-    whole = sum(cells, Tally())
-    whole.items = cells[0].items
-    if len(cells) > 1 and whole.labels_done:
-        definitions = [criterion.definition_id for criterion in dataset.rubric_version.criteria]
-        counts = (
-            Gold.objects.filter(item__split=split, definition__in=definitions)
-            .values("item")
-            .annotate(
-                done=Count("pk", filter=Q(complete=True)), disputes=Count("pk", filter=Q(state=Gold.State.DISPUTED))
-            )
-            .aggregate(
-                labelled=Count("item", filter=Q(done=len(cells))),
-                half=Count("item", filter=Q(done__lt=len(cells))),
-                disputed=Count("item", filter=Q(disputes__gt=0)),
-            )
-        )
-        whole.labelled, whole.half_labelled, whole.disputed = counts["labelled"], counts["half"], counts["disputed"]
-    return whole
+def _count_whole_items(dataset: Dataset, by_split: dict[int, Tally]) -> None:
+    """Each tally holds sums over the criteria, which count an item once for each."""
+    states = item_states.of(dataset)
+    begun = [split for split, tally in by_split.items() if tally.labelled or tally.half_labelled]
+    if len(states.definitions) > 1:
+        items = Item.including_hidden.filter(states.begun, split__in=begun).values_list("split")
+        for split, count, labelled in items.annotate(every=Count("pk"), done=Count("pk", filter=states.labelled)):
+            by_split[split].labelled, by_split[split].half_labelled = labelled, count - labelled
+    disputed = Counter(Item.including_hidden.filter(states.disputed).values_list("split", flat=True))
+    for split, tally in by_split.items():
+        tally.disputed = disputed[split]

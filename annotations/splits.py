@@ -1,12 +1,14 @@
-"""Which split an item is in, and the life of a sealed split. Callers hold the dataset's lock."""
+"""Which split an item is in, and the life of a sealed split. Whoever moves items holds the dataset's lock."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from annotations import asides, queue, upkeep
-from annotations.models import Dataset, Item, Label, Split
+from annotations.errors import Changed
+from annotations.models import Actor, Dataset, Item, Label, Split
 
 PILOT_SIZE = 30
 
@@ -35,13 +37,32 @@ def move(dataset: Dataset, items: Iterable[int], split: Split) -> None:
         upkeep.refresh(dataset, Item.objects.filter(pk__in=chunk).values_list("pk", flat=True))
 
 
+def record_study(actor: Actor, dataset: Dataset, items: Collection[int]) -> None:
+    """Call it before showing items' content outside the desks: a change of the sealed share then cannot seal them."""
+    if actor is None or dataset.settled_at:
+        return
+    for chunk in upkeep.chunks(items):
+        unseen = Item.objects.filter(pk__in=chunk, studied_at=None)
+        if unseen.exists():
+            with upkeep.changing(dataset):
+                if unseen.filter(split__kind=Split.Kind.SEALED).exists():
+                    raise Changed("The sealed share has just been changed. Ask again.")
+                unseen.update(studied_at=timezone.now())
+
+
+def unsealable(dataset: Dataset) -> QuerySet[Item]:
+    """The development items whose picture is in one that was hand-picked or studied."""
+    development = Item.objects.filter(split=dataset.split(Split.Kind.DEVELOPMENT))
+    known = development.filter(Q(hand_picked=True) | Q(studied_at__isnull=False))
+    return development.filter(picture__in=known.values("picture"))
+
+
 def reassign(dataset: Dataset) -> int:
-    """Put each picture where its hash and the sealed share say, unless it was hand-picked. Gives the items moved."""
+    """Put each picture where its hash and the sealed share say, unless it is unsealable. Gives the items moved."""
     development, sealed = dataset.split(Split.Kind.DEVELOPMENT), dataset.split(Split.Kind.SEALED)
-    picked = Item.objects.filter(split=development, hand_picked=True).values("picture")
     moved = 0
     for source, target in ((development, sealed), (sealed, development)):
-        rows = Item.objects.filter(split=source).exclude(picture__in=picked).values_list("pk", "picture")
+        rows = Item.objects.filter(split=source).exclude(pk__in=unsealable(dataset)).values_list("pk", "picture")
         leaving = [
             pk
             for pk, picture in rows.iterator()

@@ -2,7 +2,7 @@
 
 from django.db.models import Q
 
-from annotations import access
+from annotations import access, splits
 from annotations.models import Assignment, Exposure, Gold, Item, Split, User
 from annotations.models.corrections import CorrectedOutput
 
@@ -15,7 +15,11 @@ def image_names(person: User, pk: int) -> list[str]:
         ways |= Q(gold__state=Gold.State.DISPUTED) | Q(corrected_output__state=CorrectedOutput.State.DISPUTED)
         ways |= Q(exposures__person=person)
     names = item.filter(ways).values_list("images", flat=True).first()
-    return access.get_item(person, pk).images if names is None else names
+    if names is not None:
+        return names
+    studied = access.get_item(person, pk)
+    splits.record_study(person, studied.dataset, [pk])
+    return studied.images
 
 
 def sealed_items_seen(person: User | None, split: Split) -> int:

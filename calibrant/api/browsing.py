@@ -2,7 +2,7 @@ from typing import Any
 
 from django.urls import path, reverse
 
-from annotations import access, adjudication, browsing
+from annotations import access, adjudication, browsing, splits
 from annotations.models import Dataset, Item, Role
 from annotations.rest import Api, operation
 from annotations.specs import Spec
@@ -59,6 +59,7 @@ class OneItem(Api):
     def get(self, pk: int) -> dict[str, Any]:
         """An item outside the sealed split, without any answer."""
         item = access.get_item(self.user, pk)
+        splits.record_study(self.user, item.dataset, [pk])
         place = {"dataset": item.dataset.name, "split": item.split.kind}
         return _item(item) | {name: getattr(item, name) for name in TEXTS} | place
 

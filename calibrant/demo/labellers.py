@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from random import Random
 
-from annotations import adjudication, labels, people, queue
+from annotations import adjudication, item_states, labels, people, queue
 from annotations.models import Assignment, Dataset, Role, Split, User
 from calibrant.demo.samples import Sample
 
@@ -45,7 +45,9 @@ class Labellers:
 
     def settle(self, dataset: Dataset, leave: int = 0) -> None:
         """Every dispute but `leave` of those in the development split."""
-        disputes = list(adjudication.disputes(dataset).select_related("item__split", "definition").order_by("-item"))
+        disputes = list(
+            item_states.criterion_disputes(dataset).select_related("item__split", "definition").order_by("-item")
+        )
         left = [gold for gold in disputes if gold.item.split.kind == Split.Kind.DEVELOPMENT][:leave]
         for gold in disputes:
             if gold not in left:

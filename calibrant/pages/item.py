@@ -4,15 +4,16 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from annotations import access, adjudication, groups
+from annotations import access, adjudication, groups, item_states, splits
 from annotations.models import Role
-from annotations.web import Request, errors_as_messages, page
+from annotations.web import Request, errors_as_messages, page, shown
 from judging import answers
 
 
 @page(Role.ENGINEER)
 def item_page(request: Request, pk: int) -> HttpResponse:
     item = access.get_item(request.user, pk)
+    splits.record_study(request.user, item.dataset, [pk])
     withheld = request.method != "POST" and answers.would_unblind(request.user, item)
     context = {
         "dataset": item.dataset,
@@ -21,7 +22,9 @@ def item_page(request: Request, pk: int) -> HttpResponse:
         "metadata": [(name, groups.group_of(item.metadata, f"metadata.{name}")) for name in item.metadata],
     }
     if not withheld:
-        context["record"] = answers.reveal(request.user, pk)
+        record = answers.reveal(request.user, pk)
+        criteria = [(one, item_states.gold_state(item, one.definition)) for one in record.criteria]
+        context |= {"record": record, "criteria": criteria}
     return render(request, "items/item.html", context)
 
 
@@ -31,7 +34,7 @@ def send_back(request: Request, pk: int) -> HttpResponse:
     item = access.get_item(request.user, pk)
     with errors_as_messages(request):
         criterion = item.dataset.rubric_version.criterion(request.POST.get("criterion", ""))
-        adjudication.refer(request.user, item, criterion.definition, request.POST.get("reason", ""))
+        adjudication.refer(request.user, item, criterion.definition, request.POST.get("reason", ""), shown(request))
         messages.success(request, f"Sent {criterion.key} back for adjudication.")
     return redirect("item", pk)
 
