@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import environ
 from platformdirs import user_data_dir
 
+from calibrant import environment
 from calibrant.home import secret_key
 
 env = environ.Env()
@@ -20,16 +21,14 @@ _PACKAGE = Path(__file__).resolve().parent
 _ASSETS = _PACKAGE.parent if (_PACKAGE.parent / "manage.py").exists() else _PACKAGE
 
 SECRET_KEY = env.str("CALIBRANT_SECRET_KEY", "") or secret_key(HOME)
-DEBUG = env.bool("CALIBRANT_DEBUG", False)
+DEBUG = environment.flag("CALIBRANT_DEBUG")
 
 # The address that people type. It decides the allowed host, the links that are printed, and HTTPS.
 PUBLIC_URL = env.str("CALIBRANT_URL", "").strip().rstrip("/").lower()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("CALIBRANT_ALLOWED_HOSTS", default=[])]
 if PUBLIC_URL:
     if not re.fullmatch(r"https?://[^/?#@\s]+", PUBLIC_URL):
-        raise SystemExit(
-            f"CALIBRANT_URL is {PUBLIC_URL!r}. Write it as https://HOST or http://HOST:PORT, with no path."
-        )
+        environment.refuse("CALIBRANT_URL", "https://HOST or http://HOST:PORT, with no path")
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if PUBLIC_URL.startswith("https://"):
@@ -72,6 +71,7 @@ MIDDLEWARE = [
 ROOT_URLCONF = "calibrant.urls"
 APPEND_SLASH = False
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the largest rubric, or a long list of members
+DATA_UPLOAD_MAX_NUMBER_FILES = 200  # each is held open during the request, and macOS allows a process 256
 FORM_RENDERER = "annotations.web.FormRenderer"
 TEMPLATES = [
     {
@@ -104,7 +104,7 @@ if _database["ENGINE"].endswith("sqlite3"):
     _database["CONN_MAX_AGE"] = None
 else:
     # Threads outnumber the connections that PostgreSQL allows, and hand theirs back while they wait for a provider.
-    _pool = {"min_size": 1, "max_size": env.int("CALIBRANT_DATABASE_CONNECTIONS", 24), "timeout": 60}
+    _pool = {"min_size": 1, "max_size": environment.whole("CALIBRANT_DATABASE_CONNECTIONS", 24), "timeout": 60}
     _database |= {"CONN_HEALTH_CHECKS": True, "OPTIONS": _database.get("OPTIONS", {}) | {"pool": _pool}}
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -140,11 +140,24 @@ REST_FRAMEWORK = {
 SPECTACULAR_SETTINGS = {"TITLE": "Calibrant", "VERSION": "1", "OAS_VERSION": "3.1.0", "SCHEMA_PATH_PREFIX": "/api/v1"}
 
 REDIS_URL = env.str("REDIS_URL", "")
-LEASE_SECONDS = env.int("CALIBRANT_LEASE_SECONDS", 15 * 60)
+LEASE_SECONDS = environment.whole("CALIBRANT_LEASE_SECONDS", 15 * 60)
+ALLOW_PRIVATE_URLS = environment.flag("CALIBRANT_ALLOW_PRIVATE_URLS")
+
+# Providers' keys and addresses are not settings: they stay in the environment, where no debug page lists them.
+WORKER_LEASE_SECONDS = environment.seconds("CALIBRANT_WORKER_LEASE_SECONDS", 8)
+PROVIDER_CONCURRENCY = environment.by_endpoint("CALIBRANT_PROVIDER_CONCURRENCY")
+PROVIDER_RPM = environment.by_endpoint("CALIBRANT_PROVIDER_RPM")
+ITEM_SECONDS = environment.seconds("CALIBRANT_ITEM_SECONDS", 600)
+CALL_SECONDS = environment.seconds("CALIBRANT_CALL_SECONDS", 300)
+TRIES = environment.whole("CALIBRANT_TRIES", 12, least=0)
+BACKOFF_SECONDS = environment.seconds("CALIBRANT_BACKOFF_SECONDS", 0.25, may_be_zero=True)
+SCORE_RPM = environment.whole("CALIBRANT_SCORE_RPM", 3_000)
+SCORE_IN_FLIGHT = environment.whole("CALIBRANT_SCORE_IN_FLIGHT", 48)
+SCORE_SECONDS = environment.seconds("CALIBRANT_SCORE_SECONDS", 60)
 
 USE_I18N = False
 USE_TZ = True
-TIME_ZONE = env.str("CALIBRANT_TIME_ZONE", "UTC")
+TIME_ZONE = environment.time_zone("CALIBRANT_TIME_ZONE")
 FORMAT_MODULE_PATH = "calibrant.formats"
 
 LOGGING = {

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import os
 import random
 import threading
 import time
@@ -14,6 +13,8 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
 
 from annotations.models import Item
 from judging import prices, redaction
@@ -28,11 +29,6 @@ if TYPE_CHECKING:
     from judging.providers.model import ModelProvider
 
 LONGEST_PAUSE = 32  # times the first pause
-_DEFAULTS = {"ITEM_SECONDS": 600, "CALL_SECONDS": 300, "TRIES": 12, "BACKOFF_SECONDS": 0.25}
-
-
-def setting(name: str) -> float:
-    return float(os.environ.get(f"CALIBRANT_{name}") or _DEFAULTS[name])
 
 
 @dataclass
@@ -106,7 +102,7 @@ class Caller:
             if self.before_call:
                 self.before_call(provider.endpoint(spec))
         started = time.monotonic()
-        seconds = min(deadline - started, setting("CALL_SECONDS"))
+        seconds = min(deadline - started, settings.CALL_SECONDS)
         if seconds <= 0 and not call.batched:
             raise ProviderFault("The time allowed for this item ran out.", "timeout")
         self.calls.append(call)
@@ -134,10 +130,10 @@ class Caller:
 
     def _pause(self, fault: ProviderFault, tries: int, deadline: float) -> None:
         """Wait before the next try, or raise the fault where there will be none."""
-        pause = setting("BACKOFF_SECONDS") * min(2 ** (tries - 1), LONGEST_PAUSE) * random.uniform(0.5, 1)
+        pause = settings.BACKOFF_SECONDS * min(2 ** (tries - 1), LONGEST_PAUSE) * random.uniform(0.5, 1)
         if fault.retry_after is not None:
             pause = max(pause, fault.retry_after * random.uniform(1, 1.1))
-        if fault.permanent or tries >= setting("TRIES") or time.monotonic() + pause >= deadline:
+        if fault.permanent or tries >= settings.TRIES or time.monotonic() + pause >= deadline:
             raise fault
         if self.on_wait:
             self.on_wait(fault.message, pause)

@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from django.conf import settings
+
 from annotations.errors import Refused
 from annotations.models import Dataset, Item
 from judging import alterations, asking, judges, pictures, replies
-from judging.calling import Caller, rewrite, setting
+from judging.calling import Caller, rewrite
 from judging.conversation import Part, Prompt, Turn
 from judging.models import MAIN_TRIAL, Call, JudgeVersion, Run, Verdict
 from judging.outcomes import Judgement, ProviderFault, Unanswerable
@@ -36,7 +38,7 @@ def judge(
     replies to `batch_requests` in their order, with None for one to ask again. Repairs are asked directly.
     """
     provider = judges.provider_of(version)
-    deadline = time.monotonic() + (seconds or setting("ITEM_SECONDS"))
+    deadline = time.monotonic() + (seconds or settings.ITEM_SECONDS)
     caller = Caller(version, item, deadline, before_call, on_wait, batched, calls=[] if calls is None else calls)
     with _keeping_calls(caller):
         answers = provider.judge(version, alterations.alter(item, probe, version.rubric_version), caller)
@@ -147,7 +149,7 @@ def ask(
         parts += [*(pictures.prepare(name, limits) for name in names), spec.redactor(text)]
     system = f"{system}\n\nAnswer with one JSON object that fits this schema, and nothing else:\n{json.dumps(schema)}"
     prompt = Prompt(system, [Turn("user", parts)], schema)
-    caller = Caller(version, None, time.monotonic() + setting("ITEM_SECONDS"))
+    caller = Caller(version, None, time.monotonic() + settings.ITEM_SECONDS)
     send = partial(caller.call, provider, spec)
 
     def read(text: str) -> dict[str, Any]:

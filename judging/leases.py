@@ -9,13 +9,13 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import TypeVar
 
+from django.conf import settings
 from django.db import connection
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from annotations.locking import writing
 
-SECONDS = 8
 Row = TypeVar("Row", bound=Model)
 
 logger = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ _held: dict[object, tuple[type[Model], list[int]]] = {}
 
 
 def until() -> datetime:
-    return timezone.now() + timedelta(seconds=SECONDS)
+    return timezone.now() + timedelta(seconds=settings.WORKER_LEASE_SECONDS)
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def _start_renewing() -> None:
 def _renew_for_ever() -> None:
     seen: set[object] = set()
     while True:
-        time.sleep(SECONDS / 8)
+        time.sleep(settings.WORKER_LEASE_SECONDS / 8)
         # Most holds are over within one turn, and need no write.
         earlier, seen = seen, set(_held)
         try:

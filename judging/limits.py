@@ -5,6 +5,7 @@ import os
 import re
 import time
 
+from django.conf import settings
 from django.db.models import QuerySet
 
 from annotations.errors import BadInput
@@ -29,18 +30,18 @@ def check_concurrency(asked: int | None) -> int | None:
     return asked
 
 
-def _for_endpoint(name: str, endpoint: str, default: int) -> int:
-    return setting(f"{name}_{re.sub(r'[^A-Z0-9]', '_', endpoint.upper())}", setting(name, default))
+def _for_endpoint(given: dict[str, int], endpoint: str, default: int) -> int:
+    return given.get(re.sub(r"[^A-Z0-9]", "_", endpoint.upper()), given.get("", default))
 
 
 def requests_per_minute(endpoint: str) -> int:
     """Zero means no limit."""
-    return _for_endpoint("CALIBRANT_PROVIDER_RPM", endpoint, 0) if endpoint else 0
+    return _for_endpoint(settings.PROVIDER_RPM, endpoint, 0) if endpoint else 0
 
 
 def concurrency(endpoint: str) -> int:
     """How many items all runs together may have with an endpoint at once."""
-    limit = _for_endpoint("CALIBRANT_PROVIDER_CONCURRENCY", endpoint, MAX_CONCURRENCY)
+    limit = _for_endpoint(settings.PROVIDER_CONCURRENCY, endpoint, MAX_CONCURRENCY)
     # Any more would only stand in line for the rate limit until they timed out.
     return min(limit, math.ceil(requests_per_minute(endpoint) / 2) or limit)
 

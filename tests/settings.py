@@ -24,3 +24,4 @@ if not os.environ.pop("DATABASE_URL", None):
     DATABASES["default"]["TEST"] = {"NAME": HOME / "test.sqlite3"}  # a file, so that threads share it as in production
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+BACKOFF_SECONDS = 0.002

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Literal
 
 from celery import current_app
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet, Sum
 from django.utils import timezone
@@ -23,7 +24,7 @@ from calibration.models.scoring import ScoreBatch, ScoredItem
 from calibration.promotions import Live
 from calibration.scoring import admission, answers, retention, scorer, single
 from calibration.scoring.refusals import NotScored
-from judging import calling, harness, leases, limits, working
+from judging import harness, leases, limits, working
 from judging.outcomes import FAILURES
 
 WORK_TASK = "calibration.tasks.scoring.work"
@@ -199,7 +200,7 @@ def work(pk: int) -> bool:
     while batch and (claimed := _claim(batch)):
         live, scored = claimed
         try:
-            fault = scorer.score(live, scored, calling.setting("ITEM_SECONDS")).fault
+            fault = scorer.score(live, scored, settings.ITEM_SECONDS).fault
         except Exception:
             logger.exception("Batch %s could not be scored.", pk)
             with writing():

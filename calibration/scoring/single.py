@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import count
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -16,7 +17,7 @@ from annotations.reading.incoming import ItemSpec
 from calibration.models.scoring import ScoredItem
 from calibration.scoring import admission, answers, retention, scorer
 from calibration.scoring.refusals import NotScored
-from judging import calling, leases, limits
+from judging import calling, leases
 from judging.outcomes import FAILURES, ProviderFault
 
 RETRIES = 4  # someone is waiting, and would sooner hear of an outage than sit it out
@@ -24,7 +25,7 @@ RETRIES = 4  # someone is waiting, and would sooner hear of an outage than sit i
 
 def most_in_flight() -> int:
     """Each holds one of the server's threads, which has that many more than its pages need."""
-    return limits.setting("CALIBRANT_SCORE_IN_FLIGHT", 48)
+    return settings.SCORE_IN_FLIGHT
 
 
 @cache
@@ -49,7 +50,7 @@ def score(
     actor: Actor, dataset: Dataset, spec: ItemSpec, *, caller: str = "", key: str = "", timeout: float | None = None
 ) -> answers.Score:
     """`caller` names whose rate limit it counts against. A `key` that was answered before gets that answer again."""
-    longest = limits.setting("CALIBRANT_SCORE_SECONDS", 60)
+    longest = settings.SCORE_SECONDS
     deadline = time.monotonic() + min(timeout or longest, longest)
     admission.check(actor, dataset)
     admission.check_key(key)

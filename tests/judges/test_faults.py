@@ -54,17 +54,17 @@ def test_a_wait_past_the_deadline_is_handed_back(provider, item, as_date):
     assert fault.retry_after == pytest.approx(3600, abs=120)
 
 
-def test_there_is_one_retry_layer(provider, protocol, item, monkeypatch):
-    monkeypatch.setenv("CALIBRANT_TRIES", "3")
+def test_there_is_one_retry_layer(provider, protocol, item, settings):
+    settings.TRIES = 3
     provider.reply = Error(503, "Down for repairs.")
     fault = fault_of(making.version(protocol), item)
     assert (provider.count, len(fault.calls), fault.permanent) == (3, 3, False)
     assert "Down for repairs." in fault.message
 
 
-def test_a_server_that_is_not_there_is_an_outage(provider, item, monkeypatch):
+def test_a_server_that_is_not_there_is_an_outage(provider, item, monkeypatch, settings):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://127.0.0.1:{servers.free_port()}")
-    monkeypatch.setenv("CALIBRANT_TRIES", "2")
+    settings.TRIES = 2
     fault = fault_of(making.version(), item)
     assert (fault.kind, len(fault.calls)) == ("outage", 2)
 

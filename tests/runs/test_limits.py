@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotations import items
-from annotations.errors import BadInput
 from calibrant import worker
 from judging import jobs, limits, run_progress, runs, settling, working
 from judging.models import Call, Job, Run, Verdict
@@ -31,20 +30,13 @@ def test_turns_are_spaced_and_a_refused_one_is_not_booked(db, monkeypatch):
     assert [limits.take_turn("b", 30, burst=2, patience=0) for _ in range(4)] == [0, 0, 2, 2]
 
 
-def test_an_endpoints_own_limit_comes_before_the_general_one(monkeypatch):
-    monkeypatch.setenv("CALIBRANT_PROVIDER_CONCURRENCY", "10")
-    monkeypatch.setenv("CALIBRANT_PROVIDER_CONCURRENCY_ANTHROPIC", "3")
+def test_an_endpoints_own_limit_comes_before_the_general_one(settings):
+    settings.PROVIDER_CONCURRENCY = {"": 10, "ANTHROPIC": 3}
     assert (limits.concurrency("anthropic"), limits.concurrency("openai")) == (3, 10)
 
 
-def test_a_mistyped_limit_is_named_before_a_run_starts(db, monkeypatch):
-    monkeypatch.setenv("CALIBRANT_PROVIDER_RPM", "fast")
-    with pytest.raises(BadInput, match="CALIBRANT_PROVIDER_RPM"):
-        runs.start(None, factories.dataset(1), making.version())
-
-
-def test_runs_on_one_endpoint_share_its_limit(provider, transactional_db, monkeypatch):
-    monkeypatch.setenv("CALIBRANT_PROVIDER_CONCURRENCY", "3")
+def test_runs_on_one_endpoint_share_its_limit(provider, transactional_db, settings):
+    settings.PROVIDER_CONCURRENCY = {"": 3}
     provider.latency, dataset = 0.05, factories.dataset(15)
 
     def reply(request):

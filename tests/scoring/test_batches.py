@@ -66,8 +66,8 @@ def test_the_cap_stops_a_batch(sam):
 
 
 @pytest.mark.parametrize(("status", "code", "requests"), [(401, "setup", 1), (503, "outage", 4)])
-def test_a_provider_that_is_down_ends_a_batch_with_errors(provider, sam, monkeypatch, status, code, requests):
-    monkeypatch.setenv("CALIBRANT_TRIES", "2")
+def test_a_provider_that_is_down_ends_a_batch_with_errors(provider, sam, settings, status, code, requests):
+    settings.TRIES = 2
     provider.reply = Error(status)
     assert (codes(sam, sam.submit(ITEMS)), provider.count) == ([code] * 5, requests)
 

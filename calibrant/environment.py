@@ -1,0 +1,60 @@
+"""Reads numbers and flags from the environment. A bad one stops the program at its start, under the variable's name."""
+
+import math
+import os
+import zoneinfo
+from typing import NoReturn
+
+_TRUE = ("true", "yes", "y", "on", "ok", "1")
+_FALSE = ("false", "no", "n", "off", "0")
+
+
+def text(name: str) -> str:
+    """An empty variable is as good as none."""
+    return os.environ.get(name, "").strip()
+
+
+def refuse(name: str, wanted: str) -> NoReturn:
+    raise SystemExit(f"{name} is {text(name)!r}. Write it as {wanted}.")
+
+
+def _number(name: str, default: float) -> float:
+    try:
+        return float(text(name) or default)
+    except ValueError:
+        return math.nan
+
+
+def whole(name: str, default: int, *, least: int = 1) -> int:
+    value = _number(name, default)
+    if not (value.is_integer() and value >= least):
+        refuse(name, f"a whole number, {least} or more")
+    return int(value)
+
+
+def seconds(name: str, default: float, *, may_be_zero: bool = False) -> float:
+    value = _number(name, default)
+    if not (0 < value < math.inf or (may_be_zero and value == 0)):
+        refuse(name, f"a number of seconds{'' if may_be_zero else ' above zero'}, with no unit")
+    return value
+
+
+def flag(name: str) -> bool:
+    if (word := text(name).lower()) not in ("", *_TRUE, *_FALSE):
+        refuse(name, "true or false")
+    return word in _TRUE
+
+
+def by_endpoint(name: str) -> dict[str, int]:
+    """The whole numbers in `NAME_ENDPOINT`, under `ENDPOINT`, and the one in `NAME` itself under the empty text."""
+    given = [key for key in os.environ if (key == name or key.startswith(f"{name}_")) and text(key)]
+    return {key[len(name) + 1 :]: whole(key, 1) for key in given}
+
+
+def time_zone(name: str) -> str:
+    if zone := text(name):
+        try:
+            zoneinfo.ZoneInfo(zone)
+        except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+            refuse(name, "the name of a time zone, such as Europe/Paris")
+    return zone or "UTC"
