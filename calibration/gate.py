@@ -14,7 +14,8 @@ from calibration import needs, policy, promotions
 from calibration.gate_inputs import Sending
 from calibration.metrics.thresholds import ATTEMPTS
 from calibration.models import Attempt, AttemptItem
-from judging import run_progress, runs
+from calibration.request_change import RequestChange
+from judging import fingerprints, run_progress, runs
 from judging.models import JudgeVersion, Run
 
 RETIRED = "Sealed split {retired} is retired. Items moved to development: {opened:,}. Sealed anew: {still_sealed:,}."
@@ -43,6 +44,7 @@ class Outcome:
 def as_json(attempt: Attempt) -> dict[str, Any]:
     """All that may be told of an attempt, short of its figures."""
     waiting = attempt.run if attempt.state == State.RESERVED else None
+    change = RequestChange.of(attempt) if attempt.state in (State.RESERVED, State.PASSED) else None
     return {
         "result": attempt.result,
         **_facts(attempt),
@@ -50,6 +52,7 @@ def as_json(attempt: Attempt) -> dict[str, Any]:
         "message": sentence(attempt),
         "progress": run_progress.of(waiting).model_dump(mode="json") if waiting else None,
         "weaker_policy": attempt.terms["weaker_policy"],
+        "request_change": change.sentence if change else None,
         "requested_by": attempt.requested_by.username if attempt.requested_by else None,
         "requested_at": attempt.created_at.isoformat(),
         "decided_at": attempt.decided_at.isoformat() if attempt.decided_at else None,
@@ -116,6 +119,8 @@ def resume(actor: Actor, attempt: Attempt, sending: Sending | None = None) -> No
     with upkeep.changing(dataset):
         attempt.refresh_from_db(fields=["state"])
         if attempt.state == State.RESERVED and not version.is_recorded:
+            if change := RequestChange.of(attempt):
+                raise Refused(change.sentence)
             options = sending.model_dump(include=set(Sending.model_fields)) if sending else {}
             attempt.run = runs.start(actor, dataset, version, split=attempt.split, items=_items(attempt), **options)
             attempt.save(update_fields=["run"])
@@ -137,8 +142,12 @@ def _reserve(actor: Actor, dataset: Dataset, split: Split, version: JudgeVersion
         "after_disclosure": earlier.filter(state=State.PASSED).exists(),
         "sealed_items": item_counts([split])[split.pk],
         "seen_by_author": viewing.sealed_items_seen(version.author, split),
+        "fingerprint": fingerprints.of(version),
     }
     attempt.terms["inputs"] = _inputs(_items(attempt))
+    cancelled = split.attempts.filter(version=version).order_by("pk").last()
+    if cancelled and RequestChange.of(cancelled):  # its verdicts answer other requests than this one will stand for
+        version.verdicts.filter(item__split=split).update(stale=True)
     attempt.save()
     splits.freeze(dataset, frozen)
     datasets.settle(dataset)

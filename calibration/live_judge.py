@@ -1,6 +1,8 @@
 """The live judge of a dataset, which follows from the leads' decisions."""
 
 from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 from django.db.models import QuerySet
@@ -8,9 +10,19 @@ from django.db.models import QuerySet
 from annotations.models import Criterion, Dataset, Item, Scale
 from annotations.prepared import prepared
 from calibration.models import Attempt, Promotion
+from calibration.request_change import RequestChange
 from judging.models import JudgeVersion
 
 Action = Promotion.Action
+
+
+class Doubt(StrEnum):
+    """Why a verdict is not calibrated."""
+
+    NOT_GATED = "not_gated"
+    REDEFINED = "redefined"
+    REQUEST_CHANGED = "request_changed"
+    MISSING_INPUT = "missing_input"
 
 
 @dataclass(frozen=True)
@@ -31,19 +43,44 @@ class Live:
         """Name these wherever the approval is shown."""
         return weaker_policy(self.promotion)
 
+    @cached_property
+    def _change(self) -> RequestChange | None:
+        return RequestChange.of(self.attempt)
+
+    @property
+    def request_change(self) -> str:
+        """What to tell a lead where an upgrade has changed the version's requests, or nothing."""
+        return self._change.sentence if self._change else ""
+
+    @property
+    def request_change_key(self) -> str:
+        return self._change.key if self._change else ""
+
     def gated(self, criterion: Criterion) -> dict[str, Any] | None:
         """The sealed figures for a criterion of the live version, with their `table`; None if it was not gated."""
         rows = (self.attempt.figures or {})["criteria"]
         return next((row for row in rows if row["criterion"] == criterion.key), None)
 
-    def holds(self, criterion: Criterion) -> bool:
-        """Whether the criterion was gated, and has not been redefined since."""
-        present = {pinned.definition_id for pinned in self.dataset.rubric_version.criteria}
-        return self.gated(criterion) is not None and criterion.definition_id in present
+    def doubt(self, criterion: Criterion, item: Item | None = None) -> Doubt | None:
+        """Why the gate's evidence does not cover the criterion, on that item where one is given."""
+        if self.gated(criterion) is None:
+            return Doubt.NOT_GATED
+        if criterion.definition_id not in {pinned.definition_id for pinned in self.dataset.rubric_version.criteria}:
+            return Doubt.REDEFINED
+        if self._change:
+            return Doubt.REQUEST_CHANGED
+        if item and not all(getattr(item, name) for name in self.attempt.terms["inputs"]):
+            return Doubt.MISSING_INPUT
+        return None
 
-    def calibrated(self, criterion: Criterion, item: Item) -> bool:
-        """As `holds`, on an item with each kind of input that all the gated items had."""
-        return self.holds(criterion) and all(getattr(item, name) for name in self.attempt.terms["inputs"])
+    def holds(self, criterion: Criterion) -> bool:
+        return self.doubt(criterion) is None
+
+    def marks(self, criterion: Criterion, item: Item, level: int) -> dict[str, Any]:
+        """The fields of a `ScoredVerdict`: a level, with what the gate's evidence allows to be said of it."""
+        doubt = self.doubt(criterion, item)
+        allowed = {"passed": self.passed(criterion, level), "calibrated": doubt is None}
+        return {"definition": criterion.definition, "level": level, **allowed}
 
     def passed(self, criterion: Criterion, level: int) -> bool | None:
         """None with no pass line, or an ordinal one that the gate did not test."""

@@ -9,6 +9,7 @@ from calibration import policy
 from calibration.gate_inputs import MAX_REASON_LENGTH, Decision
 from calibration.live_judge import Action, Live, history, live, weaker_policy
 from calibration.models import Attempt, Promotion
+from calibration.request_change import RequestChange
 from judging import judges
 from judging.models import JudgeVersion
 
@@ -49,6 +50,8 @@ def approve(actor: Actor, dataset: Dataset, version: JudgeVersion, reason: str =
             return present.promotion
         if last and last.action == Action.APPROVE and not changes_live:
             return last
+        if change := RequestChange.of(attempt):
+            raise Refused(change.sentence)
         if bar := self_approval_bar(lead, dataset, version):
             raise Forbidden(bar)
         own = version.author_id == lead.pk
@@ -146,6 +149,7 @@ def sentence(promotion: Promotion) -> str:
     else:
         text = f"{version} is {'self-approved and ' if promotion.self_approved else ''}live on {dataset}."
         text += " It is a recorded judge, so it cannot score new items." if version.is_recorded else ""
+        text += f" {change.sentence}" if (change := RequestChange.of(promotion.attempt)) else ""
     weaker = weaker_policy(promotion)
     return f"{text} Its policy was weaker than the default. {'; '.join(weaker)}." if weaker else text
 

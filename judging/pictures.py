@@ -7,6 +7,7 @@ import math
 import threading
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -44,6 +45,17 @@ class Encoded(str):
     stand_in: str
 
 
+class Unstored(str):
+    """The name of an image that is held in memory, and of which no copy is kept."""
+
+    data: bytes
+
+    def __new__(cls, name: str, data: bytes) -> Self:
+        made = super().__new__(cls, name)
+        made.data = data
+        return made
+
+
 @dataclass(frozen=True)
 class Picture:
     data: bytes
@@ -75,7 +87,7 @@ def _picture(data: bytes) -> Picture:
 
 def original(name: str) -> bytes:
     try:
-        return images.read(name)
+        return name.data if isinstance(name, Unstored) else images.read(name)
     except OSError as error:
         message = "An item's image cannot be read from storage, and no item is judged without its images."
         raise ProviderFault(f"{message} Check the storage, or restore it from a backup.", "setup") from error
@@ -84,7 +96,8 @@ def original(name: str) -> bytes:
 def prepare(name: str, limits: Limits) -> Picture:
     """A stored image, ready to send. One that needs changing is changed once, and the copy is kept."""
     path = f"{images.copies_folder(name)}/judge-{limits.side}-{limits.bytes}-{limits.tokens or 0}"
-    if default_storage.exists(path):
+    stored = not isinstance(name, Unstored)
+    if stored and default_storage.exists(path):
         with default_storage.open(path) as file:
             return _picture(file.read())
     data = original(name)
@@ -92,7 +105,8 @@ def prepare(name: str, limits: Limits) -> Picture:
         return _picture(data)
     with decoding:
         picture = encode(images.legible(data), limits, lossless=not name.endswith(".jpg"))
-    default_storage.save(path, ContentFile(picture.data))
+    if stored:
+        default_storage.save(path, ContentFile(picture.data))
     return picture
 
 

@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from annotations import access, upkeep
 from annotations.locking import writing
 from annotations.models import Actor, Item, Role
+from calibration.live_judge import Live
 from calibration.models.scoring import ScoreBatch, ScoredItem, ScoredVerdict
-from calibration.promotions import Live
 from calibration.scoring import admission, batches, scorer
-from judging import limits
+from judging import fingerprints, limits
 from judging.outcomes import FAILURES
 
 
 def start(actor: Actor, live: Live, items: Sequence[Item], concurrency: int | None = None) -> ScoreBatch:
     """What this version has scored from a file before, within the retention time, is not paid for again."""
     access.check_change(actor, live.dataset, Role.ENGINEER)
+    wording = fingerprints.changes(live.version, None).values()  # a verdict on another request is of no use
+    hashes = [admission.fingerprint([item.images, scorer.content(item), *wording]) for item in items]
     rows = [
-        scorer.row_for(
-            item, live, requested_by=actor, request_hash=admission.fingerprint([item.images, scorer.content(item)])
-        )
-        for item in items
+        scorer.row_for(item, live, requested_by=actor, request_hash=request_hash)
+        for item, request_hash in zip(items, hashes, strict=True)
     ]
     concurrency = limits.check_concurrency(concurrency) or limits.DEFAULT_CONCURRENCY
     batch = batches.create(actor, live, rows, concurrency)
@@ -42,7 +42,7 @@ def _reuse(live: Live, rows: Sequence[ScoredItem]) -> None:
             done = ScoredItem.everything.filter(pk=row.pk)
             done.update(pending=False, fault=old.fault, fault_message=old.fault_message, content=old.content)
             for said in old.verdicts.all():
-                marks = scorer.marks(live, criteria[said.definition_id], old.as_item(), said.level)
+                marks = live.marks(criteria[said.definition_id], old.as_item(), said.level)
                 verdicts.append(
                     ScoredVerdict(scored=row, **marks, explanation=said.explanation, member_id=said.member_id)
                 )

@@ -7,7 +7,7 @@ from typing import Any
 
 from annotations.errors import CalibrantError
 from annotations.locking import writing
-from annotations.models import Criterion, Item
+from annotations.models import Item
 from calibration import audits
 from calibration.live_judge import Live
 from calibration.models.scoring import CONTENT_FIELDS, ScoredItem, ScoredVerdict
@@ -65,19 +65,13 @@ def score(
     return outcome
 
 
-def marks(live: Live, criterion: Criterion, item: Item, level: int) -> dict[str, Any]:
-    """A level, with what the gate's evidence allows to be said of it."""
-    allowed = {"passed": live.passed(criterion, level), "calibrated": live.calibrated(criterion, item)}
-    return {"definition": criterion.definition, "level": level, **allowed}
-
-
 def _read(live: Live, item: Item, judgement: Judgement) -> Outcome:
     verdicts = []
     for criterion, answer in zip(live.version.rubric_version.criteria, judgement.answers, strict=True):
         if answer.level is None:
             return Outcome(fault=ProviderFault(f"{criterion.key}: {answer.explanation}", answer.failure))
         said = {"explanation": answer.explanation, "member": answer.member}
-        verdicts.append(ScoredVerdict(**marks(live, criterion, item, answer.level), **said))
+        verdicts.append(ScoredVerdict(**live.marks(criterion, item, answer.level), **said))
     return Outcome(verdicts)
 
 

@@ -147,18 +147,15 @@ def test_calibrated_means_gated_not_redefined_and_with_the_same_inputs(team):
     found = helpers.make_live(dataset, making.version(), team.lee, reference="The truth.")
     correct, quality = found.version.rubric_version.criteria
     full, bare = items.build(output="A cat.", reference="A cat."), items.build(output="A cat.")
-    assert [found.calibrated(*pair) for pair in [(correct, full), (correct, bare), (quality, full)]] == [
-        True,
-        False,
-        False,
-    ]
+    doubts = [found.doubt(*pair) for pair in [(correct, full), (correct, bare), (quality, full)]]
+    assert doubts == [None, "missing_input", "not_gated"]
     assert (found.passed(correct, 1), found.passed(quality, 4), found.weaker_policy) == (
         True,
         None,
         ["Not gated: quality"],
     )
     controls.pin(None, dataset, factories.rubric(factories.CORRECT | {"definition": 2}, factories.QUALITY))
-    assert not promotions.live(dataset).calibrated(correct, full)
+    assert promotions.live(dataset).doubt(correct, full) == "redefined"
 
 
 def test_anyone_can_recompute_the_card(team, cli, api, tmp_path):
