@@ -45,6 +45,7 @@ class Assignment(models.Model):
     finished_at = models.DateTimeField(null=True)
     seconds = models.FloatField(null=True, help_text="Time spent on the first answer.")
     hard_reason = models.TextField(blank=True)
+    earlier = models.JSONField(default=list, db_default=[], help_text="Answers that undo brings back, oldest first.")
 
     class Meta:
         constraints = [
