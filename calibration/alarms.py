@@ -1,19 +1,21 @@
-"""Tells leads when the live judge has drifted from people, or its provider reports another model."""
+"""Tells leads when the live judge has drifted from people, reports another model, or sends other requests."""
 
 from datetime import timedelta
 from typing import Any
 
 from django.db.models import Min, QuerySet
 from django.utils import timezone
+from django.utils.formats import date_format
 
 from annotations import access, audit
 from annotations.errors import NotFound
 from annotations.locking import writing
-from annotations.models import Actor, Dataset, Role
-from calibration import audit_sample, promotions, webhook
+from annotations.models import Actor, Dataset, Gold, Role
+from annotations.shown_state import State
+from calibration import audit_sample, live_judge, promotions, webhook
+from calibration.live_judge import Live
 from calibration.models.monitoring import Alarm
 from calibration.models.scoring import ScoredItem
-from calibration.promotions import Live
 from judging.models import Call
 
 RECENT = timedelta(days=1)
@@ -21,7 +23,7 @@ RECENT = timedelta(days=1)
 
 def check(dataset: Dataset) -> None:
     """Raise whichever alarms are due. Calling it again raises none twice."""
-    live = promotions.live(dataset)
+    live = live_judge.live(dataset)
     if live is None:
         return
     for criterion in live.version.rubric_version.criteria:
@@ -34,6 +36,8 @@ def check(dataset: Dataset) -> None:
             if not _of(live, Alarm.Kind.DRIFT, criterion.key).filter(**earlier).exists():
                 _raise(live, Alarm.Kind.DRIFT, criterion.key, details | {"baseline": watch.baseline})
     _check_model(live)
+    if live.request_change and not _of(live, Alarm.Kind.REQUEST_CHANGE, live.request_change_key).exists():
+        _raise(live, Alarm.Kind.REQUEST_CHANGE, live.request_change_key, {"message": live.request_change})
 
 
 def _check_model(live: Live) -> None:
@@ -88,14 +92,39 @@ def get(actor: Actor, pk: int) -> Alarm:
     return alarm
 
 
-def acknowledge(actor: Actor, pk: int, reason: str) -> Alarm:
-    """Close an alarm. The watch for drift starts again, with the items that are scored from now on."""
-    alarm = get(actor, pk)
+def state(alarm: Alarm) -> State:
+    def news() -> str:
+        if alarm.acknowledged_at is None:
+            return "The alarm is open."
+        when = date_format(timezone.localtime(alarm.acknowledged_at), "j M H:i")
+        return f"{alarm.acknowledged_by or 'Someone'} closed the alarm on {when}: {alarm.reason}"
+
+    return State([alarm.pk, alarm.acknowledged_at is None], news)
+
+
+def disputes_set_aside(alarm: Alarm) -> int:
+    """How many audited items a close would keep out of the watch for drift, because they await a ruling."""
+    if alarm.kind != Alarm.Kind.DRIFT:
+        return 0
+    drifted = [one for one in alarm.version.rubric_version.criteria if one.key == alarm.subject]
+    sample = [one for criterion in drifted for one in audit_sample.load(alarm.dataset, alarm.version, criterion)]
+    return sum(one.state == Gold.State.DISPUTED for one in sample)
+
+
+def acknowledge(actor: Actor, pk: int, reason: str, shown: str | None = None) -> Alarm:
+    """Close an alarm. The watch for drift starts again, with the items that people label from now on.
+
+    The first close stands. Where a later one names no state, its reason goes to the audit trail.
+    """
+    alarm, reason = get(actor, pk), reason.strip()
     access.check_change(actor, alarm.dataset, Role.LEAD)
     promotions.check_reason(reason)
     with writing(alarm.dataset.lock_name):
-        still_open = Alarm.objects.filter(pk=pk, acknowledged_at=None)
-        if still_open.update(acknowledged_at=timezone.now(), acknowledged_by=actor, reason=reason.strip()):
-            audit.record(actor, "alarm.acknowledged", alarm.dataset, message=alarm.message, reason=reason.strip())
-    alarm.refresh_from_db()
+        alarm.refresh_from_db()
+        state(alarm).confirm(shown)
+        if (alarm.acknowledged_by, alarm.reason) != (actor, reason):
+            audit.record(actor, "alarm.acknowledged", alarm.dataset, message=alarm.message, reason=reason)
+        if alarm.acknowledged_at is None:
+            alarm.acknowledged_at, alarm.acknowledged_by, alarm.reason = timezone.now(), actor, reason
+            alarm.save(update_fields=["acknowledged_at", "acknowledged_by", "reason"])
     return alarm

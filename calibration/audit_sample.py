@@ -4,17 +4,21 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from annotations.models import Criterion, Dataset, Gold
-from calibration import audits, promotions
+from django.db.models import Min
+
+from annotations.models import Criterion, Dataset, Gold, Label
+from calibration import audits, live_judge
+from calibration.live_judge import Live
 from calibration.metrics import drift
 from calibration.models.monitoring import Alarm
 from calibration.models.scoring import ScoredVerdict
-from calibration.promotions import Live
 from judging.models import JudgeVersion
 
 
 class Audited(NamedTuple):
+    item: int
     scored_at: datetime
+    chance: float
     picture: str
     gold: int | None  # None until it has its full overlap and no dispute, and where it is excluded
     judge: int | None  # None where the judge failed
@@ -38,8 +42,8 @@ class Watch:
 
 def approval(dataset: Dataset, version: JudgeVersion) -> Live | None:
     """The version as it was when it was last live."""
-    decisions = promotions.history(dataset).filter(changes_live=True, attempt__version=version)
-    promotion = decisions.exclude(action=promotions.Action.WITHDRAW).first()
+    decisions = live_judge.history(dataset).filter(changes_live=True, attempt__version=version)
+    promotion = decisions.exclude(action=live_judge.Action.WITHDRAW).first()
     return Live(dataset, promotion) if promotion else None
 
 
@@ -50,11 +54,11 @@ def load(dataset: Dataset, version: JudgeVersion, criterion: Criterion) -> list[
     rows = Gold.objects.filter(item__in=scored.values("audit_item"), definition=definition, complete=True)
     gold = {item: (level, state) for item, level, state in rows.values_list("item", "level", "state")}
     sample = []
-    for pk, item, at, picture in scored.order_by("created_at", "pk").values_list(
-        "pk", "audit_item", "created_at", "picture"
+    for pk, item, at, chance, picture in scored.order_by("created_at", "pk").values_list(
+        "pk", "audit_item", "created_at", "audit_chance", "picture"
     ):
         level, state = gold.get(item, (None, Gold.State.WAITING))
-        sample.append(Audited(at, picture, level, judged.get(pk), state))
+        sample.append(Audited(item, at, chance, picture, level, judged.get(pk), state))
     return sample
 
 
@@ -67,10 +71,22 @@ def watch(live: Live, criterion: Criterion, sample: list[Audited]) -> Watch | No
     wrong = items - sum(row[level] for level, row in enumerate(gated["table"]))
     restarts = live.dataset.alarms.filter(version=live.version, kind=Alarm.Kind.DRIFT, subject=criterion.key)
     since = restarts.exclude(acknowledged_at=None).order_by("pk").values_list("acknowledged_at", flat=True).last()
+    late = _labelled_after(since, live, criterion) if since else set()
     first: dict[str, Audited] = {}
     for one in sample:
-        if since is None or one.scored_at > since:
+        if since is None or one.scored_at > since or one.item in late:
             first.setdefault(one.picture, one)
     disagreements = [one.judge != one.gold for one in first.values() if one.gold is not None]
     baseline = drift.baseline(wrong, items)
     return Watch(wrong / items, baseline, disagreements, drift.evidence(disagreements, baseline), since)
+
+
+def _labelled_after(since: datetime, live: Live, criterion: Criterion) -> set[int]:
+    """The audited items that someone first labelled after that time.
+
+    A ruling or a revision is not enough. Those come on the hard cases, which without the rest would look like drift.
+    """
+    items = audits.audited(live.dataset).filter(version=live.version).values("audit_item")
+    labels = Label.objects.filter(item__in=items, definition=criterion.definition_id).exclude(status=Label.Status.KEPT)
+    firsts = labels.values_list("item", "person").annotate(first=Min("created_at")).filter(first__gt=since)
+    return {item for item, _, _ in firsts}

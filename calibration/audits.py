@@ -5,17 +5,23 @@ from collections.abc import Collection
 from datetime import timedelta
 from typing import Annotated
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 from pydantic import Field
 
 from annotations import access, audit, exposure, items, splits, upkeep
 from annotations.errors import NotFound, Refused
 from annotations.locking import writing
-from annotations.models import Actor, Dataset, Item, Role, Split
+from annotations.models import Actor, AuditEvent, Dataset, Item, Role, Split
+from annotations.prepared import prepared
+from annotations.shown_state import State
 from annotations.specs import Spec
+from calibration.metrics import lottery
 from calibration.models.scoring import DailySpending, ProductionSettings, ScoredItem
+from judging.money import dollars
 from judging.outcomes import FAILURES
+
+CONFIGURED = "production.configured"
 
 
 class ProductionSpec(Spec):
@@ -36,33 +42,76 @@ def settings_of(dataset: Dataset) -> ProductionSpec:
     return ProductionSpec(**{name: getattr(stored, name) for name in ProductionSpec.model_fields})
 
 
-def configure(actor: Actor, dataset: Dataset, spec: ProductionSpec) -> ProductionSpec:
+def settings_state(dataset: Dataset) -> State:
+    now = settings_of(dataset)
+
+    def news() -> str:
+        last = (
+            AuditEvent.objects.filter(dataset=dataset, action=CONFIGURED).select_related("actor").order_by("pk").last()
+        )
+        spending = "no cap" if now.daily_spending_cap is None else f"a cap of {dollars(now.daily_spending_cap)}"
+        return (
+            f"{last.actor if last and last.actor else 'Someone'} changed the settings. They are now a share of "
+            f"{now.audit_share:g}, at most {now.audit_daily_cap:,} audits a day, {now.retention_days:,} days to keep "
+            f"other items, and {spending} on spending."
+        )
+
+    return State(now.model_dump(), news)
+
+
+def configure(actor: Actor, dataset: Dataset, spec: ProductionSpec, shown: str | None = None) -> bool:
+    """Gives whether anything changed."""
     access.check_change(actor, dataset, Role.LEAD)
-    changes = spec.model_dump(exclude_unset=True)
     with writing(dataset.lock_name):
-        ProductionSettings.objects.update_or_create(dataset=dataset, defaults=changes)
-        audit.record(actor, "production.configured", dataset, **changes)
-    return settings_of(dataset)
+        settings_state(dataset).confirm(shown)
+        before = settings_of(dataset).model_dump()
+        changes = {name: new for name, new in spec.model_dump(exclude_unset=True).items() if new != before[name]}
+        if changes:
+            ProductionSettings.objects.update_or_create(dataset=dataset, defaults=changes)
+            audit.record(actor, CONFIGURED, dataset, **changes)
+    return bool(changes)
 
 
 def consider(scored: ScoredItem) -> None:
-    """Draw lots for an item that was just scored. A judge's failure takes part; an outage is no act of the judge."""
-    if not scored.production or scored.audit_item_id or (scored.fault and scored.fault not in FAILURES):
+    give_chance(scored)
+    ScoredItem.everything.filter(pk=scored.pk).update(
+        audit_chance=scored.audit_chance, audit_capped=scored.audit_capped
+    )
+    draw(scored)
+
+
+def give_chance(scored: ScoredItem) -> None:
+    """Set the chance of an item that was just scored, unsaved. A judge's failure takes part; an outage does not.
+
+    Call it under the scoring lock, and hold that until `draw` is done.
+    """
+    if not scored.production or (scored.fault and scored.fault not in FAILURES):
         return
-    dataset, lot = scored.dataset, random.random()
-    settings = ProductionSettings.of(dataset)
-    if lot >= settings.audit_share:
+    settings, day = ProductionSettings.of(scored.dataset), timezone.localdate(scored.created_at)
+    dates = [day - timedelta(days=back) for back in (0, 1, 7)]
+    counts = {date: counted for date, *counted in _days(scored.dataset_id, *map(str, dates))}
+    (seen, drawn), *earlier = (counts.get(date, (0, 0)) for date in dates)
+    expected = max(items for items, _ in earlier)
+    scored.audit_chance = lottery.chance(settings.audit_share, settings.audit_daily_cap - drawn, seen, expected)
+    scored.audit_capped = scored.audit_chance < settings.audit_share
+
+
+@prepared
+def _days(dataset: int, today: str, yesterday: str, last_week: str) -> QuerySet:
+    days = DailySpending.objects.filter(dataset=dataset, day__in=[today, yesterday, last_week])
+    return days.values_list("day", "items", "audits")
+
+
+def draw(scored: ScoredItem) -> None:
+    """Send a stored item to people, with its chance."""
+    if scored.audit_chance is None or random.random() >= scored.audit_chance:
         return
-    midnight = timezone.localtime(scored.created_at).replace(hour=0, minute=0, second=0, microsecond=0)
-    # Where the cap would be reached by noon, a smaller share spreads the sample over the whole day.
-    yesterday = DailySpending.objects.filter(dataset=dataset, day=midnight.date() - timedelta(days=1)).first()
-    if yesterday and lot * yesterday.items >= settings.audit_daily_cap:
-        return
-    with upkeep.changing(dataset):
-        today = audited(dataset).filter(created_at__gte=midnight, created_at__lt=midnight + timedelta(days=1))
-        if today.count() < settings.audit_daily_cap:
-            scored.audit_item = _keep(scored, Split.Kind.AUDIT)
-            ScoredItem.everything.filter(pk=scored.pk).update(audit_item=scored.audit_item)
+    with upkeep.changing(scored.dataset):
+        scored.audit_item = _keep(scored, Split.Kind.AUDIT)
+        ScoredItem.everything.filter(pk=scored.pk).update(audit_item=scored.audit_item)
+        day = {"dataset": scored.dataset, "day": timezone.localdate(scored.created_at)}
+        if not DailySpending.objects.filter(**day).update(audits=F("audits") + 1):
+            DailySpending.objects.create(**day, audits=1)
 
 
 def audited(dataset: Dataset) -> QuerySet[ScoredItem]:

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 from annotations.api.images import ItemImage
 from annotations.models import Dataset, Role
 from annotations.rest import Api, operation
+from annotations.shown_state import Shown
 from annotations.specs import Spec
 from calibration import alarms, audits, monitoring, traffic
 from calibration.models.monitoring import Alarm
@@ -13,6 +14,11 @@ from calibration.models.monitoring import Alarm
 
 class Acknowledgement(Spec):
     reason: str
+    shown: Shown = None
+
+
+class ShownSettings(Spec):
+    shown: Shown = None
 
 
 class Moved(BaseModel):
@@ -30,6 +36,7 @@ def _alarm(alarm: Alarm) -> dict[str, Any]:
         "reason": alarm.reason,
         "delivered_at": alarm.delivered_at,
         "delivery_error": alarm.delivery_error or None,
+        "state": alarms.state(alarm).token,
     }
 
 
@@ -37,6 +44,7 @@ class Monitoring(Api):
     @operation(Role.ENGINEER, query=traffic.Period)
     def get(self, dataset: Dataset, query: traffic.Period) -> dict[str, Any]:
         """Volume, cost, failures, agreement on audited items, the corrected pass rate, drift and alarms."""
+        alarms.check(dataset)
         report = monitoring.report(self.user, dataset, query.days, query.judge)
         return report | {"alarms": [_alarm(alarm) for alarm in alarms.listed(self.user, dataset)]}
 
@@ -44,8 +52,8 @@ class Monitoring(Api):
 class Acknowledge(Api):
     @operation(Role.LEAD, takes=Acknowledgement)
     def post(self, pk: int, body: Acknowledgement) -> dict[str, Any]:
-        """Close an alarm. The watch for drift starts again with the items that are scored from now on."""
-        return _alarm(alarms.acknowledge(self.user, pk, body.reason))
+        """Close an alarm. The watch for drift starts again with the items that people label from now on."""
+        return _alarm(alarms.acknowledge(self.user, pk, body.reason, body.shown))
 
 
 class Settings(Api):
@@ -54,10 +62,11 @@ class Settings(Api):
         """The audit share and its cap, the retention time and the spending cap."""
         return audits.settings_of(dataset)
 
-    @operation(Role.LEAD, takes=audits.ProductionSpec, gives=audits.ProductionSpec)
-    def patch(self, dataset: Dataset, body: audits.ProductionSpec) -> audits.ProductionSpec:
-        """Change those that are given."""
-        return audits.configure(self.user, dataset, body)
+    @operation(Role.LEAD, takes=audits.ProductionSpec, query=ShownSettings, gives=audits.ProductionSpec)
+    def patch(self, dataset: Dataset, body: audits.ProductionSpec, query: ShownSettings) -> audits.ProductionSpec:
+        """Change those that are given. `shown` is the `settings_state` that `monitoring` gave."""
+        audits.configure(self.user, dataset, body, query.shown)
+        return audits.settings_of(dataset)
 
 
 class Traffic(Api):

@@ -1,6 +1,7 @@
 """The share of production outputs that people would pass, from the judge's rate and a random audit.
 
-An audit table has gold in rows and the judge in columns, each in the order fail, pass.
+An audit table has gold in rows and the judge in columns, each in the order fail, pass. Its counts may be
+weighted, and add up to the number of items. They are divided by `deff` for the interval.
 """
 
 from statistics import NormalDist
@@ -14,9 +15,9 @@ from calibration.metrics.tables import Array
 NO_AUDITS = "no audited item has gold yet"
 
 
-def stratified(table: Array, passes: int, items: int, deff: float = 1.0) -> Figure:
+def stratified(table: Array, passes: int, items: int, deff: Array | float = 1.0) -> Figure:
     """How often people pass what the judge passed, and what it failed, weighted by how much it passes."""
-    n, audited = int(table.sum()), table.sum(0)
+    n, audited = round(table.sum()), table.sum(0)
     if not n or not items:
         return Figure.undefined(NO_AUDITS, n)
     weights = np.array([items - passes, passes]) / items
@@ -25,13 +26,13 @@ def stratified(table: Array, passes: int, items: int, deff: float = 1.0) -> Figu
             return Figure.undefined(f"no item that the judge {word} has been audited yet", n)
     (no_0, no_1), (yes_0, yes_1) = table / deff
     rate, if_passed, if_failed = _draws((passes, items - passes), (yes_1, no_1), (yes_0, no_0))
-    estimate = weights @ (table[1] / np.maximum(audited, 1))
+    estimate = weights @ (table[1] / np.where(audited, audited, 1))
     return intervals.around(estimate, rate * if_passed + (1 - rate) * if_failed, n)
 
 
-def rogan_gladen(table: Array, passes: int, items: int, deff: float = 1.0) -> Figure:
+def rogan_gladen(table: Array, passes: int, items: int, deff: Array | float = 1.0) -> Figure:
     """Undoes the judge's sensitivity and specificity. It allows the true rate to have moved since the audit."""
-    n, gold = int(table.sum()), table.sum(1)
+    n, gold = round(table.sum()), table.sum(1)
     if not gold.all() or not items:
         return Figure.undefined("the audit needs items that people pass and items that they fail", n)
     specificity, sensitivity = table.diagonal() / gold
@@ -46,7 +47,7 @@ def rogan_gladen(table: Array, passes: int, items: int, deff: float = 1.0) -> Fi
     return intervals.around(float(corrected(passes / items, sensitivity, specificity)), draws, n)
 
 
-def ppi_weight(table: Array, passes: int, unlabelled: int) -> float:
+def ppi_weight(table: Array, passes: float, unlabelled: int) -> float:
     """How far PPI++ leans on the judge. The variance of its labels is taken over all the items."""
     n = table.sum()
     pooled = (passes + table[:, 1].sum()) / (unlabelled + n)
@@ -56,9 +57,9 @@ def ppi_weight(table: Array, passes: int, unlabelled: int) -> float:
     return float(np.clip(covariance / ((1 + n / unlabelled) * pooled * (1 - pooled)), 0, 1))
 
 
-def ppi(table: Array, passes: int, unlabelled: int, deff: float = 1.0) -> Figure:
+def ppi(table: Array, passes: float, unlabelled: int, deff: float = 1.0) -> Figure:
     """PPI++ (Angelopoulos, Duchi and Zrnic, 2023). `passes` are counted on the items outside the audit."""
-    n = int(table.sum())
+    n = round(table.sum())
     if not table.sum(1).all():
         return Figure.undefined("the audit needs items that people pass and items that they fail", n)
     weight, rate = ppi_weight(table, passes, unlabelled), passes / max(unlabelled, 1)

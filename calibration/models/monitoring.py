@@ -14,11 +14,12 @@ class Alarm(models.Model):
     class Kind(models.TextChoices):
         DRIFT = "drift"
         MODEL_CHANGE = "model_change"
+        REQUEST_CHANGE = "request_change"
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="alarms")
     version = models.ForeignKey(JudgeVersion, models.CASCADE, related_name="+")
     kind = models.CharField(max_length=20, choices=Kind)
-    subject = models.CharField(max_length=200, help_text="The criterion that drifted, or the model's new name.")
+    subject = models.CharField(max_length=200, help_text="The criterion, the model's new name or the change's key.")
     details = models.JSONField(default=dict)
     raised_at = models.DateTimeField(default=timezone.now)
 
@@ -42,6 +43,8 @@ class Alarm(models.Model):
 
     @property
     def message(self) -> str:
+        if self.kind == self.Kind.REQUEST_CHANGE:
+            return self.details["message"]
         if self.kind == self.Kind.MODEL_CHANGE:
             expected = ", ".join(self.details["expected"])
             return f"The provider of {self.version} now reports the model {self.subject}, where it reported {expected}."
@@ -51,12 +54,13 @@ class Alarm(models.Model):
         )
 
     def as_json(self) -> dict[str, Any]:
+        subjects: dict[str, str] = {self.Kind.DRIFT: "criterion", self.Kind.MODEL_CHANGE: "model"}
         return {
             "id": self.pk,
             "dataset": self.dataset.name,
             "judge": str(self.version),
             "kind": self.kind,
-            "criterion" if self.kind == self.Kind.DRIFT else "model": self.subject,
+            **({subjects[self.kind]: self.subject} if self.kind in subjects else {}),
             "message": self.message,
             "details": self.details,
             "raised_at": self.raised_at.isoformat(),

@@ -91,10 +91,13 @@ class ScoredItem(models.Model):
     fault = models.CharField(max_length=40, blank=True, help_text="Why it has no score, such as `timeout`.")
     fault_message = models.TextField(blank=True)
     cost = models.FloatField(null=True, default=0.0, help_text="US dollars; null where the model is unpriced.")
+    estimated = models.FloatField(default=0.0, help_text="US dollars counted for calls whose cost is unknown.")
     seconds = models.FloatField(null=True)
     reported_model = models.CharField(max_length=200, blank=True)
     calls = models.ManyToManyField(Call, related_name="+")
     audit_item = models.OneToOneField(Item, models.SET_NULL, null=True, related_name="scored")
+    audit_chance = models.FloatField(null=True, help_text="Its chance of an audit; null where it took no part.")
+    audit_capped = models.BooleanField(default=False, help_text="The daily cap put its chance below the share.")
     created_at = models.DateTimeField(default=timezone.now)
 
     everything: ClassVar[models.Manager["ScoredItem"]] = models.Manager()
@@ -134,17 +137,23 @@ class ScoredVerdict(models.Model):
     level = models.PositiveSmallIntegerField()
     passed = models.BooleanField(null=True, help_text="Null with no pass line, or an untested one.")
     calibrated = models.BooleanField(default=False)
+    why_not_calibrated = models.CharField(  # noqa: DJ001 (the API gives null)
+        max_length=20,
+        null=True,
+        help_text="A `live_judge.Doubt`. Null where it is calibrated, or was stored without a reason.",
+    )
     explanation = models.TextField(blank=True, help_text="Emptied with the item's content.")
     member = models.ForeignKey(JudgeVersion, models.CASCADE, null=True, db_index=False, related_name="+")
 
 
 class DailySpending(models.Model):
-    """What scoring has cost on one day, so that the cap is checked without adding up the day's items."""
+    """What scoring has cost on one day, so that the caps are checked without adding up the day's items."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, db_index=False, related_name="+")
     day = models.DateField()
     cost = models.FloatField(default=0.0)
     items = models.PositiveIntegerField(default=0)
+    audits = models.PositiveIntegerField(default=0, help_text="How many of the items that came that day were drawn.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["dataset", "day"], name="one_spending_per_day")]

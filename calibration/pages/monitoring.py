@@ -9,9 +9,10 @@ from annotations import browsing
 from annotations.errors import BadInput
 from annotations.models import Dataset, Role
 from annotations.specs import validate
-from annotations.web import Request, asked, errors_as_messages, errors_on, page, posted
+from annotations.web import Request, asked, errors_as_messages, errors_on, page, posted, shown
 from calibration import alarms, audits, monitoring, traffic, webhook
 
+SAVED = "Saved. The share and the caps apply from the next item, and the days to keep apply to earlier items too."
 PERIODS = (1, 7, 30, 90, 365)
 VIEWS = {
     "all": "All",
@@ -41,19 +42,26 @@ def monitoring_page(request: Request, dataset: Dataset) -> HttpResponse:
     form = ProductionForm(posted(request), initial=audits.settings_of(dataset).model_dump())
     if form.is_valid():
         with errors_on(form):
-            audits.configure(request.user, dataset, validate(form.cleaned_data, audits.ProductionSpec))
-            messages.success(request, "Saved. It applies from the next item that is scored.")
+            spec = validate(form.cleaned_data, audits.ProductionSpec)
+            changed = audits.configure(request.user, dataset, spec, shown(request))
+            messages.success(request, SAVED if changed else "Nothing changed.")
             return redirect(request.get_full_path())
     period = asked(request, traffic.Period)
+    alarms.check(dataset)
     report = monitoring.report(request.user, dataset, period.days, period.judge)
     raised = list(alarms.listed(request.user, dataset))
     context = {
         "dataset": dataset,
         "report": report,
+        "spent": report["cost"] + report["estimated_cost"],
         "periods": sorted({*PERIODS, period.days}),
-        "standing": [alarm for alarm in raised if not alarm.acknowledged_at],
+        "standing": [
+            (one, alarms.state(one), alarms.disputes_set_aside(one)) for one in raised if not one.acknowledged_at
+        ],
+        "change_is_alarm": any(one.message == report["request_change"] for one in raised if not one.acknowledged_at),
         "closed": [alarm for alarm in raised if alarm.acknowledged_at],
         "form": form,
+        "state": audits.settings_state(dataset),
         "has_webhook": webhook.is_set(),
         "score_url": request.build_absolute_uri(f"/api/v1/datasets/{dataset.name}/score"),
     }
@@ -65,8 +73,8 @@ def monitoring_page(request: Request, dataset: Dataset) -> HttpResponse:
 def acknowledge(request: Request, pk: int) -> HttpResponse:
     alarm = alarms.get(request.user, pk)
     with errors_as_messages(request):
-        alarms.acknowledge(request.user, pk, request.POST.get("reason", ""))
-        messages.success(request, "The alarm is closed, and the watch goes on.")
+        alarm = alarms.acknowledge(request.user, pk, request.POST.get("reason", ""), shown(request))
+        messages.success(request, alarms.state(alarm).news())
     return redirect("monitoring", alarm.dataset.name)
 
 

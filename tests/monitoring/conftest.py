@@ -1,6 +1,8 @@
 import random
+from types import SimpleNamespace
 
 import pytest
+from django.utils import timezone
 
 from calibration import audits
 from tests import factories
@@ -20,3 +22,11 @@ def dataset(team):
     make_live(made, making.version("rules", "rules"), team.lee, errors=5)
     audits.configure(team.lee, made, audits.ProductionSpec(audit_share=1, audit_daily_cap=1_000))
     return made
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Time stands still until a test moves `clock.now`."""
+    stopped = SimpleNamespace(now=timezone.now())
+    monkeypatch.setattr(timezone, "now", lambda: stopped.now)
+    return stopped

@@ -1,50 +1,18 @@
-"""The drift alarm, a change of model, and the webhook."""
-
-import hashlib
-import hmac
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+"""The drift alarm, a change of model, and closing an alarm."""
 
 import pytest
-from django.utils import timezone
 
-from calibration import alarms, monitoring, webhook
+from annotations import adjudication
+from annotations.models import AuditEvent
+from calibration import alarms, monitoring
 from calibration.models.monitoring import Alarm
 from calibration.tasks.monitoring import watch_live_judges
-from tests import factories
+from tests import factories, forms
 from tests.gate.helpers import make_live
 from tests.judges import making
-from tests.monitoring.traffic import label, send
+from tests.monitoring.traffic import drift, label, send
 
-SECRET = "a test secret"
-
-
-class Receiver(BaseHTTPRequestHandler):
-    def do_POST(self):
-        self.server.received.append((self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
-        self.send_response(self.server.status)
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def receiver(monkeypatch):
-    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        server.received, server.status = [], 204
-        monkeypatch.setenv(webhook.URL, f"http://127.0.0.1:{server.server_port}/hook/private-path")
-        monkeypatch.setenv(webhook.SECRET, SECRET)
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-def drift(dataset, count=12, **options):
-    label(dataset, send(dataset, count, **options), "no")
-    watch_live_judges()
+PAGE = "/datasets/photos/monitoring"
 
 
 def test_the_alarm_is_raised_once_and_shown_to_leads(dataset, team, signed_in):
@@ -98,36 +66,54 @@ def test_a_new_model_name_is_flagged_once(provider, team, api):
     assert Alarm.objects.count() == 1
 
 
-def test_the_webhook_gets_each_alarm_once_and_signed(receiver, dataset):
+def watched(dataset):
+    return monitoring.report(None, dataset)["criteria"][0]["drift"]["audited"]
+
+
+def test_audits_that_are_labelled_after_a_close_count_in_the_new_watch(dataset, team):
     drift(dataset)
+    waiting = send(dataset, 6) + label(dataset, send(dataset, 6), "no", people=["one"])
+    alarms.acknowledge(team.lee, Alarm.objects.get().pk, "A bad batch.")
+    assert watched(dataset) == 0
+    label(dataset, waiting[:6], "no")
+    label(dataset, waiting[6:], "no", people=["two"])
     watch_live_judges()
-    ((headers, body),) = receiver.received
-    signed = hmac.new(SECRET.encode(), headers["Calibrant-Timestamp"].encode() + b"." + body, hashlib.sha256)
-    assert headers["Calibrant-Signature"] == f"sha256={signed.hexdigest()}"
-    sent = json.loads(body)
-    assert [sent[name] for name in ("dataset", "judge", "kind", "criterion")] == [
-        "photos",
-        "rules@1",
-        "drift",
-        "correct",
-    ]
+    assert (watched(dataset), alarms.standing(team.lee).count()) == (12, 1)
 
 
-@pytest.mark.parametrize("status", [500, 302])
-def test_a_failed_delivery_is_shown_without_the_address_and_tried_later(receiver, dataset, team, signed_in, status):
-    receiver.status = status
+def test_a_close_says_that_it_sets_open_disputes_aside(dataset, team, signed_in):
     drift(dataset)
-    watch_live_judges()
-    page = signed_in(team.lee).get("/datasets/photos/monitoring").text
-    assert (len(receiver.received), f"answered {status}" in page, "private-path" in page) == (1, True, False)
-    receiver.status = 200
-    Alarm.objects.update(deliver_at=timezone.now())
-    watch_live_judges()
-    alarm = Alarm.objects.get()
-    assert (len(receiver.received), alarm.delivery_error, alarm.deliver_at) == (2, "", None)
+    (disputed,) = label(dataset, label(dataset, send(dataset), "no", people=["one"]), "yes", people=["two"])
+    lead = signed_in(team.lee)
+    assert "sets aside 1 audited item in dispute" in forms.text(lead.get(PAGE))
+    forms.submit(lead, PAGE, "Close the alarm", reason="A bad batch.")
+    adjudication.rule(team.lee, disputed.audit_item, disputed.verdicts.get().definition, value="no")
+    assert (monitoring.report(None, dataset)["criteria"][0]["audited"], watched(dataset)) == (13, 0)
 
 
-def test_nothing_is_sent_unsigned(receiver, dataset, monkeypatch):
-    monkeypatch.delenv(webhook.SECRET)
+def test_a_second_lead_is_told_who_closed_the_alarm_and_why(dataset, team, signed_in):
     drift(dataset)
-    assert (receiver.received, webhook.SECRET in Alarm.objects.get().delivery_error) == ([], True)
+    other = factories.user("lou", "lead")
+    first, second = (forms.find(signed_in(lead), PAGE, "Close the alarm") for lead in (team.lee, other))
+    first.submit(reason="A bad batch.")
+    (told,) = map(str, second.submit(reason="The prompt changed.").context["messages"])
+    assert all(words in told for words in ("Nothing was done", "lee closed the alarm", "A bad batch."))
+    assert Alarm.objects.get().reason == "A bad batch."
+
+
+def test_a_second_close_by_api_is_refused_if_it_names_a_state_and_else_keeps_its_reason(dataset, team, api):
+    drift(dataset)
+    lead = api(team.lee)
+    (alarm,) = lead.get("datasets/photos/monitoring").json()["alarms"]
+    address, shown = f"alarms/{alarm['id']}/acknowledge", {"shown": alarm["state"]}
+    bodies = [{"reason": "One."} | shown, {"reason": "Two."} | shown, {"reason": "One."}, {"reason": "Three."}]
+    assert [lead.post(address, body).status_code for body in bodies] == [200, 409, 200, 200]
+    kept = AuditEvent.objects.filter(action="alarm.acknowledged").order_by("pk")
+    assert [event.data["reason"] for event in kept] == ["One.", "Three."]
+
+
+def test_the_report_only_reads_and_its_page_raises_what_is_due(dataset, team, signed_in):
+    label(dataset, send(dataset, 12), "no")
+    assert monitoring.report(team.eve, dataset)["criteria"][0]["drift"]["alarm"]
+    assert not Alarm.objects.exists()
+    assert "has drifted" in signed_in(team.eve).get(PAGE).text

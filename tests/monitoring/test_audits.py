@@ -8,14 +8,10 @@ from django.utils import timezone
 from annotations import queue
 from annotations.models import AuditEvent
 from calibration import audits
-from calibration.models.scoring import DailySpending
 from calibration.scoring import retention
-from tests import factories
-from tests.monitoring.traffic import label, send
-
-
-def configure(dataset, **settings):
-    audits.configure(None, dataset, audits.ProductionSpec(**settings))
+from calibration.tasks.scoring import forget
+from tests import factories, forms
+from tests.monitoring.traffic import configure, label, send
 
 
 def test_about_the_stated_share_is_drawn_and_never_more_than_the_day_s_cap(dataset):
@@ -28,14 +24,6 @@ def test_about_the_stated_share_is_drawn_and_never_more_than_the_day_s_cap(datas
     assert send(dataset, created_at=timezone.now() - timedelta(days=3))[0].audit_item
     configure(dataset, audit_share=0, audit_daily_cap=1_000)
     assert not any(scored.audit_item for scored in send(dataset, 10))
-
-
-def test_after_a_busy_day_the_cap_is_not_spent_on_the_morning(dataset):
-    configure(dataset, audit_daily_cap=10)
-    DailySpending.objects.create(dataset=dataset, day=timezone.localdate() - timedelta(days=1), items=80)
-    drawn = [at for at, scored in enumerate(send(dataset, 80)) if scored.audit_item]
-    assert 5 <= len(drawn) <= 10
-    assert drawn[-1] > 40
 
 
 def test_an_audited_item_reaches_two_labellers_like_any_other(dataset, team, api):
@@ -147,3 +135,38 @@ def test_only_a_lead_sets_the_share(dataset, team, api, signed_in):
     signed_in(team.lee).post("/datasets/photos/monitoring", form)
     changed = api(team.lee).patch("datasets/photos/production-settings", {"retention_days": 9}, "application/json")
     assert changed.json() == form | {"retention_days": 9, "daily_spending_cap": None}
+
+
+def test_a_stale_settings_form_changes_nothing_and_says_what_happened(dataset, team, api, signed_in):
+    stale = forms.find(signed_in(team.lee), "/datasets/photos/monitoring", "Save")
+    api(team.lee).patch("datasets/photos/production-settings", {"retention_days": 365}, "application/json")
+    page = stale.submit(audit_share="0.5")
+    assert (audits.settings_of(dataset).audit_share, audits.settings_of(dataset).retention_days) == (1, 365)
+    assert "lee changed the settings" in forms.text(page)
+    forms.submit(stale.client, page, "Save", retention_days="365")
+    assert audits.settings_of(dataset).audit_share == 0.5
+
+
+def test_the_api_refuses_settings_that_name_an_earlier_state(dataset, team, api):
+    lead = api(team.lee)
+    state = lead.get("datasets/photos/monitoring").json()["settings_state"]
+    address = f"datasets/photos/production-settings?shown={state}"
+    answers = [lead.patch(address, {"retention_days": days}, "application/json").status_code for days in (9, 1)]
+    assert (answers, audits.settings_of(dataset).retention_days) == ([200, 409], 9)
+
+
+def test_settings_saved_untouched_leave_no_trace(dataset, team, signed_in):
+    page = signed_in(team.lee)
+    before = AuditEvent.objects.count()
+    assert "Nothing changed" in forms.submit(page, "/datasets/photos/monitoring", "Save").text
+    assert AuditEvent.objects.count() == before
+
+
+def test_the_hourly_task_forgets_an_item_once_the_clock_passes_its_time(dataset, clock):
+    configure(dataset, audit_share=0, retention_days=2)
+    (scored,) = send(dataset, created_at=clock.now)
+    for wait, kept in [(timedelta(days=2), True), (timedelta(seconds=1), False)]:
+        clock.now += wait
+        forget()
+        scored.refresh_from_db()
+        assert (scored.content is not None, scored.verdicts.count()) == (kept, 1)

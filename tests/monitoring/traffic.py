@@ -1,10 +1,15 @@
 """Simulated production traffic for the rules judge, which passes an output that equals its reference."""
 
 from annotations import images, items
-from calibration import promotions
+from calibration import audits, promotions
 from calibration.models.scoring import ScoredItem
 from calibration.scoring import scorer
+from calibration.tasks.monitoring import watch_live_judges
 from tests import factories
+
+
+def configure(dataset, **settings):
+    audits.configure(None, dataset, audits.ProductionSpec(**settings))
 
 
 def send(dataset, count=1, *, says="yes", picture=None, key="", **fields):
@@ -24,3 +29,8 @@ def label(dataset, sent, value, people=("one", "two")):
     for person in people:
         factories.add_labels(dataset, person, {scored.audit_item: value for scored in sent if scored.audit_item})
     return sent
+
+
+def drift(dataset, count=12, **options):
+    label(dataset, send(dataset, count, **options), "no")
+    watch_live_judges()
