@@ -44,14 +44,27 @@ def _find(actor: Actor, spec: ExampleSpec) -> Item:
 
 
 def _gold(item: Item, rubric: RubricVersion) -> dict[str, int]:
-    gold = dict(Gold.objects.filter(item=item).values_list("definition", "level"))
+    """Its gold now. While that is in dispute, the gold that it was last frozen with."""
+    gold = {one.definition_id: one for one in Gold.objects.filter(item=item)}
     levels = {}
     for criterion in rubric.criteria:
-        level = gold.get(criterion.definition_id)
+        now = gold.get(criterion.definition_id)
+        level = now.level if now else None
+        if now and now.state == Gold.State.DISPUTED:
+            level = _last_frozen(item, criterion.definition_id)
         if level is None:
             raise BadInput(f"{item.key!r} has no gold for {criterion.key} yet. Label it, or settle its dispute.")
         levels[criterion.key] = level
     return levels
+
+
+def _last_frozen(item: Item, definition: int) -> int | None:
+    for version in JudgeVersion.objects.filter(studied_items=item).order_by("-pk"):
+        keys = {one.definition_id: one.key for one in version.rubric_version.criteria}
+        for frozen in version.example_gold:
+            if frozen["item"] == item.pk and definition in keys:
+                return frozen["levels"][keys[definition]]
+    return None
 
 
 def load(version: JudgeVersion) -> list[Example]:
