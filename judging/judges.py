@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.db.models import Q, QuerySet
 
-from annotations import access, audit, rubrics
+from annotations import access, audit, doors, rubrics
 from annotations.errors import BadInput, NotFound, Refused
 from annotations.locking import writing
 from annotations.models import Actor, Dataset, Item, Role
@@ -85,7 +85,8 @@ def get_version(reference: str, dataset: Dataset | None = None) -> JudgeVersion:
     for owner in [dataset, None] if dataset else [None]:
         if version := named.filter(judge__dataset=owner).last():
             return version
-    raise NotFound(f"There is no judge {reference[:120]!r}. Add it with `calibrant judge add`.")
+    how = doors.wording(page="under Judges", api="by POST /api/v1/judges", command="with `calibrant judge add`")
+    raise NotFound(f"There is no judge {reference[:120]!r}. Add it {how}.")
 
 
 def draft(actor: Actor, spec: JudgeSpec) -> JudgeVersion:
