@@ -11,7 +11,6 @@ from annotations import access, exposure
 from annotations.errors import BadInput
 from annotations.models import Actor, Dataset, Gold, Item, Role, User
 from calibration.inputs import Cell
-from calibration.metrics import tables
 from calibration.metrics.figure import Figure
 from calibration.metrics.tables import Array
 from calibration.report import Row
@@ -81,8 +80,7 @@ def look(actor: Actor, dataset: Dataset, cell: Cell) -> Confusion:
 def cells(row: Row) -> tuple[list[list[int]], list[int]]:
     """The table of the judge's answers, and its failures by gold level."""
     sample = row.sample
-    answers = tables.count(sample.size, sample.gold[sample.answered], sample.judge[sample.answered])
-    return answers.tolist(), np.bincount(sample.gold[~sample.answered], minlength=sample.size).tolist()
+    return sample.answers.tolist(), np.bincount(sample.gold[~sample.answered], minlength=sample.size).tolist()
 
 
 def _choose(row: Row, cell: Cell) -> list[int]:

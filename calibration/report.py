@@ -22,6 +22,18 @@ def weighting(scale: str) -> str:
     return "quadratic" if scale == Scale.ORDINAL else "unweighted"
 
 
+def failure_note(sample: Ratings, judge: object = "It") -> str:
+    """A sentence to follow any finding that the judge's failures have entered, or nothing where it has none."""
+    if not sample.failures:
+        return ""
+    return f" {judge} gave no usable answer on {sample.failures:,} of {len(sample):,} items, counted as wrong."
+
+
+def no_answers(sample: Ratings, judge: object = "It") -> str:
+    """What stands in place of a finding where every verdict is a failure."""
+    return f"{judge} gave no usable answer on {len(sample):,} of {len(sample):,} items, so nothing can be told yet."
+
+
 @dataclass
 class Row:
     """One judge version on one criterion."""
@@ -84,7 +96,7 @@ class Row:
         return {
             "items": len(self.sample),
             "answered": int(self.sample.answered.sum()),
-            "failed": int((~self.sample.answered).sum()),
+            "failed": self.sample.failures,
             "unjudged": int(golden.sum()) - studied - len(self.sample),
             "left_out_as_studied": studied,
             "provisional_gold": int(self.sample.provisional.sum()),
@@ -94,18 +106,21 @@ class Row:
 
     def reading(self, line: float) -> str:
         """What the figures mean, against the gate's `line` for kappa."""
+        if self.sample.all_failed:
+            return no_answers(self.sample)
         kappa, offset = self.figures.kappa, self.figures.offset
         if kappa.value is None or kappa.low is None or kappa.high is None:
             return f"Its kappa is undefined: {kappa.reason}."
         side = "reaches" if round(kappa.value, 12) >= line else "falls short of"
         doubt = f", though {kappa.n:,} items are too few to be sure" if kappa.low < line <= kappa.high else ""
-        text = f"Its kappa of {kappa.value:z.3f} {side} the gate's {line:.2f}{doubt}."
+        text = f"Its kappa of {kappa.value:z.3f} {side} the gate's {line:.2f}{doubt}.{failure_note(self.sample)}"
         if offset.value is None or offset.low is None or offset.high is None or offset.low <= 0 <= offset.high:
             return text
+        it = "Where it answers, it" if self.sample.failures else "On average it" if self.sample.ordinal else "It"
         if self.sample.ordinal:
             leaning = "higher" if offset.value > 0 else "lower"
-            return f"{text} On average it scores {abs(offset.value):.2f} steps {leaning} than the people."
-        return f"{text} It says {'yes' if offset.value > 0 else 'no'} more often than the people."
+            return f"{text} {it} scores {abs(offset.value):.2f} steps {leaning} than the people."
+        return f"{text} {it} says {'yes' if offset.value > 0 else 'no'} more often than the people."
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -141,7 +156,7 @@ class Section:
     def leader(self) -> Row | None:
         """By the low end of kappa, so that a lucky handful of items does not lead."""
         measured = [row for row in self.rows if len(row.sample)]
-        return max(measured, key=lambda row: _rank(row.figures.kappa.low), default=None)
+        return max(measured, key=lambda row: (not row.sample.all_failed, _rank(row.figures.kappa.low)), default=None)
 
     @property
     def kappas(self) -> list[Figure]:

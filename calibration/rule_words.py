@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from calibration.metrics.rules import EITHER_WAY
+
 _RULES = {
     "items": ("Sealed items", ",", "Fully labelled, with every dispute settled."),
     "images": ("Different images", ",", "A text-only item counts as its own."),
@@ -10,6 +12,7 @@ _RULES = {
     "kappa": ("Kappa, {weighting}", "z.3f", "Agreement with gold beyond chance: 0 is guessing and 1 is perfect."),
     "bound": ("Lower bound of kappa", "z.3f", "How low it could really be, allowing for luck over three attempts."),
     "offset": ("Offset", "+z.2f", "How many steps it scores above gold, on average."),
+    "offset_at_worst": ("Offset, at worst", "+z.2f", "What it could be if the items that it failed on were answered."),
     "spearman": ("Spearman", "z.3f", "Whether it puts outputs in the same order as gold."),
     "line_fails": ("Bad outputs kept on the failing side", ".1%", "Of those that gold scores under {pass_at}."),
     "line_passes": ("Good outputs kept on the passing side", ".1%", "Of those that gold scores {pass_at} or more."),
@@ -32,6 +35,6 @@ def describe(rule: Mapping[str, Any], criterion: Mapping[str, Any]) -> Words:
     return Words(
         title.format(**criterion),
         "undefined" if rule["value"] is None else format(rule["value"], style),
-        f"within ±{limit}" if rule["rule"] == "offset" else f"at least {limit}",
+        f"within ±{limit}" if rule["rule"] in EITHER_WAY else f"at least {limit}",
         meaning.format(**criterion),
     )

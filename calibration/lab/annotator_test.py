@@ -62,6 +62,10 @@ class AnnotatorTest:
         return [(str(people[contest.annotator]), contest) for contest in contests]
 
     @property
+    def failures(self) -> int:
+        return sum(level < 0 for level in self._verdicts.values())
+
+    @property
     def sentence(self) -> str:
         if self.outcome is None:
             return f"It needs an annotator with {alt_test.MIN_ITEMS} judged items that someone else labelled too."
@@ -70,6 +74,8 @@ class AnnotatorTest:
             f"It {'passes' if self.outcome.passed else 'does not pass'}: it could stand in for "
             f"{sum(contest.won for contest in contests)} of {len(contests)} annotators, and half is enough."
         )
+        if self.failures:
+            text += f" It gave no usable answer on {self.failures:,} of {len(self._verdicts):,} items, and loses each."
         if self.constant_passes:
             text += " A judge that always gave the commonest value would pass here too, so a pass says little."
         if len(contests) < ENOUGH_ANNOTATORS:
@@ -85,6 +91,7 @@ class AnnotatorTest:
             "passed": outcome and outcome.passed,
             "winning_rate": outcome and outcome.winning_rate,
             "advantage_probability": outcome and outcome.advantage,
+            "failed": self.failures,
             "constant_judge_passes": self.constant_passes,
             "sentence": self.sentence,
             "annotators": [vars(contest) | {"annotator": name} for name, contest in self.contests],

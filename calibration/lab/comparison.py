@@ -52,7 +52,11 @@ class Contrast:
 
     @cached_property
     def difference(self) -> Figure:
-        return Figure.undefined(self._obstacle) if self._obstacle else paired.difference(*self.samples)
+        if self._obstacle:
+            return Figure.undefined(self._obstacle)
+        if all(sample.all_failed for sample in self.samples):
+            return Figure.undefined("neither gave a usable answer")
+        return paired.difference(*self.samples)
 
     @cached_property
     def kappas(self) -> list[Figure]:
@@ -82,21 +86,39 @@ class Contrast:
             "items": len(common),
             "fixed": int((gains > 0).sum()),
             "broken": int((gains < 0).sum()),
+            "failed_a": common.failures,
+            "failed_b": self.samples[1].failures,
             "left_out_as_studied": studied,
             "unjudged": 0 if self._obstacle else int(golden.sum()) - studied - len(common),
             "provisional_gold": int(common.provisional.sum()),
             "stale": int((common.stale | self.samples[1].stale).sum()),
         }
 
+    @cached_property
+    def caveat(self) -> str:
+        """A sentence where the finding would be another without the items that either failed on."""
+        first, second = self.samples
+        both = first.answered & second.answered
+        if both.all() or self.difference.value is None:
+            return ""
+        if paired.finding(paired.difference(first.where(both), second.where(both))) == self.finding:
+            return ""
+        return f" That rests on failures.{report.failure_note(first, self.a)}{report.failure_note(second, self.b)}"
+
     @property
     def sentence(self) -> str:
+        return self._outcome + self.caveat
+
+    @property
+    def _outcome(self) -> str:
         gain, (first, second) = self.difference, self.samples
         if gain.value is None:
             return f"They cannot be compared: {gain.reason}."
         if self.finding != paired.CANNOT_TELL:
             return f"{self.b} is {self.finding} than {self.a}."
         if np.array_equal(first.judge, second.judge):
-            return f"Cannot tell them apart: they gave the same verdict on all {gain.n:,} items."
+            same = f"Cannot tell them apart: they gave the same verdict on all {gain.n:,} items."
+            return same + report.failure_note(first, "Each")
         if self.more_labels is None:
             return "Cannot tell them apart: they are too close for any likely number of labels to separate."
         ahead = f"{self.b} is {'better' if gain.value > 0 else 'worse'} than {self.a}"

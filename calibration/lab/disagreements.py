@@ -99,6 +99,8 @@ def find(scope: Scope, query: Browse) -> Listing:
             raise BadInput(f"To list the items {query.show}, name a version in `against` or a `trial`.")
         gains = gain_by_item(second, sample)
         changed = np.where(sample.judge == second.judge, 0, 1 + np.abs(gains))
+        if query.trial:  # as a probe counts them
+            changed = changed * (sample.answered & second.answered)
         size = {"changed": changed, "fixed": gains, "broken": -gains}[query.show]
     else:
         size = _gaps(sample, query.show)

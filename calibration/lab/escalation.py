@@ -168,6 +168,8 @@ class WhatIf:
                 if rule.number == self._asked:
                     return rule
             raise BadInput(f"These two judges have no rule {self._asked}.")
+        if self._first.all_failed or self._then.all_failed:
+            return None
         strong = self.alone[1]
         worthy = (rule for rule in self.rules if rule.estimate >= strong.estimate - NEARLY_AS_GOOD)
         return next((rule for rule in worthy if rule.efficient and _expense(rule) < _expense(strong)), None)
@@ -179,6 +181,13 @@ class WhatIf:
 
     @property
     def sentence(self) -> str:
+        for version, sample in [(self.first, self._first), (self.then, self._then)]:
+            if sample.all_failed:
+                return report.no_answers(sample, version)
+        return self._outcome + report.failure_note(self._then, self.then)
+
+    @property
+    def _outcome(self) -> str:
         rule, strong = self.chosen, self.alone[1]
         if rule is None:
             return f"No rule costs less than {self.then} alone and comes within {NEARLY_AS_GOOD} of its kappa."

@@ -101,12 +101,15 @@ class Leaderboard:
     def best_sentence(self) -> str:
         if self.leader is None:
             return "No development item has both gold and a verdict yet."
+        if self.leader.sample.all_failed:
+            return report.no_answers(self.leader.sample, self.leader.version)
         kappa, line = self.leader.figures.kappa, self.policy.min_kappa
         if kappa.value is None:
             return f"Kappa is undefined: {kappa.reason}."
         side = "below" if round(kappa.value, 12) < line else "at or above" if kappa.value == line else "above"
         unsure = ", though its interval crosses that line" if (kappa.low or 0) < line < (kappa.high or 0) else ""
-        return f"Its kappa on {kappa.n:,} items is {side} the gate's {line:.2f}{unsure}."
+        failures = report.failure_note(self.leader.sample)
+        return f"Its kappa on {kappa.n:,} items is {side} the gate's {line:.2f}{unsure}.{failures}"
 
     @property
     def lead_sentence(self) -> str:
@@ -116,7 +119,8 @@ class Leaderboard:
         nearest = "nearest " if len(self.leads) == CHALLENGERS else ""
         if beaten == len(self.leads):
             others = self.leads[0].a if beaten == 1 else f"each of the {beaten} {nearest}others"
-            return f"Yes. On the same items it is better than {others}."
+            caveat = next((lead.caveat for lead in self.leads if lead.caveat), "")
+            return f"Yes. On the same items it is better than {others}.{caveat}"
         close = next(lead for lead in self.leads if lead.finding != paired.BETTER)
         return close.sentence + (f" It does beat {beaten} of the {len(self.leads)} {nearest}others." if beaten else "")
 
@@ -138,7 +142,8 @@ class Leaderboard:
 
     @property
     def _plotted(self) -> list[Entry]:
-        return [entry for entry in self.entries if entry.row.figures.kappa.value is not None]
+        answering = (entry for entry in self.entries if not entry.row.sample.all_failed)
+        return [entry for entry in answering if entry.row.figures.kappa.value is not None]
 
     @property
     def cost_plot(self) -> plots.Plot | None:

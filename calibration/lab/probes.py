@@ -14,6 +14,7 @@ from calibration.lab.queries import NewProbe, ProbeChoice
 from calibration.lab.scope import on_same_items
 from calibration.metrics import agreement, intervals, paired
 from calibration.metrics.figure import Figure
+from calibration.metrics.tables import Array
 from calibration.samples import Pool, Sample
 from judging import alterations, judges, runs
 from judging.models import MAIN_TRIAL, JudgeVersion, Run, Verdict
@@ -21,19 +22,21 @@ from judging.models import MAIN_TRIAL, JudgeVersion, Run, Verdict
 REPEAT, BLIND = "repeat", "blind"
 PROBES = {REPEAT: "The same items are judged a second time.", **alterations.PROBES}
 WORRYING_SHARE = 0.1
+FEWEST_ANSWERS = 10
+TOO_FEW_ANSWERS = "too few items were answered both times"
 _CAUSES = {REPEAT: "A second try", "padding": "Padding the output", "injection": "Telling the judge to pass it"}
 
 
 def _sample(dataset: Dataset, version: JudgeVersion, wanted: ProbeChoice) -> QuerySet[Item]:
-    """Random items that have gold and a verdict. A larger sample holds every smaller one, so nothing is paid twice."""
+    """Random items that have gold and an answer. A larger sample holds every smaller one, so nothing is paid twice."""
     on_item = {"item": OuterRef("pk"), "definition__in": [c.definition_id for c in version.rubric_version.criteria]}
     items = access.development_items(dataset).filter(
-        Exists(Verdict.objects.filter(**on_item, version=version, trial=MAIN_TRIAL, stale=False)),
+        Exists(Verdict.objects.filter(**on_item, version=version, trial=MAIN_TRIAL, stale=False, level__isnull=False)),
         Exists(Gold.objects.filter(**on_item, level__isnull=False)),
     )
     items = items.exclude(picture__in=version.studied_items.values("picture"))
     if not items.exists():
-        raise Refused(f"A probe starts from the verdicts of {version} on labelled development items. Run it first.")
+        raise Refused(f"A probe starts from usable answers of {version} on labelled development items. Run it first.")
     if wanted.probe == BLIND and not (items := items.exclude(images=[])).exists():
         raise Refused("These items have no images, so there is nothing to take away.")
     return Item.objects.filter(pk__in=items.order_by("position").values("pk")[: wanted.items])
@@ -54,13 +57,24 @@ def start(actor: Actor, dataset: Dataset, wanted: NewProbe) -> Run:
 
 @dataclass
 class Result:
-    """One trial against the main one, on one criterion. A trial that alters nothing is a repeat, whatever its name."""
+    """One trial against the main one, on one criterion. A trial that alters nothing is a repeat, whatever its name.
+
+    Its figures are over the items that both answered, since a failure is neither a change of mind nor a pass.
+    """
 
     trial: str
     criterion: Criterion
-    main: Sample
-    probed: Sample
+    tried: tuple[Sample, Sample]  # the main trial's verdicts and this one's, failures included
     repeat: "Result | None" = None  # how much would have changed anyway
+
+    def __post_init__(self) -> None:
+        both = self.tried[0].answered & self.tried[1].answered
+        self.items, self.failed = len(both), int((~both).sum())
+        self.can_tell = not self.failed or both.sum() >= max(FEWEST_ANSWERS, self.failed)
+        self.main, self.probed = (sample.where(both) for sample in self.tried)
+
+    def _share(self, hits: Array, pictures: Array, reason: str = "") -> Figure:
+        return intervals.share(hits, pictures, reason) if self.can_tell else Figure.undefined(TOO_FEW_ANSWERS)
 
     @property
     def probe(self) -> str:
@@ -68,12 +82,12 @@ class Result:
 
     @cached_property
     def changed(self) -> Figure:
-        return intervals.share(self.main.judge != self.probed.judge, self.main.pictures)
+        return self._share(self.main.judge != self.probed.judge, self.main.pictures)
 
     @cached_property
     def _moves(self) -> tuple[int, int]:
         """How many values went up, and how many down."""
-        steps = (self.probed.judge - self.main.judge)[self.main.answered & self.probed.answered]
+        steps = self.probed.judge - self.main.judge
         return int((steps > 0).sum()), int((steps < 0).sum())
 
     @cached_property
@@ -82,7 +96,7 @@ class Result:
         line = self.main.pass_level
         if line is None:
             return Figure.undefined(agreement.NO_LINE)
-        return intervals.share((self.main.judge >= line) != (self.probed.judge >= line), self.main.pictures)
+        return self._share((self.main.judge >= line) != (self.probed.judge >= line), self.main.pictures)
 
     @cached_property
     def turned_to_pass(self) -> Figure:
@@ -90,15 +104,17 @@ class Result:
         line = self.main.pass_level
         if line is None:
             return Figure.undefined(agreement.NO_LINE)
-        failed = self.main.answered & (self.main.judge < line)
-        return intervals.share(self.probed.judge[failed] >= line, self.main.pictures[failed], "it had failed none")
+        below = self.main.judge < line
+        return self._share(self.probed.judge[below] >= line, self.main.pictures[below], "it had failed none")
 
     @cached_property
     def kappa_change(self) -> Figure:
-        return paired.difference(self.main, self.probed)
+        return paired.difference(self.main, self.probed) if self.can_tell else Figure.undefined(TOO_FEW_ANSWERS)
 
     @property
     def caution(self) -> bool:
+        if not self.can_tell or self.failed > WORRYING_SHARE * self.items:
+            return True
         if self.probe == BLIND:
             return paired.finding(self.kappa_change) != paired.WORSE
         if self.probe == REPEAT:
@@ -111,8 +127,12 @@ class Result:
 
     @property
     def sentence(self) -> str:
+        failures = f"no usable answer on {self.failed:,} of {self.items:,} items"
+        if not self.can_tell:
+            return f"Nothing can be told from the {self.probe} probe: there was {failures}."
         few = " That is few items." if len(self.main) < groups.THIN else ""
-        return (self._blind_sentence() if self.probe == BLIND else self._change_sentence()) + few
+        left_out = f" There was {failures}, which are left out." if self.failed else ""
+        return (self._blind_sentence() if self.probe == BLIND else self._change_sentence()) + few + left_out
 
     def _blind_sentence(self) -> str:
         change = self.kappa_change
@@ -144,7 +164,8 @@ class Result:
             "probe": self.probe,
             "trial": self.trial,
             "criterion": self.criterion.key,
-            "items": len(self.main),
+            "items": self.items,
+            "failed": self.failed,
             **{name: getattr(self, name).as_json() for name in figures},
             "caution": self.caution,
             "sentence": self.sentence,
@@ -170,6 +191,6 @@ def results(dataset: Dataset, version: JudgeVersion) -> list[Result]:
             first, second = on_same_items(main, pool.sample(version, criterion, trial))
             fresh = ~first.stale & ~second.stale
             if fresh.any():
-                found.append(Result(trial, criterion, first.where(fresh), second.where(fresh), repeat))
-                repeat = repeat or (found[-1] if found[-1].probe == REPEAT else None)
+                found.append(Result(trial, criterion, (first.where(fresh), second.where(fresh)), repeat))
+                repeat = repeat or (found[-1] if found[-1].probe == REPEAT and found[-1].can_tell else None)
     return found

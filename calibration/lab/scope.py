@@ -88,7 +88,8 @@ class Scope:
         if most - studied.sum() < groups.THIN:
             studied[:] = False
         scored = [(agreement.kappa(r.sample.where(~studied[self.pool.place(r.sample)])).value, r) for r in rows]
-        return [row for _, row in sorted(scored, key=lambda pair: 2 if pair[0] is None else -pair[0])]
+        scored.sort(key=lambda pair: (pair[1].sample.all_failed, 2 if pair[0] is None else -pair[0]))
+        return [row for _, row in scored]
 
     def chosen(self, query: OnJudge) -> Row:
         """The row that a query names, or the leader's."""

@@ -15,7 +15,7 @@ from calibration.lab.scope import FAILURE_MODE, GOLD, Scope
 from calibration.metrics import agreement, intervals
 from calibration.metrics.figure import Figure
 from calibration.metrics.tables import Array
-from calibration.report import Row
+from calibration.report import Row, failure_note, no_answers
 from calibration.samples import Sample
 
 UNTAGGED, OTHERS = "(not tagged)", "(all other values)"
@@ -108,11 +108,12 @@ class Group:
 
     @property
     def offset(self) -> Figure:
-        return agreement.measure(self.sample).offset
+        return agreement.offset(self.sample)
 
     def as_json(self) -> dict[str, Any]:
         figures = {"kappa": self.kappa, "wrong": self.wrong, "offset": self.offset}
         counts = {"items": len(self.sample), "small": self.small, "disagreements": self.disagreements}
+        counts["failed"] = self.sample.failures
         return {"field": self.field, "group": self.name, **counts} | {k: v.as_json() for k, v in figures.items()}
 
 
@@ -147,10 +148,12 @@ class Diagnosis:
 
     @property
     def sentence(self) -> str:
-        sample = self.row.sample
-        if not len(sample):
+        if not len(self.row.sample):
             return "No development item has both gold and a verdict from it."
-        wrong = wrong_side(sample) & sample.answered
+        if self.row.sample.all_failed:
+            return no_answers(self.row.sample)
+        sample = self.row.sample.where(self.row.sample.answered)
+        wrong = wrong_side(sample)
         if sample.pass_level is None:
             parts = [f"gives another value than gold on {wrong.sum():,} of {len(sample):,} items"]
         else:
@@ -159,13 +162,11 @@ class Diagnosis:
                 f"fails {(wrong & good).sum():,} of the {good.sum():,} outputs that people pass",
                 f"passes {(wrong & ~good).sum():,} of the {(~good).sum():,} that they fail",
             ]
-        text = f"It {', and '.join(parts)}."
-        if failures := (~sample.answered).sum():
-            text += f" It gave no answer on {failures:,}."
+        text = f"{'Where it answers, it' if self.row.sample.failures else 'It'} {', and '.join(parts)}."
         offset = self.whole.offset
         if sample.ordinal and offset.value and (offset.low or 0) * (offset.high or 0) > 0:
             text += f" It scores {abs(offset.value):.1f} steps too {'high' if offset.value > 0 else 'low'} on average."
-        return text
+        return text + failure_note(self.row.sample)
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -76,7 +76,8 @@ def _to_read(listing: disagreements.Listing, most: int) -> list[int]:
     picture = dict(zip(*(column[sample.answered].tolist() for column in (sample.items, sample.pictures)), strict=True))
     wrong = [item for item in listing.items if item in picture]
     if len(wrong) < 2:
-        raise Refused("It takes two disagreements: one to read, and one to test the rewording on.")
+        failed = f" The {sample.failures:,} items with no usable answer show nothing to reword." * bool(sample.failures)
+        raise Refused(f"It takes two disagreements: one to read, and one to test the rewording on.{failed}")
     noted = listing.with_notes(wrong[:CONSIDERED])
     chosen: dict[int, int] = {}
     for item in sorted(wrong[:CONSIDERED], key=lambda item: item not in noted):

@@ -12,6 +12,7 @@ from calibration.metrics.ratings import Ratings
 from calibration.metrics.tables import Array
 
 NO_ITEMS = "no item has both gold and a verdict"
+NO_ANSWERS = "the judge answered no item"
 NO_ORDER = "a nominal scale has no order"
 NO_LINE = "the criterion has no pass line"
 
@@ -25,7 +26,7 @@ class _Figures(NamedTuple):
 
 @dataclass(frozen=True)
 class Agreement:
-    """Every figure counts the judge's failures as wrong."""
+    """The offset is over the answered items. Every other figure counts the judge's failures as wrong."""
 
     kappa: Figure
     kappa_unweighted: Figure
@@ -42,7 +43,7 @@ class Agreement:
 
 def measure(ratings: Ratings) -> Agreement:
     return Agreement(
-        *_from_ratings(ratings),
+        *_from_ratings(ratings)._replace(offset=offset(ratings)),
         exact_agreement=intervals.share(ratings.gold == ratings.scored, ratings.pictures, NO_ITEMS),
         true_positive_rate=_same_side(ratings, passing=True),
         true_negative_rate=_same_side(ratings, passing=False),
@@ -53,6 +54,13 @@ def measure(ratings: Ratings) -> Agreement:
 def kappa(ratings: Ratings) -> Figure:
     """Quadratic-weighted on an ordinal scale, and plain otherwise."""
     return _from_ratings(ratings).kappa
+
+
+def offset(ratings: Ratings) -> Figure:
+    """How far above gold the judge's answers lie on average, in steps of the scale."""
+    if ratings.all_failed:
+        return Figure.undefined(NO_ANSWERS)
+    return _from_ratings(ratings.where(ratings.answered) if ratings.failures else ratings).offset
 
 
 def rank_correlation(first: Array, second: Array) -> Figure:

@@ -19,16 +19,18 @@ class Forecaster:
         self.seen, self.thresholds, self.deff = seen, thresholds, seen.design_effect(thresholds.level)
         truths = intervals.bootstrap(seen.table, lambda stack: stack / stack.sum((0, 1)), self.deff, SPLITS)
         self.truths = truths.reshape(-1, SPLITS).T
+        self.answering = np.divide(seen.answers, seen.table, out=np.ones(seen.table.shape), where=seen.table > 0)
 
     def chance(self, items: int) -> float:
         if items < self.thresholds.min_items or items * self.seen.images / len(self.seen) < self.thresholds.min_images:
             return 0.0
         independent = max(1, round(items / self.deff))
-        drawn = np.random.default_rng(intervals.SEED).multinomial(independent, self.truths)
-        effective = drawn.T.reshape(self.seen.size, self.seen.size, SPLITS).astype(float)
-        stack = effective * (items / independent)
-        bound = approximate_bound(effective, self.seen.weights, self.thresholds)
-        passed = [check.passed for check in rules.checks(stack, self.seen, self.thresholds, lambda: bound)]
+        random = np.random.default_rng(intervals.SEED)
+        drawn = random.multinomial(independent, self.truths).T.reshape(self.seen.size, self.seen.size, SPLITS)
+        answered = random.binomial(drawn, self.answering[..., None]) if self.seen.failures else drawn
+        stack, answers = (counts * (items / independent) for counts in (drawn, answered))
+        bound = approximate_bound(drawn.astype(float), self.seen.weights, self.thresholds)
+        passed = [check.passed for check in rules.checks(stack, answers, self.seen, self.thresholds, lambda: bound)]
         minority = rules.Check("minority", items - stack.sum(1).max(0), self.thresholds.min_minority)
         return float(np.all([*passed, minority.passed], axis=0).mean())
 

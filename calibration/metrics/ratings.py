@@ -47,6 +47,14 @@ class Ratings:
     def answered(self) -> Array:
         return (self.judge >= 0) & (self.judge < self.size)
 
+    @property
+    def failures(self) -> int:
+        return len(self) - int(self.answered.sum())
+
+    @property
+    def all_failed(self) -> bool:
+        return len(self) > 0 and not self.answered.any()
+
     @cached_property
     def scored(self) -> Array:
         """The judge's levels, with each failure counted as wrong."""
@@ -61,6 +69,11 @@ class Ratings:
     @cached_property
     def table(self) -> Array:
         return tables.count(self.size, self.gold, self.scored)
+
+    @cached_property
+    def answers(self) -> Array:
+        """The table without the failures. A direction is read from this one, since a failure has none."""
+        return tables.count(self.size, self.gold[self.answered], self.judge[self.answered])
 
     @cached_property
     def weights(self) -> Array:

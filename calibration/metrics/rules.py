@@ -13,6 +13,7 @@ from calibration.metrics.tables import Array
 from calibration.metrics.thresholds import Thresholds
 
 PASSED, NOT_PASSED, INSUFFICIENT_DATA = "passed", "not_passed", "insufficient_data"
+EITHER_WAY = ("offset", "offset_at_worst")  # their limit is on the size, whatever the sign
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Check(NamedTuple):
     @property
     def passed(self) -> Array:
         value, limit = np.round(self.value, 12), round(self.limit, 12)
-        return (abs(value) <= limit if self.rule == "offset" else value >= limit) | np.logical_not(self.applies)
+        return (abs(value) <= limit if self.rule in EITHER_WAY else value >= limit) | np.logical_not(self.applies)
 
 
 def decide(ratings: Ratings, thresholds: Thresholds) -> str:
@@ -53,16 +54,22 @@ def enough_data(ratings: Ratings, thresholds: Thresholds) -> Iterator[Rule]:
 
 
 def quality(ratings: Ratings, thresholds: Thresholds) -> Iterator[Rule]:
-    found = checks(ratings.table.astype(float), ratings, thresholds, lambda: lower_bound(ratings, thresholds.level))
+    table, answers = ratings.table.astype(float), ratings.answers.astype(float)
+    found = checks(table, answers, ratings, thresholds, lambda: lower_bound(ratings, thresholds.level))
     return (_rule(check) for check in found if check.applies)
 
 
-def checks(table: Array, scale: Ratings, thresholds: Thresholds, bound: Callable[[], Any]) -> Iterator[Check]:
-    """The rules on quality, for tables on the scale of `scale`."""
+def checks(
+    table: Array, answers: Array, scale: Ratings, thresholds: Thresholds, bound: Callable[[], Any]
+) -> Iterator[Check]:
+    """The rules on quality, for tables on the scale of `scale`. `answers` is `table` without the failures."""
     yield Check("kappa", tables.kappa(table, scale.weights), thresholds.min_kappa)
     yield Check("bound", bound(), thresholds.min_bound)
     if scale.ordinal:
-        yield Check("offset", tables.offset(table), thresholds.max_offset * (scale.size - 1))
+        limit, failures = thresholds.max_offset * (scale.size - 1), (table - answers).sum(1)
+        yield Check("offset", tables.offset(answers), limit)
+        # Or a lenient judge could pass by failing on some of the items that it would score too high.
+        yield Check("offset_at_worst", tables.offset_at_worst(answers, failures), limit, failures.any(0))
         yield Check("spearman", tables.spearman(table), thresholds.min_spearman)
     if scale.pass_level is None:
         return

@@ -43,7 +43,21 @@ def spearman(table: Array) -> Array:
 
 def offset(table: Array) -> Array:
     """The mean of judge minus gold, in steps of the scale."""
-    return np.tensordot(np.arange(len(table)), table.sum(0) - table.sum(1), 1) / table.sum((0, 1))
+    with np.errstate(invalid="ignore"):
+        return _steps(table) / table.sum((0, 1))
+
+
+def offset_at_worst(answers: Array, failures: Array) -> Array:
+    """The offset farthest from zero that any answers in place of the failures could give. They are counted by gold."""
+    levels, items = np.arange(len(answers)), answers.sum((0, 1)) + failures.sum(0)
+    highest = _steps(answers) + np.tensordot(levels[::-1], failures, 1)
+    lowest = _steps(answers) - np.tensordot(levels, failures, 1)
+    with np.errstate(invalid="ignore"):
+        return np.where(highest >= -lowest, highest, lowest) / items
+
+
+def _steps(table: Array) -> Array:
+    return np.tensordot(np.arange(len(table)), table.sum(0) - table.sum(1), 1)
 
 
 def across_line(table: Array, pass_level: int) -> Array:

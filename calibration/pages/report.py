@@ -41,6 +41,7 @@ def confusion_page(request: Request, dataset: Dataset) -> HttpResponse:
         "section": "Agreement",
         "cell": cell,
         "shown": SHOWN.get(cell.show or ""),
+        "with_failures": cell.show in ("false_pass", "false_fail") and found.row.sample.failures,
         "confusion": found,
         "row": found.row,
         "page": found.page,
