@@ -1,10 +1,14 @@
+from datetime import datetime
 from typing import Any
 
 from django.urls import path, reverse
+from pydantic import BaseModel, Field
 
-from annotations import access, adjudication, browsing, splits
+from annotations import access, adjudication, browsing, item_states, splits
+from annotations.api.label_review import HardMark, hard_marks
 from annotations.models import Dataset, Item, Role
 from annotations.rest import Api, operation
+from annotations.shown_state import Shown
 from annotations.specs import Spec
 from judging import answers
 
@@ -14,6 +18,87 @@ TEXTS = ("context", "reference", "source_text", "source_text_origin", "environme
 class Referral(Spec):
     criterion: str
     reason: str = ""
+    shown: Shown = None
+
+
+class ItemContent(BaseModel):
+    id: str
+    number: int
+    images: list[str]
+    instruction: str
+    output: str
+    metadata: dict[str, Any]
+    pilot: bool
+
+
+class ListedItem(ItemContent):
+    state: browsing.State
+
+
+class ItemPage(BaseModel):
+    items: list[ListedItem]
+    previous: int | None
+    next: int | None
+
+
+class WholeItem(ItemContent):
+    context: str
+    reference: str
+    source_text: str
+    source_text_origin: str
+    environment_state: str
+    dataset: str
+    split: str
+
+
+class ItemGold(BaseModel):
+    value: int | str | None
+    state: str
+
+
+class DatedValue(BaseModel):
+    value: int | str | None
+    created_at: datetime
+
+
+class ItemLabel(DatedValue):
+    annotator: str
+    note: str
+    status: str
+    blind: bool
+
+
+class ItemRuling(DatedValue):
+    person: str | None
+    kind: str
+    reason: str
+    third_person: bool
+
+
+class ItemVerdict(DatedValue):
+    id: int
+    judge: str
+    error: str | None
+    trial: str
+    explanation: str
+    stale: bool
+
+
+class CriterionAnswers(BaseModel):
+    criterion: str
+    definition: int
+    pinned: bool
+    gold: ItemGold | None
+    labels: list[ItemLabel]
+    adjudications: list[ItemRuling]
+    verdicts: list[ItemVerdict]
+    state: str = Field(description="Send it as `shown` when you send the gold back.")
+
+
+class ItemRecord(BaseModel):
+    criteria: list[CriterionAnswers]
+    hard_marks: list[HardMark]
+    corrected_output: str | None
 
 
 def _item(item: Item) -> dict[str, Any]:
@@ -25,55 +110,61 @@ def _item(item: Item) -> dict[str, Any]:
     }
 
 
-def _answers(found: answers.Answers) -> dict[str, Any]:
+def _answers(item: Item, found: answers.Answers) -> CriterionAnswers:
     value, gold = found.definition.value, found.gold
 
-    def rows(these: list[Any], *names: str) -> list[dict[str, Any]]:
-        return [{"value": value(x.level)} | {name: getattr(x, name) for name in (*names, "created_at")} for x in these]
+    def said(row: Any, *names: str) -> dict[str, Any]:
+        return {"value": value(row.level)} | {name: getattr(row, name) for name in (*names, "created_at")}
 
-    labels = zip(found.labels, rows(found.labels, "note", "status", "blind"), strict=True)
-    rulings = zip(found.rulings, rows(found.rulings, "kind", "reason", "third_person"), strict=True)
-    verdicts = zip(found.verdicts, rows(found.verdicts, "id", "trial", "explanation", "stale"), strict=True)
-    return {
-        "criterion": found.definition.key,
-        "definition": found.definition.number,
-        "pinned": found.pinned,
-        "gold": {"value": value(gold.level), "state": gold.state} if gold else None,
-        "labels": [{"annotator": str(label.person)} | row for label, row in labels],
-        "adjudications": [{"person": ruling.person and str(ruling.person)} | row for ruling, row in rulings],
-        "verdicts": [{"judge": str(one.version), "error": one.failure or None} | row for one, row in verdicts],
-    }
+    return CriterionAnswers(
+        criterion=found.definition.key,
+        definition=found.definition.number,
+        pinned=found.pinned,
+        gold=ItemGold(value=value(gold.level), state=gold.state) if gold else None,
+        labels=[ItemLabel(annotator=str(one.person), **said(one, "note", "status", "blind")) for one in found.labels],
+        adjudications=[
+            ItemRuling(person=str(one.person) if one.person else None, **said(one, "kind", "reason", "third_person"))
+            for one in found.rulings
+        ],
+        verdicts=[
+            ItemVerdict(
+                judge=str(one.version), error=one.failure or None, **said(one, "id", "trial", "explanation", "stale")
+            )
+            for one in found.verdicts
+        ],
+        state=item_states.gold_state(item, found.definition).token,
+    )
 
 
 class Items(Api):
-    @operation(Role.ENGINEER, query=browsing.ItemFilter)
-    def get(self, dataset: Dataset, query: browsing.ItemFilter) -> dict[str, Any]:
+    @operation(Role.ENGINEER, query=browsing.ItemFilter, gives=ItemPage)
+    def get(self, dataset: Dataset, query: browsing.ItemFilter) -> ItemPage:
         """A page of items outside the sealed split. Other routes take an item's `number`."""
         listing = browsing.browse(self.user, dataset, query)
-        items = [_item(item) | {"state": state} for item, state in listing.rows]
-        return {"items": items, "previous": listing.previous, "next": listing.next}
+        items = [ListedItem(**_item(item), state=state) for item, state in listing.rows]
+        return ItemPage(items=items, previous=listing.previous, next=listing.next)
 
 
 class OneItem(Api):
-    @operation(Role.ENGINEER)
-    def get(self, pk: int) -> dict[str, Any]:
+    @operation(Role.ENGINEER, gives=WholeItem)
+    def get(self, pk: int) -> WholeItem:
         """An item outside the sealed split, without any answer."""
         item = access.get_item(self.user, pk)
         splits.record_study(self.user, item.dataset, [pk])
-        place = {"dataset": item.dataset.name, "split": item.split.kind}
-        return _item(item) | {name: getattr(item, name) for name in TEXTS} | place
+        texts = {name: getattr(item, name) for name in TEXTS}
+        return WholeItem(**_item(item), **texts, dataset=item.dataset.name, split=item.split.kind)
 
 
 class ItemAnswers(Api):
-    @operation(Role.ENGINEER)
-    def get(self, pk: int) -> dict[str, Any]:
+    @operation(Role.ENGINEER, gives=ItemRecord)
+    def get(self, pk: int) -> ItemRecord:
         """An item's labels with their history, its gold and its verdicts. You are then no longer offered it."""
-        record = answers.reveal(self.user, pk)
-        return {
-            "criteria": [_answers(one) for one in record.criteria],
-            "hard_marks": [{"annotator": str(mark.person), "reason": mark.hard_reason} for mark in record.hard_marks],
-            "corrected_output": record.corrected_output,
-        }
+        item, record = access.get_item(self.user, pk), answers.reveal(self.user, pk)
+        return ItemRecord(
+            criteria=[_answers(item, one) for one in record.criteria],
+            hard_marks=hard_marks(record.hard_marks),
+            corrected_output=record.corrected_output,
+        )
 
 
 class SendBack(Api):
@@ -81,9 +172,8 @@ class SendBack(Api):
     def post(self, pk: int, body: Referral) -> None:
         """Send doubtful gold back for adjudication."""
         item = access.get_item(self.user, pk)
-        adjudication.refer(
-            self.user, item, item.dataset.rubric_version.criterion(body.criterion).definition, body.reason
-        )
+        definition = item.dataset.rubric_version.criterion(body.criterion).definition
+        adjudication.refer(self.user, item, definition, body.reason, body.shown)
 
 
 urlpatterns = [
