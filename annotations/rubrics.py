@@ -52,6 +52,13 @@ def versions() -> list[RubricVersion]:
     return list(RubricVersion.objects.select_related("rubric", "author").order_by("rubric__key", "-number"))
 
 
+def choices() -> list[str]:
+    """Each reference that `get_or_store` can give, by key and newest first."""
+    stored = RubricVersion.objects.values_list("rubric__key", "number")
+    found = {*stored, *((key, 1) for key in STARTERS)}
+    return [f"{key}@{number}" for key, number in sorted(found, key=lambda one: (one[0], -one[1]))]
+
+
 def by_id(pk: int) -> RubricVersion:
     version = RubricVersion.objects.select_related("rubric", "author").filter(pk=pk).first()
     if version is None:
