@@ -1,16 +1,28 @@
 """Accounts."""
 
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from annotations import access, audit, queue, upkeep
 from annotations.errors import BadInput, NotFound, Refused
 from annotations.locking import writing
 from annotations.models import Actor, Dataset, Invitation, Role, User
+from annotations.shown_state import State
 
 MAX_NAME_LENGTH = 150
+_CHANGES = (
+    "person.added",
+    "person.deactivated",
+    "person.reactivated",
+    "role.changed",
+    "adjudicator.added",
+    "adjudicator.removed",
+)
 
 
 def get_account(name: str) -> User:
@@ -72,16 +84,35 @@ def add_user(actor: Actor, *, name: str, role: str, password: str | None = None)
     return user
 
 
+def state(user: User) -> State:
+    def news() -> str:
+        if user.imported:
+            return f"{user} is {f'linked to {user.linked_to}' if user.linked_to else 'a name from a labels file'}."
+        return (
+            f"{user} is an {'active' if user.is_active else 'inactive'} {user.role}, "
+            f"and may{'' if user.is_adjudicator else ' not'} adjudicate."
+        ) + audit.last_change(*_CHANGES, data__person=user.username)
+
+    return State([user.pk, user.role, user.is_active, user.may_adjudicate, user.imported, user.linked_to_id], news)
+
+
 def change(
-    actor: Actor, user: User, *, role: str | None = None, active: bool | None = None, may_adjudicate: bool | None = None
+    actor: Actor,
+    user: User,
+    *,
+    role: str | None = None,
+    active: bool | None = None,
+    may_adjudicate: bool | None = None,
+    shown: str | None = None,
 ) -> None:
     """Change what is given. An inactive account cannot sign in or use its tokens, and its labels still count."""
     access.require(actor, Role.LEAD)
     with writing("people"):
         user.refresh_from_db()
+        state(user).confirm(shown)
         if user.imported:
             raise Refused(f"{user} is a name from a labels file. Link it to an account, or invite its owner.")
-        was_lead = user.is_lead
+        was_lead, was_admitted = user.is_lead, user.has_role(Role.ANNOTATOR)
         if role is not None and role != user.role:
             audit.record(actor, "role.changed", person=user.username, role=role, was=user.role)
             user.role = role
@@ -94,10 +125,21 @@ def change(
         user.save(update_fields=["role", "is_active", "may_adjudicate"])
         if was_lead and not has_lead():
             raise Refused(f"{user} is the only lead. Make someone else a lead first.")
+        if was_admitted != user.has_role(Role.ANNOTATOR):
+            _shut_out(user)
     if not user.has_role(Role.ANNOTATOR):
         for dataset in Dataset.objects.filter(assignments__person=user, assignments__state="held").distinct():
             with upkeep.changing(dataset):
                 queue.lapse(dataset, queue.held(dataset).filter(person=user))
+
+
+def _shut_out(user: User) -> None:
+    """End the person's browser sign-ins and one-time links, which would work again once they were let back in."""
+    sessions = Session.objects.filter(expire_date__gt=timezone.now())
+    theirs = [one.pk for one in sessions.iterator() if one.get_decoded().get(SESSION_KEY) == str(user.pk)]
+    for chunk in upkeep.chunks(theirs):
+        Session.objects.filter(pk__in=chunk).delete()
+    Invitation.objects.filter(Q(user=user) | Q(created_by=user), used_at=None).delete()
 
 
 def has_lead() -> bool:

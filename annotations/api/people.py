@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from annotations import access, invitations, linking, people, signing_in, tokens
 from annotations.models import Role, User
 from annotations.rest import Api, operation
+from annotations.shown_state import Shown
 from annotations.specs import Spec
 from annotations.web import caller, full_url
 
@@ -28,6 +29,7 @@ class Person(BaseModel):
     may_adjudicate: bool
     imported: bool
     linked_to: str | None
+    state: str = Field(description="Send it as `shown` with a change or a link.")
 
 
 class PersonWithTokens(Person):
@@ -48,6 +50,7 @@ class PersonChange(Spec):
     role: RoleName | None = None
     active: bool | None = None
     may_adjudicate: bool | None = None
+    shown: Shown = None
 
 
 class PasswordChange(Spec):
@@ -67,6 +70,7 @@ class IssuedToken(BaseModel):
 
 class NameLink(Spec):
     account: str
+    shown: Shown = None
 
 
 class NewInvitation(Spec):
@@ -98,6 +102,7 @@ def _person(user: User) -> Person:
         may_adjudicate=user.is_adjudicator,
         imported=user.imported,
         linked_to=user.linked_to.username if user.linked_to else None,
+        state=people.state(user).token,
     )
 
 
@@ -183,7 +188,7 @@ class LinkName(Api):
     def post(self, pk: int, body: NameLink) -> Person:
         """Give an imported name's labels to an account. This cannot be undone."""
         name = people.by_id(self.user, pk)
-        linking.link(self.user, name, people.named(body.account))
+        linking.link(self.user, name, people.named(body.account), body.shown)
         return _person(name)
 
 

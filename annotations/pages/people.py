@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 from annotations import invitations, linking, people, tokens
 from annotations.locking import writing
 from annotations.models import Role
-from annotations.web import Request, errors_as_messages, errors_on, full_url, page
+from annotations.web import Request, errors_as_messages, errors_on, full_url, page, shown
 
 ROLES = {
     Role.ANNOTATOR: "labels items",
@@ -67,7 +67,7 @@ def person_page(request: Request, pk: int) -> HttpResponse:
     form = PersonForm(request.POST if action == "save" else None, initial=initial)
     if form.is_valid():
         with errors_on(form):
-            people.change(request.user, people.by_id(request.user, pk), **form.cleaned_data)
+            people.change(request.user, people.by_id(request.user, pk), **form.cleaned_data, shown=shown(request))
             messages.success(request, f"Saved {person}.")
             return redirect("home" if person == request.user else "people")
     with errors_as_messages(request):
@@ -82,7 +82,7 @@ def person_page(request: Request, pk: int) -> HttpResponse:
             secret = {"what": f"The new token of {person}.", "text": text}
         elif action == "link":
             account = people.named(request.POST.get("account", ""))
-            doubled = linking.link(request.user, person, account)
+            doubled = linking.link(request.user, person, account, shown(request))
             second = f" {doubled:,} second labels of the same items no longer count." if doubled else ""
             messages.success(request, f"The labels of {person} now belong to {account}.{second}")
             return redirect("people")
@@ -90,6 +90,7 @@ def person_page(request: Request, pk: int) -> HttpResponse:
         "section": "People",
         "person": person,
         "form": form,
+        "state": people.state(person),
         "secret": secret,
         "tokens": tokens.working(person),
         "may_issue": tokens.may_issue(request.user, person),

@@ -33,6 +33,7 @@ def test_a_nul_character_is_refused_before_it_reaches_the_database(team, signed_
     assert signed_in(team.lee).post("/account", {"action": "token", "name": "a\x00"}).status_code == 400
 
 
+@pytest.mark.process
 def test_the_deployment_check_is_clean_behind_https_and_not_without(tmp_path, monkeypatch):
     monkeypatch.delenv("DJANGO_ALLOW_ASYNC_UNSAFE")  # set for the browser tests
     check = ("check", "--deploy", "--fail-level", "WARNING")
@@ -42,6 +43,7 @@ def test_the_deployment_check_is_clean_behind_https_and_not_without(tmp_path, mo
 
 
 @pytest.mark.parametrize("url", ["calibrant.invalid", "https://calibrant.invalid/labels"])
+@pytest.mark.process
 def test_an_address_that_cannot_work_stops_the_start(tmp_path, url):
     done = servers.Site(tmp_path, CALIBRANT_URL=url).run("check")
     assert done.returncode == 1 and done.stderr.startswith(f"CALIBRANT_URL is {url!r}.")

@@ -179,3 +179,14 @@ def test_the_audit_trail_filters_pages_and_keeps_text_as_text(team, signed_in, a
     rest = lee.get(f"audit?action=person&limit=4&before={first['next']}").json()
     assert [e["data"]["person"] for e in first["events"] + rest["events"]][1:] == ["sam", "lee", "eve", "ben", "ana"]
     assert rest["next"] is None
+
+
+def test_sign_ins_and_links_do_not_come_back_with_a_reactivated_person(team, signed_in, client):
+    people.change(None, team.eve, role="lead")
+    eve, lee = signed_in(team.eve), signed_in(team.lee)
+    links = [invitations.password_link(team.lee, team.eve), invitations.invite(team.eve, "lead")]
+    for active in (False, True):
+        people.change(team.lee, team.eve, active=active)
+    assert (eve.get("/").status_code, lee.get("/").status_code) == (302, 200)
+    assert [client.get(f"/join/{secret}").status_code for secret in links] == [404, 404]
+    assert eve.post("/sign-in", {"username": "eve", "password": PASSWORD}, follow=True).wsgi_request.path == "/"
