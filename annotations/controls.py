@@ -4,11 +4,13 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from django.utils import timezone
+from django.utils.text import Truncator
 from pydantic import Field
 
 from annotations import access, audit, datasets, diffs, people, queue, rubrics, splits, upkeep
 from annotations.errors import BadInput, Refused
 from annotations.models import Actor, Assignment, Dataset, Exposure, Label, Role, RubricVersion, User
+from annotations.shown_state import State
 from annotations.specs import Spec
 
 
@@ -35,32 +37,81 @@ def settings_of(dataset: Dataset) -> Settings:
     )
 
 
-def change(actor: Actor, dataset: Dataset, wanted: Settings) -> None:
-    """All of it or none. An engineer may change the description and the rubric, and a lead everything."""
+# The audit trail's actions for each setting.
+_ACTIONS = {
+    "description": ["description.changed"],
+    "rubric": ["rubric.pinned"],
+    "overlap": ["overlap.changed"],
+    "sealed_share": ["sealed_share.changed"],
+    "show_reference": ["reference.shown", "reference.hidden"],
+    "restricted": ["dataset.restricted", "dataset.opened"],
+    "members": ["dataset.restricted", "dataset.opened"],
+    "archived": ["dataset.archived", "dataset.unarchived"],
+}
+ALL = tuple(_ACTIONS)
+MEMBERSHIP = ("restricted", "members")
+
+
+def state(dataset: Dataset, names: Collection[str] = ALL) -> State:
+    """Of the settings that one form shows, so that a change through another form does not hold it up."""
+    now = settings_of(dataset).model_dump(include=set(names))
+
+    def news() -> str:
+        values = "; ".join(f"{name.replace('_', ' ')}: {_in_words(value)}" for name, value in now.items())
+        actions = [action for name in names for action in _ACTIONS[name]]
+        return f"It now has {values}.{audit.last_change(*actions, dataset=dataset)}"
+
+    return State([dataset.pk, now], news)
+
+
+def pin_state(dataset: Dataset) -> State:
+    return state(dataset, ["rubric"])
+
+
+def _in_words(value: object) -> str:
+    match value:
+        case bool():
+            return "yes" if value else "no"
+        case list():
+            value = ", ".join(value)
+    return Truncator(str(value)).chars(200) or "none"
+
+
+def change(
+    actor: Actor, dataset: Dataset, wanted: Settings, shown: str | None = None, *, of: Collection[str] = ALL
+) -> splits.Reassignment | None:
+    """All of it or none. An engineer may change the description and the rubric, and a lead everything.
+
+    `shown` is the state `of` those settings. Gives the items that moved, if the sealed share changed.
+    """
     access.check(actor, dataset, Role.ENGINEER)
     with upkeep.changing(dataset):
         dataset.refresh_from_db()
+        state(dataset, of).confirm(shown)
         now = settings_of(dataset).model_dump()
         new = {name: value for name, value in wanted if value is not None and value != now[name]}
         if new.get("archived") is False:
             set_archived(actor, dataset, False)
         if "rubric" in new:
-            pin(actor, dataset, rubrics.get_version(new["rubric"]))
+            pin(actor, dataset, rubrics.get_or_store(new["rubric"]))
         for name, setter in _SETTERS.items():
             if name in new:
                 setter(actor, dataset, new[name])
+        moves = _change_share(actor, dataset, new["sealed_share"]) if "sealed_share" in new else None
         if "restricted" in new or "members" in new:
             access.require(actor, Role.LEAD)
             members = {people.named(name) for name in (now | new)["members"]}
             set_members(actor, dataset, restricted=(now | new)["restricted"], members=members)
         if new.get("archived"):
             set_archived(actor, dataset, True)
+    return moves
 
 
-def pin(actor: Actor, dataset: Dataset, rubric_version: RubricVersion) -> list[diffs.Change]:
+def pin(actor: Actor, dataset: Dataset, rubric_version: RubricVersion, shown: str | None = None) -> list[diffs.Change]:
     """Have people label under this version. Only criteria that it redefines or adds are queued again."""
     access.check_change(actor, dataset, Role.ENGINEER)
     with upkeep.changing(dataset):
+        pin_state(dataset).confirm(shown)
         old = dataset.rubric_version
         changes = diffs.rubric_diff(old, rubric_version)
         if _store(dataset, rubric_version=rubric_version):
@@ -84,18 +135,22 @@ def set_overlap(actor: Actor, dataset: Dataset, overlap: int) -> None:
 
 def set_sealed_share(actor: Actor, dataset: Dataset, share: float) -> int:
     """Gives how many items moved: none after the dataset's first label, verdict or export."""
+    return _change_share(actor, dataset, share).moved
+
+
+def _change_share(actor: Actor, dataset: Dataset, share: float) -> splits.Reassignment:
     access.check_change(actor, dataset, Role.LEAD)
     with upkeep.changing(dataset):
         dataset.refresh_from_db(fields=["sealed_share", "settled_at"])
         old = dataset.sealed_share
         if datasets.check_share(share) == old:
-            return 0
+            return splits.Reassignment()
         if dataset.imports.filter(published_at=None).exists():
             raise Refused("An import is under way. Change the sealed share when it has finished.")
         _store(dataset, sealed_share=share)
-        moved = 0 if dataset.settled_at else splits.reassign(dataset)
-        audit.record(actor, "sealed_share.changed", dataset, share=share, was=old, items_moved=moved)
-    return moved
+        moves = splits.Reassignment() if dataset.settled_at else splits.reassign(dataset)
+        audit.record(actor, "sealed_share.changed", dataset, share=share, was=old, items_moved=moves.moved)
+    return moves
 
 
 def set_description(actor: Actor, dataset: Dataset, description: str) -> None:
@@ -152,7 +207,6 @@ def set_archived(actor: Actor, dataset: Dataset, archived: bool) -> None:
 _SETTERS: dict[str, Callable[[Actor, Dataset, Any], object]] = {
     "description": set_description,
     "overlap": set_overlap,
-    "sealed_share": set_sealed_share,
     "show_reference": set_show_reference,
 }
 

@@ -1,12 +1,11 @@
 """Creating datasets."""
 
-from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from annotations import access, audit, rubrics
 from annotations.errors import BadInput
 from annotations.locking import writing
-from annotations.models import Actor, Dataset, Opening, Role, RubricVersion, Split
+from annotations.models import Actor, Dataset, Role, RubricVersion, Split
 from annotations.models.datasets import MAX_OVERLAP
 from annotations.names import check_name
 
@@ -42,25 +41,24 @@ def create(
     simulated: bool = False,
 ) -> Dataset:
     access.require(actor, Role.ENGINEER)
+    dataset = Dataset(
+        name=check_name(name, "dataset"),
+        description=check_description(description),
+        overlap=check_overlap(overlap),
+        sealed_share=check_share(sealed_share),
+        rubric_version=rubric_version or rubrics.get_or_store(rubrics.STARTERS[0]),
+        simulated=simulated,
+        created_by=actor,
+    )
     with writing("datasets"):
-        if Dataset.objects.filter(name=check_name(name, "dataset")).exists():
+        if access.datasets_for(actor).filter(name=name).exists():
             raise BadInput(f"The name {name!r} is taken.")
-        dataset = Dataset.objects.create(
-            name=name,
-            description=check_description(description),
-            rubric_version=rubric_version or rubrics.get_version(rubrics.STARTERS[0]),
-            overlap=check_overlap(overlap),
-            sealed_share=check_share(sealed_share),
-            simulated=simulated,
-            created_by=actor,
-        )
+        if Dataset.objects.filter(name=name).exists():
+            raise BadInput("That name cannot be used. Choose another.")
+        dataset.save()
         Split.objects.bulk_create(Split(dataset=dataset, kind=kind) for kind in Split.Kind)
         audit.record(actor, "dataset.created", dataset, rubric=str(dataset.rubric_version))
     return dataset
-
-
-def wanting_labels() -> QuerySet[Dataset]:
-    return Dataset.objects.filter(Exists(Opening.objects.filter(dataset=OuterRef("pk"))), archived_at=None)
 
 
 def settle(dataset: Dataset) -> None:

@@ -9,6 +9,8 @@ from django.db.models import Count, Exists, OuterRef, QuerySet
 from annotations import item_states
 from annotations.models import Criterion, Dataset, Definition, Gold, Import, Item, Split
 
+_PLACES = {"development": "in development", "sealed": "sealed", "audit": "in the audit"}
+
 
 @dataclass
 class Tally:
@@ -45,6 +47,21 @@ class Progress:
     @property
     def total(self) -> Tally:
         return sum(self.splits.values(), Tally())
+
+    def _parts(self, count: str) -> str:
+        """Where the counted items are, if any lie outside the development split that lists open on."""
+        found = {kind: number for kind, tally in self.splits.items() if (number := getattr(tally, count))}
+        if found.keys() <= {Split.Kind.DEVELOPMENT}:
+            return ""
+        return ", ".join(f"{number:,} {_PLACES[kind]}" for kind, number in found.items())
+
+    @property
+    def labelled_parts(self) -> str:
+        return self._parts("labelled")
+
+    @property
+    def disputed_parts(self) -> str:
+        return self._parts("disputed")
 
     @property
     def criteria(self) -> dict[str, Tally]:

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from annotations import asides, queue, upkeep
@@ -11,6 +12,30 @@ from annotations.errors import Changed
 from annotations.models import Actor, Dataset, Item, Label, Split
 
 PILOT_SIZE = 30
+
+
+class Reassignment(NamedTuple):
+    """Counts of items."""
+
+    sealed: int = 0
+    opened: int = 0
+    kept: int = 0  # in development against their hash
+
+    @property
+    def moved(self) -> int:
+        return self.sealed + self.opened
+
+    def __str__(self) -> str:
+        parts = [
+            f"{count:,} item{'' if count == 1 else 's'} {what}"
+            for count, what in (
+                (self.sealed, "moved to the sealed split."),
+                (self.opened, "moved to development."),
+                (self.kept, "stayed in development, having been studied or hand-picked."),
+            )
+            if count
+        ]
+        return " ".join(parts if self.moved else ["No item moved.", *parts])
 
 
 def is_sealed_by_hash(picture: str, share: float) -> bool:
@@ -50,28 +75,22 @@ def record_study(actor: Actor, dataset: Dataset, items: Collection[int]) -> None
                 unseen.update(studied_at=timezone.now())
 
 
-def unsealable(dataset: Dataset) -> QuerySet[Item]:
-    """The development items whose picture is in one that was hand-picked or studied."""
-    development = Item.objects.filter(split=dataset.split(Split.Kind.DEVELOPMENT))
-    known = development.filter(Q(hand_picked=True) | Q(studied_at__isnull=False))
-    return development.filter(picture__in=known.values("picture"))
-
-
-def reassign(dataset: Dataset) -> int:
-    """Put each picture where its hash and the sealed share say, unless it is unsealable. Gives the items moved."""
+def reassign(dataset: Dataset) -> Reassignment:
+    """Put each picture where its hash and the sealed share say, but seal none that was hand-picked or studied."""
     development, sealed = dataset.split(Split.Kind.DEVELOPMENT), dataset.split(Split.Kind.SEALED)
-    moved = 0
-    for source, target in ((development, sealed), (sealed, development)):
-        rows = Item.objects.filter(split=source).exclude(pk__in=unsealable(dataset)).values_list("pk", "picture")
-        leaving = [
-            pk
-            for pk, picture in rows.iterator()
-            if is_sealed_by_hash(picture, dataset.sealed_share) == (target == sealed)
-        ]
-        move(dataset, leaving, target)
-        moved += len(leaving)
+
+    def misplaced(split: Split) -> dict[int, str]:
+        rows = Item.objects.filter(split=split).values_list("pk", "picture").iterator()
+        return {pk: one for pk, one in rows if is_sealed_by_hash(one, dataset.sealed_share) != (split == sealed)}
+
+    known = Item.objects.filter(Q(hand_picked=True) | Q(studied_at__isnull=False), split=development)
+    staying = set(known.values_list("picture", flat=True))
+    due, opening = misplaced(development), misplaced(sealed)
+    sealing = [pk for pk, picture in due.items() if picture not in staying]
+    move(dataset, sealing, sealed)
+    move(dataset, opening, development)
     fill_pilot(dataset)
-    return moved
+    return Reassignment(len(sealing), len(opening), len(due) - len(sealing))
 
 
 def freeze(dataset: Dataset, definitions: Iterable[int]) -> None:

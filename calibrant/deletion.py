@@ -5,9 +5,11 @@ from django.db.models import QuerySet
 from annotations import access, audit, controls, upkeep
 from annotations.errors import BadInput, Refused
 from annotations.locking import writing
-from annotations.models import Actor, Dataset, Import, Item, Label, Role
+from annotations.models import Actor, Dataset, Import, Item, Label, Role, Split
+from annotations.shown_state import State
 from calibration import image_use
 from calibration.models.scoring import ScoredItem
+from calibration.needs import counted
 from judging.models import Call, JudgeVersion, Run
 
 
@@ -20,12 +22,28 @@ def contents(dataset: Dataset) -> dict[str, int]:
     }
 
 
-def delete(actor: Actor, dataset: Dataset, typed_name: str) -> dict[str, int]:
+def unexported(dataset: Dataset) -> dict[str, int]:
+    """Counts of what only a backup can hold."""
+    sealed = dataset.split(Split.Kind.SEALED)
+    return {
+        "items": Item.objects.filter(split=sealed).count(),
+        "labels": Label.objects.filter(item__split=sealed, status=Label.Status.VOTE).count(),
+    }
+
+
+def state(dataset: Dataset, counts: dict[str, int]) -> State:
+    """Calls are left out, since a live judge adds some all the time."""
+    held = f"{dataset} now holds {counted(counts['items'], 'item')} and {counted(counts['labels'], 'label')}."
+    return State([dataset.pk, counts["items"], counts["labels"]], lambda: held)
+
+
+def delete(actor: Actor, dataset: Dataset, typed_name: str, shown: str | None = None) -> dict[str, int]:
     """It is archived first and emptied in short steps, so that work on others goes on and a second try can finish."""
     access.check(actor, dataset, Role.LEAD)
     if typed_name.strip() != dataset.name:
         raise BadInput(f"To delete it, type its name exactly: {dataset.name}")
     with writing(dataset.lock_name):
+        state(dataset, contents(dataset)).confirm(shown)
         _check_nothing_needs(dataset)
         controls.set_archived(actor, dataset, True)
     counts, names = contents(dataset), image_use.in_use(dataset)

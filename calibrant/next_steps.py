@@ -6,7 +6,8 @@ from django.urls import reverse
 
 from annotations import progress
 from annotations.models import Dataset, Split
-from calibration import promotions
+from annotations.waiting import Waiting
+from calibration import live_judge
 from calibration.models import Attempt
 from calibration.needs import counted
 from judging.models import Verdict
@@ -21,9 +22,16 @@ class Step:
     url: str
 
 
-def steps(dataset: Dataset, labelling: progress.Progress) -> list[Step]:
+def steps(dataset: Dataset, labelling: progress.Progress, yours: Waiting) -> list[Step]:
     def step(title: str, detail: str, done: object, action: str, route: str) -> Step:
         return Step(title, detail, bool(done), action, reverse(route, args=[dataset.name]))
+
+    def desk_step(title: str, detail: str, done: object, action: str, route: str, *, open_to_you: object) -> Step:
+        """It leads to the desk only where that has something for the reader."""
+        if open_to_you or not total.items:
+            return step(title, detail, done, action, route)
+        others = "" if done else " Nothing waits for you."
+        return step(title, detail + others, done, "Progress", "quality")
 
     total, pilot = labelling.total, progress.pilot(dataset)
     held = (
@@ -35,16 +43,20 @@ def steps(dataset: Dataset, labelling: progress.Progress) -> list[Step]:
         if pilot.items:
             detail = f"{pilot.labelled} of {pilot.items} labelled. Mend the rubric where people disagree, then go on."
         finished = pilot.items and pilot.labelled == pilot.items
-        found.append(
-            step("Label the pilot", detail, finished, *(("Review", "pilot") if finished else ("Label", "desk")))
-        )
+        if finished:
+            found.append(step("Label the pilot", detail, True, "Review", "pilot"))
+        else:
+            found.append(desk_step("Label the pilot", detail, False, "Label", "desk", open_to_you=yours.to_label))
     left = f"{counted(total.labels_left, 'label')} to go." if total.labels_left else "No label is due."
     left = left if total.items else "Blind, so that no one sees another's answer."
-    found.append(step("Label the rest", left, total.items and not total.labels_left, "Label", "desk"))
-    disputed = f"{counted(total.disputed, 'item')} in dispute." if total.labelled else "A third person rules on each."
-    found.append(step("Settle disputes", disputed, total.labelled and not total.disputed, "Adjudicate", "adjudicate"))
+    labelled = total.items and not total.labels_left
+    found.append(desk_step("Label the rest", left, labelled, "Label", "desk", open_to_you=yours.to_label))
+    begun = total.labelled or total.disputed
+    disputed = f"{counted(total.disputed, 'item')} in dispute." if begun else "A third person rules on each."
+    settled, way = begun and not total.disputed, ("Adjudicate", "adjudicate")
+    found.append(desk_step("Settle disputes", disputed, settled, *way, open_to_you=yours.to_settle or not begun))
 
-    live = promotions.live(dataset)
+    live = live_judge.live(dataset)
     passed = dataset.attempts.filter(state=Attempt.State.PASSED).order_by("pk")
     waiting = passed.filter(promotions=None).last()
     if _judged(dataset) or passed.exists():

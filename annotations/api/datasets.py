@@ -2,10 +2,12 @@ from datetime import datetime
 
 from django.urls import path
 from pydantic import BaseModel, Field
+from rest_framework.response import Response
 
 from annotations import access, asides, controls, datasets, people, queue, rubrics
 from annotations.models import Dataset, Role
 from annotations.rest import Api, operation
+from annotations.shown_state import Shown
 from annotations.specs import Spec
 
 
@@ -27,6 +29,12 @@ class NewDataset(Spec):
     rubric: str = rubrics.STARTERS[0]
     overlap: int = 2
     sealed_share: float = 0.5
+
+
+class SettingsChange(controls.Settings):
+    """What is left out stays as it is."""
+
+    shown: Shown = None
 
 
 class Lease(BaseModel):
@@ -54,8 +62,17 @@ class Aside(Labeller):
     reason: str = ""
 
 
+class NewAside(Aside):
+    shown: Shown = None
+
+
+class EndedAside(Labeller):
+    shown: Shown = None
+
+
 class AsideList(BaseModel):
     set_aside: list[Aside]
+    state: str = Field(description="Send it as `shown` with a change.")
 
 
 class LabelCount(BaseModel):
@@ -72,6 +89,12 @@ def _summary(dataset: Dataset) -> DatasetSummary:
     )
 
 
+def _settings(dataset: Dataset) -> Response:
+    """The state goes in a header, so that the body can be edited and sent back as it is."""
+    state = {"ETag": f'"{controls.state(dataset).token}"'}
+    return Response(controls.settings_of(dataset).model_dump(), headers=state)
+
+
 class Datasets(Api):
     @operation(Role.ANNOTATOR, gives=DatasetList)
     def get(self) -> DatasetList:
@@ -81,21 +104,21 @@ class Datasets(Api):
     @operation(Role.ENGINEER, takes=NewDataset, gives=DatasetSummary, status=201)
     def post(self, body: NewDataset) -> DatasetSummary:
         """Create an empty dataset."""
-        version = rubrics.get_version(body.rubric)
+        version = rubrics.get_or_store(body.rubric)
         return _summary(datasets.create(self.user, rubric_version=version, **body.model_dump(exclude={"rubric"})))
 
 
 class DatasetSettings(Api):
     @operation(Role.ENGINEER, gives=controls.Settings)
-    def get(self, dataset: Dataset) -> controls.Settings:
-        """The dataset's settings."""
-        return controls.settings_of(dataset)
+    def get(self, dataset: Dataset) -> Response:
+        """The dataset's settings. Their state is in the `ETag` header, between its quotes."""
+        return _settings(dataset)
 
-    @operation(Role.ENGINEER, takes=controls.Settings, gives=controls.Settings)
-    def patch(self, dataset: Dataset, body: controls.Settings) -> controls.Settings:
+    @operation(Role.ENGINEER, takes=SettingsChange, gives=controls.Settings)
+    def patch(self, dataset: Dataset, body: SettingsChange) -> Response:
         """Change all that is given, or nothing. Only a lead changes more than `description` and `rubric`."""
-        controls.change(self.user, dataset, body)
-        return controls.settings_of(dataset)
+        controls.change(self.user, dataset, controls.Settings(**body.model_dump(exclude={"shown"})), body.shown)
+        return _settings(dataset)
 
 
 class Leases(Api):
@@ -117,17 +140,21 @@ class Asides(Api):
     def get(self, dataset: Dataset) -> AsideList:
         """Whose labels are set aside."""
         rows = dataset.set_aside.order_by("pk").values_list("person__username", "reason")
-        return AsideList(set_aside=[Aside(person=person, reason=reason) for person, reason in rows])
+        return AsideList(
+            set_aside=[Aside(person=person, reason=reason) for person, reason in rows],
+            state=asides.state(dataset).token,
+        )
 
-    @operation(Role.LEAD, takes=Aside, gives=LabelCount)
-    def post(self, dataset: Dataset, body: Aside) -> LabelCount:
+    @operation(Role.LEAD, takes=NewAside, gives=LabelCount)
+    def post(self, dataset: Dataset, body: NewAside) -> LabelCount:
         """Stop counting a person's labels, and queue those slots again."""
-        return LabelCount(labels=asides.set_aside(self.user, dataset, people.named(body.person), body.reason))
+        moved = asides.set_aside(self.user, dataset, people.named(body.person), body.reason, body.shown)
+        return LabelCount(labels=moved.labels)
 
-    @operation(Role.LEAD, query=Labeller, gives=LabelCount)
-    def delete(self, dataset: Dataset, query: Labeller) -> LabelCount:
+    @operation(Role.LEAD, query=EndedAside, gives=LabelCount)
+    def delete(self, dataset: Dataset, query: EndedAside) -> LabelCount:
         """Count a person's labels again."""
-        return LabelCount(labels=asides.restore(self.user, dataset, people.named(query.person)))
+        return LabelCount(labels=asides.restore(self.user, dataset, people.named(query.person), query.shown).labels)
 
 
 urlpatterns = [

@@ -2,16 +2,17 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, Max
+from django.db.models import Count, Max, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
 from django.urls import path
 
-from annotations import asides, controls, diffs, people, queue, rubrics
+from annotations import access, asides, controls, diffs, people, queue, rubrics
 from annotations.errors import BadInput
 from annotations.models import Dataset, Label, Role, User
 from annotations.pages.home import DescriptionField, OverlapField, ShareField
-from annotations.web import Request, errors_as_messages, errors_on, page
+from annotations.web import Request, errors_as_messages, errors_on, page, shown
 
 
 class GeneralForm(forms.Form):
@@ -31,25 +32,35 @@ def dataset_settings(request: Request, dataset: Dataset) -> HttpResponse:
         field.disabled = bool(dataset.archived_at) or (name != "description" and not request.user.is_lead)
     if dataset.settled_at:
         form.fields["sealed_share"].help_text += " Work has begun here, so a change applies to later imports only."
+    else:
+        form.fields["sealed_share"].help_text += " A change moves items now, but seals none that has been studied."
+    # A field that was locked after the page was drawn changes the state, so what was typed in it is not just dropped.
+    editable = [name for name, field in form.fields.items() if not field.disabled] + ["archived"]
     if form.is_valid():
         with errors_on(form):
-            controls.change(request.user, dataset, controls.Settings(**form.cleaned_data))
-            messages.success(request, "Saved.")
+            wanted = controls.Settings(**{name: form.cleaned_data[name] for name in form.changed_data})
+            moves = controls.change(request.user, dataset, wanted, shown(request), of=editable)
+            saved = "Saved." if form.has_changed() else "Nothing was changed."
+            messages.success(request, saved if moves is None else f"{saved} {moves}")
             return redirect(request.path)
     elif request.method == "POST" and not form.is_bound:
         with errors_as_messages(request):
             messages.success(request, _act(request, dataset, action))
         return redirect(request.path)
-    candidate = rubrics.get_version(request.GET.get("rubric") or str(dataset.rubric_version))
+    candidate = rubrics.get_or_store(request.GET.get("rubric") or str(dataset.rubric_version))
     context = {
         "dataset": dataset,
         "form": form,
-        "versions": rubrics.versions(),
+        "general_state": controls.state(dataset, editable),
+        "pin_state": controls.pin_state(dataset),
+        "versions": rubrics.choices(),
         "candidate": candidate,
         "changes": diffs.rubric_diff(dataset.rubric_version, candidate),
         "members": now.members,
     }
-    return render(request, "datasets/settings.html", context | (_for_leads(dataset) if request.user.is_lead else {}))
+    return render(
+        request, "datasets/settings.html", context | (_for_leads(request.user, dataset) if request.user.is_lead else {})
+    )
 
 
 def _act(request: Request, dataset: Dataset, action: str | None) -> str:
@@ -57,31 +68,41 @@ def _act(request: Request, dataset: Dataset, action: str | None) -> str:
     person = data.get("person", "")
     match action:
         case "pin":
-            controls.pin(actor, dataset, rubrics.get_version(data.get("rubric", "")))
+            controls.pin(actor, dataset, rubrics.get_or_store(data.get("rubric", "")), shown(request))
             return f"People now label under {dataset.rubric_version}."
         case "members":
-            members = {people.named(name) for name in data.getlist("members")}
-            controls.set_members(actor, dataset, restricted="restricted" in data, members=members)
+            wanted = controls.Settings(restricted="restricted" in data, members=data.getlist("members"))
+            access.require(actor, Role.LEAD)
+            controls.change(actor, dataset, wanted, shown(request), of=controls.MEMBERSHIP)
             return f"The dataset is open to {'its members and to leads' if dataset.restricted else 'every account'}."
         case "release":
             count = controls.release_leases(actor, dataset, people.named(person) if person else None)
             return f"Leases released: {count:,}."
         case "aside":
-            count = asides.set_aside(actor, dataset, people.named(person), data.get("reason", ""))
-            return f"Labels of {person} set aside: {count:,}. Their slots are queued again."
+            moved = asides.set_aside(actor, dataset, people.named(person), data.get("reason", ""), shown(request))
+            frozen = f" Those on {_items(moved.exceptions)} are frozen for the gate, and still count."
+            return f"Set aside the labels of {person} on {_items(moved.items)}.{frozen if moved.exceptions else ''}"
         case "restore":
-            return f"Labels of {person} brought back: {asides.restore(actor, dataset, people.named(person)):,}."
+            moved = asides.restore(actor, dataset, people.named(person), shown(request))
+            spare = f" On {_items(moved.exceptions)} no slot is free, so they count only if one comes free."
+            return f"Brought back the labels of {person} on {_items(moved.items)}.{spare if moved.exceptions else ''}"
         case "archive" | "unarchive":
             controls.set_archived(actor, dataset, action == "archive")
             return "Archived." if dataset.archived_at else "The dataset takes changes again."
     raise BadInput("The form named no known action.")
 
 
-def _for_leads(dataset: Dataset) -> dict[str, Any]:
+def _items(count: int) -> str:
+    return f"{count:,} item{pluralize(count)}"
+
+
+def _for_leads(lead: User, dataset: Dataset) -> dict[str, Any]:
     leases = queue.held(dataset).values("person__username").annotate(items=Count("pk"), until=Max("expires_at"))
     labellers = User.objects.filter(pk__in=Label.objects.filter(item__dataset=dataset).values("person"))
     return {
-        "accounts": people.everyone(None).filter(imported=False).exclude(role=Role.LEAD),
+        "accounts": people.everyone(lead).filter(~Q(role=Role.LEAD) | Q(pk__in=dataset.members.all()), imported=False),
+        "members_state": controls.state(dataset, controls.MEMBERSHIP),
+        "aside_state": asides.state(dataset),
         "leases": leases.order_by("person__username"),
         "asides": dataset.set_aside.select_related("person").order_by("pk"),
         "labellers": labellers.exclude(pk__in=dataset.set_aside.values("person")).order_by("username"),

@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from annotations import access, datasets, progress, rubrics
+from annotations import access, datasets, progress, rubrics, waiting
 from annotations.models import Role, Split
 from annotations.models.datasets import MAX_OVERLAP
 from annotations.web import Request, errors_on, page, posted
@@ -27,10 +27,14 @@ class DescriptionField(forms.CharField):
     def __init__(self) -> None:
         super().__init__(required=False, widget=forms.Textarea({"rows": 2}), help_text="Labellers see it.")
 
+    def has_changed(self, initial: str | None, data: str | None) -> bool:
+        """A browser sends line ends of its own."""
+        return (initial or "").strip().splitlines() != (data or "").strip().splitlines()
+
 
 class RubricField(forms.ChoiceField):
     def __init__(self, **options: Any) -> None:
-        super().__init__(choices=lambda: [(str(one), str(one)) for one in rubrics.versions()], **options)
+        super().__init__(choices=lambda: [(one, one) for one in rubrics.choices()], **options)
 
 
 class NewDatasetForm(forms.Form):
@@ -46,23 +50,29 @@ def home(request: Request) -> HttpResponse:
     found = list(access.datasets_for(request.user).order_by("name"))
     splits = list(Split.objects.filter(dataset__in=found, retired_at=None))
     sizes = progress.item_counts(splits)
-    rows = [(dataset, sum(sizes[split.pk] for split in splits if split.dataset_id == dataset.pk)) for dataset in found]
+    rows = [
+        (
+            one,
+            sum(sizes[split.pk] for split in splits if split.dataset_id == one.pk),
+            waiting.for_person(request.user, one),
+        )
+        for one in found
+    ]
     context = {
         "active": [row for row in rows if not row[0].archived_at],
         "archived": [row for row in rows if row[0].archived_at],
-        "open": set(datasets.wanting_labels().values_list("pk", flat=True)),
     }
     return render(request, "datasets/home.html", context)
 
 
 @page(Role.ENGINEER)
 def new_dataset(request: Request) -> HttpResponse:
-    rubric = request.GET.get("rubric") or str(rubrics.get_version(rubrics.STARTERS[0]))
+    rubric = request.GET.get("rubric") or str(rubrics.newest(rubrics.STARTERS[0]) or f"{rubrics.STARTERS[0]}@1")
     form = NewDatasetForm(posted(request), initial={"rubric": rubric})
     if form.is_valid():
         with errors_on(form):
             fields = dict(form.cleaned_data)
-            dataset = datasets.create(request.user, rubric_version=rubrics.get_version(fields.pop("rubric")), **fields)
+            dataset = datasets.create(request.user, rubric_version=rubrics.get_or_store(fields.pop("rubric")), **fields)
             return redirect("dataset", dataset.name)
     return render(request, "datasets/new.html", {"form": form})
 

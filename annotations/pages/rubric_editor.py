@@ -30,7 +30,7 @@ def editor(request: Request, pk: int | None = None) -> HttpResponse:
         "newest": last,
         "known": [criterion.key for criterion in base.criteria] if base else [],
         "scales": {Scale.BINARY: "Yes or no", Scale.ORDINAL: "Ordered levels", Scale.NOMINAL: "Unordered classes"},
-        "datasets": datasets,
+        "datasets": [(one, controls.pin_state(one)) for one in datasets],
         "chosen": chosen,
     }
     if request.method != "POST":
@@ -69,9 +69,13 @@ def _save(request: Request, spec: RubricSpec, base: RubricVersion | None, datase
         version, added = rubrics.add_version(request.user, spec)
     messages.success(request, f"Saved {version}." if added else f"Nothing changed, so {version} is still the newest.")
     for dataset in datasets:
-        anew = [change.key for change in controls.pin(request.user, dataset, version) if change.needs_labels]
-        outcome = f"Queued for labelling: {', '.join(anew)}." if anew else "Its labels carry over."
-        messages.success(request, f"People now label {dataset} under {version}. {outcome}")
+        try:
+            changes = controls.pin(request.user, dataset, version, request.POST.get(f"shown-{dataset.pk}"))
+            anew = [change.key for change in changes if change.needs_labels]
+            outcome = f"Queued for labelling: {', '.join(anew)}." if anew else "Its labels carry over."
+            messages.success(request, f"People now label {dataset} under {version}. {outcome}")
+        except Refused as error:
+            messages.error(request, f"{version} was not pinned on {dataset}. {error.message}")
     if origin := [dataset for dataset in datasets if dataset.name == request.GET.get("dataset")]:
         return redirect("dataset", origin[0].name)
     return redirect("rubric", version.pk)

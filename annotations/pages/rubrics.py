@@ -9,11 +9,12 @@ from django.utils.http import content_disposition_header
 from annotations import access, controls, diffs, rubrics
 from annotations.models import Role
 from annotations.rubric_spec import RubricSpec
-from annotations.web import Request, errors_as_messages, page
+from annotations.web import Request, errors_as_messages, page, shown
 
 
 @page(Role.ENGINEER)
 def rubric_list(request: Request) -> HttpResponse:
+    rubrics.store_starters()
     datasets = list(access.datasets_for(request.user).order_by("name"))
     rows = [
         (next(versions), [dataset for dataset in datasets if dataset.rubric_version.rubric_id == rubric])
@@ -28,7 +29,7 @@ def rubric_page(request: Request, pk: int) -> HttpResponse:
     if request.method == "POST":
         with errors_as_messages(request):
             dataset = access.get_dataset(request.user, request.POST.get("dataset", ""), Role.ENGINEER)
-            controls.pin(request.user, dataset, version)
+            controls.pin(request.user, dataset, version, shown(request))
             messages.success(request, f"People now label {dataset} under {version}.")
         return redirect("rubric", pk)
     versions = list(version.rubric.versions.select_related("author").order_by("-number"))
@@ -42,7 +43,11 @@ def rubric_page(request: Request, pk: int) -> HttpResponse:
         "other": other,
         "changes": diffs.rubric_diff(other, version) if other else [],
         "datasets": [
-            (one, [change.key for change in diffs.rubric_diff(one.rubric_version, version) if change.needs_labels])
+            (
+                one,
+                [change.key for change in diffs.rubric_diff(one.rubric_version, version) if change.needs_labels],
+                controls.pin_state(one),
+            )
             for one in using.order_by("name")
         ],
     }

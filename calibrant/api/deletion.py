@@ -1,21 +1,44 @@
 from django.urls import path
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from annotations.models import Dataset, Role
 from annotations.rest import Api, operation
+from annotations.shown_state import Shown
 from annotations.specs import Spec
 from calibrant import deletion
 
 
 class Confirmation(Spec):
     name: str = Field(description="The dataset's name again.")
+    shown: Shown = None
+
+
+class DatasetContents(BaseModel):
+    items: int
+    labels: int
+    calls: int
+
+
+class PlannedDeletion(DatasetContents):
+    sealed_items: int = Field(description="No export holds these or their labels. A backup does.")
+    state: str = Field(description="Send it as `shown` with the deletion.")
+
+
+class DeletedDataset(DatasetContents):
+    images: int
 
 
 class DeleteDataset(Api):
-    @operation(Role.LEAD, takes=Confirmation)
-    def post(self, dataset: Dataset, body: Confirmation) -> dict[str, int]:
+    @operation(Role.LEAD, gives=PlannedDeletion)
+    def get(self, dataset: Dataset) -> PlannedDeletion:
+        """What deleting the dataset would remove."""
+        counts, sealed = deletion.contents(dataset), deletion.unexported(dataset)
+        return PlannedDeletion(**counts, sealed_items=sealed["items"], state=deletion.state(dataset, counts).token)
+
+    @operation(Role.LEAD, takes=Confirmation, gives=DeletedDataset)
+    def post(self, dataset: Dataset, body: Confirmation) -> DeletedDataset:
         """Delete the dataset for good, with its items, labels, verdicts, calls and images."""
-        return deletion.delete(self.user, dataset, body.name)
+        return DeletedDataset(**deletion.delete(self.user, dataset, body.name, body.shown))
 
 
 urlpatterns = [path("datasets/<name:d>/delete", DeleteDataset.as_view(), name="api-dataset-delete")]

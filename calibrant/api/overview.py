@@ -1,28 +1,41 @@
 from typing import Any
 
 from django.urls import path
+from pydantic import BaseModel, Field
 
-from annotations import progress
+from annotations import progress, waiting
 from annotations.models import Dataset, Role
 from annotations.rest import Api, operation
 from calibrant import next_steps
 
 
+class LabellingProgress(BaseModel):
+    total: progress.Tally
+    splits: dict[str, progress.Tally]
+    criteria: dict[str, progress.Tally]
+
+
+class DatasetOverview(BaseModel):
+    name: str
+    rubric: str
+    progress: LabellingProgress
+    steps: list[next_steps.Step] = Field(default=[], description="Left out for an annotator, as `next` is.")
+    next: str | None = None
+
+
 class Overview(Api):
-    @operation(Role.ANNOTATOR)
+    @operation(Role.ANNOTATOR, gives=DatasetOverview)
     def get(self, dataset: Dataset) -> dict[str, Any]:
         """How far labelling has come and, for engineers and leads, the steps to a live judge."""
         done = progress.progress(dataset)
-        found: dict[str, Any] = {
-            "name": dataset.name,
-            "rubric": str(dataset.rubric_version),
-            "progress": done.as_json(),
-        }
+        found = DatasetOverview(
+            name=dataset.name, rubric=str(dataset.rubric_version), progress=LabellingProgress(**done.as_json())
+        )
         if self.user.is_engineer:
-            steps = next_steps.steps(dataset, done)
-            following = next_steps.next_step(steps)
-            found |= {"steps": [vars(step) for step in steps], "next": following.title if following else None}
-        return found
+            found.steps = next_steps.steps(dataset, done, waiting.for_person(self.user, dataset))
+            following = next_steps.next_step(found.steps)
+            found.next = following.title if following else None
+        return found.model_dump(exclude_unset=True)
 
 
 urlpatterns = [path("datasets/<name:d>/overview", Overview.as_view(), name="api-overview")]

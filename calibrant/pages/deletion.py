@@ -5,7 +5,7 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from annotations.models import Dataset, Role
-from annotations.web import Request, errors_on, page, posted
+from annotations.web import Request, errors_on, page, posted, shown
 from calibrant import deletion
 
 
@@ -18,10 +18,18 @@ def delete(request: Request, dataset: Dataset) -> HttpResponse:
     form = DeleteForm(posted(request))
     if form.is_valid():
         with errors_on(form):
-            deletion.delete(request.user, dataset, form.cleaned_data["name"])
+            deletion.delete(request.user, dataset, form.cleaned_data["name"], shown(request))
             messages.success(request, f"{dataset.name} was deleted.")
             return redirect("home")
-    context = {"dataset": dataset, "form": form, "counts": deletion.contents(dataset), "section": "Settings"}
+    counts = deletion.contents(dataset)
+    context = {
+        "dataset": dataset,
+        "section": "Settings",
+        "form": form,
+        "counts": counts,
+        "sealed": deletion.unexported(dataset),
+        "state": deletion.state(dataset, counts),
+    }
     return render(request, "datasets/delete.html", context)
 
 

@@ -25,6 +25,7 @@ def item_page(request: Request, pk: int) -> HttpResponse:
         record = answers.reveal(request.user, pk)
         criteria = [(one, item_states.gold_state(item, one.definition)) for one in record.criteria]
         context |= {"record": record, "criteria": criteria}
+        context["fields_disputed"] = item_states.field_disputes(item.dataset).filter(item=item).exists()
     return render(request, "items/item.html", context)
 
 

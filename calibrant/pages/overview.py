@@ -2,7 +2,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
-from annotations import progress
+from annotations import progress, waiting
 from annotations.models import Assignment, Dataset, Role
 from annotations.web import Request, page
 from calibrant import next_steps
@@ -10,14 +10,15 @@ from calibrant import next_steps
 
 @page(Role.ANNOTATOR)
 def overview(request: Request, dataset: Dataset) -> HttpResponse:
-    done = progress.progress(dataset)
+    done, yours = progress.progress(dataset), waiting.for_person(request.user, dataset)
     context = {
         "dataset": dataset,
         "progress": done,
+        "waiting": yours,
         "yours": dataset.assignments.filter(state=Assignment.State.DONE, person=request.user).count(),
     }
     if request.user.is_engineer:
-        steps = next_steps.steps(dataset, done)
+        steps = next_steps.steps(dataset, done, yours)
         context |= {"steps": steps, "next": next_steps.next_step(steps), "again": progress.to_label_again(dataset)}
     return render(request, "datasets/overview.html", context)
 

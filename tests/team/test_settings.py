@@ -105,3 +105,18 @@ def test_a_dataset_is_created_by_api_with_a_slash_in_its_name(team, api):
     assert eve.post("datasets", {"name": "shop/items"}).json()["rubric"] == "image-task@1"
     assert eve.get("datasets/shop/items/items").json()["items"] == []
     assert eve.post("datasets", {"name": "shop/items"}).status_code == 400
+
+
+def test_a_refused_name_does_not_speak_of_a_restricted_dataset(photos, team, api):
+    patch(api(team.lee), restricted=True)
+    eve = api(team.eve)
+    assert eve.post("datasets", {"name": "photos"}).json()["error"] == "That name cannot be used. Choose another."
+    hidden, free = (eve.post("datasets", {"name": name, "overlap": 0}).json() for name in ("photos", "free"))
+    assert hidden == free
+    assert "is taken" in api(team.lee).post("datasets", {"name": "photos"}).json()["error"]
+
+
+def test_deleting_warns_that_only_a_backup_holds_the_sealed_split(photos, team, signed_in):
+    factories.add_labels(photos, "ana", dict.fromkeys(factories.add_items(photos, 3, kind="sealed")[:2], "yes"))
+    page = signed_in(team.lee).get("/datasets/photos/delete").text
+    assert "No export holds the 3 sealed items or their 2 labels." in page and "calibrant backup" in page
