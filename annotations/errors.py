@@ -51,6 +51,12 @@ class Changed(Refused):
     code, title = "changed", "This has changed"
 
 
+class OtherPerson(Refused):
+    """The request names the person whose work it is, and someone else is signed in."""
+
+    code, title = "other_person", "Someone else is signed in"
+
+
 class TooManyTries(Refused):
     code, title, status = "too_many_tries", "Too many tries", 429
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.utils import timezone
 
-from annotations import access, datasets, fields, queue, standing, upkeep
+from annotations import access, datasets, fields, own_work, queue, standing, upkeep
 from annotations import corrections as field_corrections
 from annotations.errors import BadInput, NotFound, Refused
 from annotations.models import Assignment, Definition, Label, Role, User
@@ -16,14 +16,18 @@ from annotations.standing import Answer, Standing
 MAX_NOTE_LENGTH = 10_000
 MAX_HARD_REASON_LENGTH = 500
 
-# Each outcome, from the one that most needs telling to the least.
-MESSAGES = {
-    "stale": "You gave a newer answer to this item in another tab. That one stands; this one is kept but not counted.",
-    "frozen": "This item's labels were frozen for the gate. Your answer is kept but not counted.",
-    "seen": "You have seen other answers on this item, so this one is not blind. It is kept but not counted.",
-    "adjudicated": "This item has gone to adjudication. Your change is kept but not counted.",
-    "aside": "A lead has set your labels on this dataset aside. Your answer is kept but not counted.",
-    "spare": "This item's slots went to others before your answer came. It is kept, and counts only if one comes free.",
+FIELDS = "the corrected fields"
+
+# Why an answer, or a part of one, does not count: from what most needs telling to the least.
+_REASONS = {
+    "stale": "You gave a newer answer to this item in another tab. That one stands; {} is kept but not counted.",
+    "frozen": "This item's labels were frozen for the gate, so {} is kept but not counted.",
+    "seen": "You have seen other answers on this item, so {} is not blind. It is kept but not counted.",
+    "adjudicated": "This item has gone to adjudication, so {} is kept but not counted.",
+    "aside": "A lead has set your labels on this dataset aside, so {} is kept but not counted.",
+    "spare": "This item's slots went to others first. For now {} is kept, and counts only if one comes free.",
+}
+MESSAGES = {outcome: reason.format("this answer") for outcome, reason in _REASONS.items()} | {
     "revised": "Your answer was changed.",
     "saved": "Your answer was saved.",
     "unchanged": "This answer was already saved.",
@@ -34,12 +38,24 @@ MESSAGES = {
 
 @dataclass(frozen=True)
 class Receipt:
+    """`parts` has, for each criterion's key and for `FIELDS`, the outcome that keeps it from counting, or None."""
+
     outcome: str
     revision: int
+    parts: Mapping[str, str | None] = field(default_factory=dict)
+
+    @property
+    def not_counted(self) -> list[str]:
+        return [part for part, reason in self.parts.items() if reason]
 
     @property
     def message(self) -> str:
-        return MESSAGES[self.outcome]
+        if not self.not_counted or len(set(self.parts.values())) == 1:
+            return MESSAGES[self.outcome]
+        sentences: dict[str | None, str] = {None: "This answer counts for {}."}
+        sentences |= {outcome: reason.format("this answer for {}") for outcome, reason in _REASONS.items()}
+        named = {outcome: [part for part in self.parts if self.parts[part] == outcome] for outcome in sentences}
+        return " ".join(sentences[outcome].format(", ".join(parts)) for outcome, parts in named.items() if parts)
 
 
 def check_note(note: str) -> None:
@@ -58,10 +74,12 @@ def submit(
     hard_reason: str | None = None,
     corrections: Mapping[str, str] | None = None,
     seconds: float | None = None,
+    undoing: bool = False,
 ) -> Receipt:
     """Store an answer or a change to it. `revision` is the assignment's revision as the sender last saw it.
 
-    A `hard_reason` or `corrections` of None leaves the earlier one as it is.
+    A `hard_reason` or `corrections` of None leaves the earlier one as it is. A change adds the answer that it replaces
+    to `assignment.earlier`. One that is `undoing` brings back the last of those instead, with its lack of corrections.
     """
     levels = _read(assignment, values, cannot_judge)
     check_note(note)
@@ -69,19 +87,27 @@ def submit(
     with _acting(person, assignment) as state:
         stale = revision is not None and revision < assignment.revision
         before = (list(state.answers), list(state.checks), assignment.hard_reason)
+        earlier = _earlier_after_change(assignment, undoing) if assignment.state == Assignment.State.DONE else None
         bars = {definition: _bar(assignment, state, definition, stale) for definition in levels}
-        outcomes = {_store(assignment, state, d, level, note, bars[d]) for d, level in levels.items()}
-        if changes is not None:
+        parts = {d.key: _store(assignment, state, d, level, note, bars[d]) for d, level in levels.items()}
+        if changes is not None or undoing:
             bar = next((bar for bar in bars.values() if bar), None)
-            outcomes.add(field_corrections.propose(state, person, changes, bar))
+            parts |= _store_fields(state, person, changes, bar, parts.values())
+        outcomes = {"unchanged", *parts.values()}
         if not stale:
             _mark_hard(assignment, hard_reason)
             if before != (state.answers, state.checks, assignment.hard_reason):
-                outcomes.add("revised" if assignment.state == Assignment.State.DONE else "saved")
+                outcomes.add("saved" if earlier is None else "revised")
                 assignment.revision += 1
+                if earlier is not None:
+                    assignment.earlier, assignment.finished_at = earlier, timezone.now()
+                    assignment.save(update_fields=["earlier"])
             _finish(assignment, state, Assignment.State.DONE, seconds)
+        elif hard_reason is not None and hard_reason.strip() != assignment.hard_reason:
+            parts["the mark as hard"] = "stale"
+            outcomes.add("stale")
         datasets.settle(assignment.dataset)
-    return Receipt(next(name for name in MESSAGES if name in outcomes), assignment.revision)
+    return Receipt(next(name for name in MESSAGES if name in outcomes), assignment.revision, parts)
 
 
 def skip(person: User, assignment: Assignment, hard_reason: str | None = None) -> Receipt:
@@ -111,7 +137,7 @@ def undo(person: User, assignment: Assignment, revision: int | None = None) -> R
         if not any(answer.person == person.pk for answer in state.answers):
             field_corrections.withdraw(state, person)
         assignment.revision += assignment.state == Assignment.State.DONE
-        assignment.state, assignment.finished_at = Assignment.State.LAPSED, None
+        assignment.state, assignment.finished_at, assignment.earlier = Assignment.State.LAPSED, None, []
         state.end_claim(assignment.pk)
         wanted = {definition.pk for definition in state.wanted_from(person.pk)}
         if wanted.issuperset(assignment.definitions) and not queue.is_set_aside(assignment.dataset, person):
@@ -165,8 +191,8 @@ def _bar(assignment: Assignment, state: Standing, definition: Definition, stale:
 
 def _store(
     assignment: Assignment, state: Standing, definition: Definition, level: int | None, note: str, bar: str | None
-) -> str:
-    """Gives the outcome where the answer does not count, and otherwise "unchanged"."""
+) -> str | None:
+    """Gives the outcome where the answer does not count."""
     answer = state.answer(assignment.person_id, definition.pk)
     if answer is None or (answer.level, answer.note) != (level, note):
         row: dict[str, Any] = {"item_id": state.item, "person_id": assignment.person_id, "assignment": assignment}
@@ -181,7 +207,21 @@ def _store(
         label = Label.objects.create(**row, status=status, slot=slot, revision=assignment.revision + 1)
         answer = Answer(label.pk, definition.pk, label.person_id, assignment.pk, level, note, status, slot)
         state.answers.append(answer)
-    return "unchanged" if answer.status == Label.Status.VOTE else str(answer.status)
+    return None if answer.status == Label.Status.VOTE else str(answer.status)
+
+
+def _store_fields(
+    state: Standing, person: User, changes: dict[str, str] | None, bar: str | None, labels: Collection[str | None]
+) -> dict[str, str | None]:
+    """The part of a receipt that tells of corrections. They count while one of the person's `labels` does."""
+    if changes is not None:
+        outcome = field_corrections.propose(state, person, changes, bar)
+        uncounted = None if person.pk in state.voters() else next(filter(None, labels), None)
+        return {FIELDS: uncounted if outcome == "unchanged" else outcome}
+    if bar := bar or ("adjudicated" if state.field_ruling() else None):
+        return {FIELDS: bar} if person.pk in state.proposals() else {}
+    field_corrections.withdraw(state, person)
+    return {}
 
 
 def _seat(assignment: Assignment, state: Standing, definition: int) -> tuple[str, int | None]:
@@ -198,6 +238,13 @@ def _seat(assignment: Assignment, state: Standing, definition: int) -> tuple[str
 def _retire(state: Standing, answer: Answer) -> None:
     Label.objects.filter(pk=answer.pk).update(status=Label.Status.REVISED, slot=None)
     state.answers.remove(answer)
+
+
+def _earlier_after_change(assignment: Assignment, undoing: bool) -> list[dict[str, Any]]:
+    assignment.refresh_from_db(fields=["earlier"])
+    if undoing:
+        return assignment.earlier[:-1]
+    return [*assignment.earlier, own_work.answer(assignment).model_dump() | {"hard_reason": assignment.hard_reason}]
 
 
 def _mark_hard(assignment: Assignment, reason: str | None) -> None:

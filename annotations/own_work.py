@@ -21,6 +21,10 @@ class OwnAnswer(BaseModel):
     corrections: dict[str, str] | None
 
 
+class EarlierAnswer(OwnAnswer):
+    hard_reason: str
+
+
 class Task(BaseModel):
     assignment: int
     revision: int
@@ -31,6 +35,7 @@ class Task(BaseModel):
     criteria: list[showing.AskedCriterion]
     hard_reason: str
     answer: OwnAnswer | None = Field(description="Your own, once you have given it.")
+    earlier: list[EarlierAnswer] = Field(default=[], description="The answers that yours replaced, oldest first.")
 
 
 class OwnProgress(BaseModel):
@@ -51,11 +56,12 @@ def task(assignment: Assignment, *, html: bool) -> Task:
         item=showing.item(assignment.dataset, assignment.item, assignment.criteria, html=html),
         criteria=[showing.criterion(criterion) for criterion in assignment.criteria],
         hard_reason=assignment.hard_reason,
-        answer=_answer(assignment) if assignment.state == Assignment.State.DONE else None,
+        answer=answer(assignment) if assignment.state == Assignment.State.DONE else None,
+        earlier=assignment.earlier,
     )
 
 
-def _answer(assignment: Assignment) -> OwnAnswer:
+def answer(assignment: Assignment) -> OwnAnswer:
     """The labels that stand or, where none was counted, the last that were kept."""
     rows = assignment.labels.exclude(status=Label.Status.REVISED).select_related("definition")
     ranked = sorted(rows, key=lambda label: (label.status in Label.STANDING, label.pk))

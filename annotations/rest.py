@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, cast
+from urllib.parse import unquote
 
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import RequestDataTooBig
@@ -14,7 +15,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotations import access
-from annotations.errors import BadInput, explain
+from annotations.errors import BadInput, OtherPerson, explain
 from annotations.models import Role, User
 from annotations.specs import validate
 
@@ -40,6 +41,13 @@ class Api(views.APIView):
     @property
     def user(self) -> User:
         return cast(User, self.request.user)
+
+    def check_permissions(self, request: Request) -> None:
+        """A browser's sign-in can change under an open page, so a page may say whose request this is."""
+        super().check_permissions(request)
+        person = request.headers.get("Calibrant-Person")
+        if person is not None and unquote(person) != self.user.username:
+            raise OtherPerson(f"{self.user.username} is signed in now.")
 
     @classmethod
     def as_view(cls, **kwargs: Any) -> Any:

@@ -15,6 +15,8 @@ class OutputField(BaseModel):
     pointer: str
     name: str
     value: str
+    route: list[int | str] = Field(default=[], description="The keys and list positions that lead to it.")
+    kind: str = Field(default="other", description="`number`, `list` for an empty list, or `other`.")
 
 
 class ShownItem(BaseModel):
@@ -52,10 +54,15 @@ def item(dataset: Dataset, shown: Item, criteria: Sequence[Criterion], *, html: 
         id=shown.key,
         images=[reverse("item-image", args=[shown.pk, number + 1]) for number in range(len(shown.images))],
         source_text_origin=shown.source_text_origin,
-        fields=[OutputField(pointer=one.pointer, name=one.name, value=one.text) for one in fields.read(shown.output)],
+        fields=[field(one) for one in fields.read(shown.output)],
         html={name: markup.as_html(text) for name, text in texts.items() if html and text},
         **texts,
     )
+
+
+def field(one: fields.Field) -> OutputField:
+    kind = "number" if fields.is_number(one.value) else "list" if one.value == [] else "other"
+    return OutputField(pointer=one.pointer, name=one.name, value=one.text, route=list(one.route), kind=kind)
 
 
 def criterion(asked: Criterion) -> AskedCriterion:

@@ -54,6 +54,7 @@ class Submission(Skipping):
         default=None, description="Right values of a JSON output, by JSON Pointer. `{}` says that all are right."
     )
     seconds: float | None = Field(default=None, ge=0, le=10**7, description="Time spent on the item.")
+    undoing: bool = Field(default=False, description="This is the last of the task's `earlier` answers, brought back.")
 
 
 class Acknowledgement(BaseModel):
@@ -61,6 +62,8 @@ class Acknowledgement(BaseModel):
     message: str
     revision: int
     next: Task | NoTask | None
+    not_counted: list[str] = Field(default=[], description="Keys of the criteria, and other parts, that do not count.")
+    stored: Task | None = Field(default=None, description="Your assignment as it stands, where a part does not count.")
 
 
 class Shape(Spec):
@@ -106,7 +109,12 @@ class Acting(Api):
     def acknowledge(self, assignment: Assignment, body: Act, receipt: labels.Receipt) -> Acknowledgement:
         following = _next(assignment.dataset, self.user) if body.take_next else None
         return Acknowledgement(
-            outcome=receipt.outcome, message=receipt.message, revision=receipt.revision, next=following
+            outcome=receipt.outcome,
+            message=receipt.message,
+            revision=receipt.revision,
+            next=following,
+            not_counted=receipt.not_counted,
+            stored=own_work.task(assignment, html=False) if receipt.not_counted else None,
         )
 
 

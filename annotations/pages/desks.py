@@ -3,7 +3,6 @@
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path, reverse
-from django.utils import timezone
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_safe
 
@@ -19,7 +18,6 @@ def _frame(request: Request, dataset: Dataset, template: str) -> HttpResponse:
         "dataset": dataset.name,
         "person": request.user.username,
         "api": reverse("api-next", args=[dataset.name]).removesuffix("next"),
-        "openedAt": timezone.now(),
     }
     limits = {"note": labels.MAX_NOTE_LENGTH, "hard": labels.MAX_HARD_REASON_LENGTH}
     context = {"dataset": dataset, "config": config, "limits": limits, "hard_reasons": HARD_REASONS}

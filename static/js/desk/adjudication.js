@@ -1,9 +1,10 @@
 // The adjudication desk.
 
 import { Desk } from "./desk.js";
-import { byId, config, counted, make } from "./page.js";
+import { byId, config, counted, make, say } from "./page.js";
 import { fromCriterion, giveKeys, NO_VALUE } from "./questions.js";
 import { call } from "./server.js";
+import { answered, BLANK } from "./sheet.js";
 
 const HAND = 2; // an opened dispute can no longer be labelled blind, so few are loaded ahead
 
@@ -15,7 +16,7 @@ function criterionQuestion(criterion) {
   return question;
 }
 
-function fieldQuestion({ pointer, name, value, votes }) {
+function fieldQuestion({ pointer, name, value, kind, votes }) {
   const choices = [...new Set([...votes.map((vote) => vote.value), value])].map((one) => ({
     value: one,
     text: one || "(empty)",
@@ -23,18 +24,16 @@ function fieldQuestion({ pointer, name, value, votes }) {
     by: voters(votes, one),
   }));
   giveKeys(choices);
-  return { id: `field ${pointer}`, pointer, name, text: "Which value does the image show?", choices, typed: true };
+  return { id: `field ${pointer}`, pointer, name, kind, text: "Which value does the image show?", choices, typed: true };
 }
 
-function toSheet(dispute) {
+function toFacts(dispute) {
   const referred = dispute.criteria.filter(({ referral }) => referral !== null);
   return {
     subject: dispute.item.id,
     item: dispute.item,
     revision: dispute.revision,
     questions: [...dispute.criteria.map(criterionQuestion), ...dispute.fields.map(fieldQuestion)],
-    answers: new Map(),
-    note: "",
     agreed: dispute.agreed_corrections,
     remarks: [
       ...(dispute.own ? ["You labelled this item, and the team has no third person. The evidence will say so."] : []),
@@ -44,45 +43,75 @@ function toSheet(dispute) {
   };
 }
 
-class Adjudication extends Desk {
-  #skipped = new Set();
+const isSkipped = (sheet) => sheet.given.stage === "skipped";
 
+class Adjudication extends Desk {
+  /** Gives whether it asked the server. */
   async refill() {
-    const skip = [...this.#skipped, ...this.hand.map(({ subject }) => subject)];
     const count = HAND - this.hand.length;
-    if (count < 1) return this.deal([]);
+    if (count < 1) {
+      this.deal([]);
+      return false;
+    }
+    const passed = this.sheets.filter((sheet) => sheet.state !== "saved" || isSkipped(sheet));
+    const skip = passed.map(({ subject }) => subject);
     const { disputes, left } = await call("POST", `${config.api}disputes`, { count, skip, html: true });
-    this.deal(disputes.map(toSheet));
-    byId("progress").textContent = `${counted(left, "item")} in dispute`;
-    if (disputes.length) return;
-    if (!left) this.idle("No dispute to settle", "An item comes here when its labellers disagree or cannot judge it.");
-    else if (this.#skipped.size) this.idle("No more disputes for you", "Reload the page to see those that you skipped.");
-    else this.idle("No dispute for you", "You labelled the items that are left, so a third person must settle them.");
+    this.deal(disputes.map(toFacts));
+    say("progress", `${counted(left, "item")} in dispute`);
+    if (!disputes.length) this.idle(...this.#whyNone(left));
+    return true;
+  }
+
+  #whyNone(left) {
+    if (!left) return ["No dispute to settle", "An item comes here when its labellers disagree or cannot judge it."];
+    if (this.sheets.some(isSkipped)) return ["No more disputes for you", "Reload the page to see those that you skipped."];
+    if (this.outbox.refused.length) return ["No more disputes for you", "Send again or discard the rulings that were refused."];
+    return ["No dispute for you", "You labelled the items that are left, so a third person must settle them."];
   }
 
   objection(sheet) {
-    if (this.questions.firstOpen() >= 0 || sheet.note.trim() || ![...sheet.answers.values()].includes(NO_VALUE)) {
-      return super.objection(sheet);
-    }
+    const { values, note } = sheet.answer;
+    if (this.questions.firstOpen() >= 0 || note.trim() || !Object.values(values).includes(NO_VALUE)) return super.objection(sheet);
     byId("note").focus();
-    return "Give the reason for the exclusion, then press Ctrl+Enter.";
+    return ["Give the reason for the exclusion, then press Ctrl+Enter."];
   }
 
-  send(sheet) {
-    const body = { values: {}, exclude: [], reason: sheet.note.toWellFormed(), corrections: null };
+  typedNumbers({ questions, answer, given }) {
+    const typed = questions.filter(({ kind }) => kind === "number").map((question) => ({ ...question, text: answer.values[question.id] }));
+    return typed.filter(({ id, text, choices }) => text !== given.answer.values[id] && !choices.some(({ value }) => value === text));
+  }
+
+  send(sheet, answer, undoing) {
+    const body = { values: {}, exclude: [], reason: answer.note.toWellFormed().replaceAll("\0", ""), corrections: null };
     for (const { id, pointer } of sheet.questions) {
-      const value = sheet.answers.get(id);
+      const value = answer.values[id];
       if (pointer) (body.corrections ??= { ...sheet.agreed })[pointer] = value;
       else if (value === NO_VALUE) body.exclude.push(id);
       else body.values[id] = value;
     }
-    this.#skipped.delete(sheet.subject);
-    this.post(sheet, `${config.api}rulings`, body, true);
+    this.post(sheet, `${config.api}rulings`, body, { answer, undoing });
   }
 
+  after(work, { body, undoing }, { questions }) {
+    const valueOf = ({ id, pointer }) => (pointer ? body.corrections?.[pointer] : body.exclude.includes(id) ? NO_VALUE : body.values[id]);
+    const values = questions.map((question) => [question.id, valueOf(question)]).filter(([, value]) => value !== undefined);
+    return answered(work, { ...BLANK, values: Object.fromEntries(values), note: body.reason }, undoing);
+  }
+
+  /** The server is not told: the dispute is passed over until the page is loaded again. */
   skip() {
-    if (!this.depth) this.#skipped.add(this.sheet.subject);
-    this.leave();
+    const { sheet } = this;
+    if (!sheet.isOpen) return this.forward();
+    sheet.draft = null;
+    sheet.saved = { ...sheet.saved, stage: "skipped" };
+    this.place(sheet);
+    this.show(this.hand[0]);
+    this.sync();
+  }
+
+  /** A ruling can be changed but not taken back, so undo only goes back to it. */
+  withdraw(sheet) {
+    if (isSkipped(sheet)) sheet.saved = { ...sheet.saved, stage: "open" };
   }
 
   showExtras({ remarks }) {
@@ -93,6 +122,5 @@ class Adjudication extends Desk {
 
 const desk = new Adjudication();
 desk.start({
-  undo: () => desk.back(),
   correct: () => byId("questions").querySelector(".marked input")?.focus(),
 });

@@ -1,7 +1,5 @@
 // Turns key presses and clicks into a desk's actions.
 
-import { clearNotices } from "./page.js";
-
 const COMMANDS = {
   enter: "submit",
   arrowup: "previousQuestion",
@@ -29,15 +27,15 @@ const WITH_SHIFT = { arrowleft: "panLeft", arrowright: "panRight", arrowup: "pan
 // Any other key acts once however long it is held, so that a resting finger cannot answer item after item.
 const REPEATING = /^(zoom|pan|scroll)/;
 
-/** `choiceFor(key)` gives the action of a key that answers a question. */
-export function listen(actions, choiceFor) {
+/** `choiceFor(key)` gives the action of a key that answers a question. Nothing acts while `isStopped()`. */
+export function listen(actions, choiceFor, isStopped) {
   document.addEventListener("click", (event) => {
     const control = event.target.closest("button, input[type=checkbox], summary");
     if (control && event.detail) control.blur(); // after a click, Enter submits and does not press it again
-    actions[control?.dataset.do]?.();
+    if (!isStopped()) actions[control?.dataset.do]?.();
   });
   document.addEventListener("keydown", (event) => {
-    if (event.isComposing || !event.key || document.querySelector("dialog[open]")) return;
+    if (event.isComposing || !event.key || isStopped() || document.querySelector("dialog[open]")) return;
     const action = actionFor(event, actions, choiceFor);
     if (!action) return;
     event.preventDefault();
@@ -50,7 +48,7 @@ function actionFor(event, actions, choiceFor) {
   const modified = event.ctrlKey || event.metaKey || event.altKey;
   // What has just been hidden, such as a closed dialog, keeps the focus until the next frame.
   const target = event.target.getClientRects().length ? event.target : document.body;
-  if (key === "escape") return target === document.body ? clearNotices : () => target.blur();
+  if (key === "escape") return target === document.body ? actions.dismiss : () => target.blur();
   if (key === "enter" && modified) return actions.submit;
   if (modified || target.matches("textarea, input:not([type=checkbox])")) return null;
   if (key === "enter" && target.matches("a, button, summary")) return null;

@@ -1,146 +1,174 @@
 // The labelling desk.
 
-import { showCorrections } from "./corrections.js";
+import { numberFields, showCorrections } from "./corrections.js";
 import { Desk } from "./desk.js";
-import { byId, config, counted } from "./page.js";
+import { byId, config, counted, say } from "./page.js";
 import { fromCriterion, NO_VALUE } from "./questions.js";
 import { call } from "./server.js";
+import { answered, BLANK } from "./sheet.js";
 
 const HAND = 4; // the item on show, and three that are loaded ahead
 const MOST_HELD = 10;
+const MOST_KNOWN = 100;
 const RECOUNT_MS = 15_000;
 const AWAY_MS = 15 * 60_000; // after so long without an answer, leases are left to run out
 
-function toSheet(task) {
-  const { values = {}, cannot_judge: unjudged = [], note = "", corrections = null } = task.answer ?? {};
+/** An answer from the form that the API gives and takes. */
+function toAnswer({ values = {}, cannot_judge: unjudged = [], note = "", corrections = null, hard_reason: hard }) {
+  return { values: { ...values, ...Object.fromEntries(unjudged.map((key) => [key, NO_VALUE])) }, note, corrections, hard };
+}
+
+function toWork({ state, answer, hard_reason, earlier }) {
+  const stage = ["done", "skipped"].includes(state) ? state : "open";
+  return { stage, answer: toAnswer({ ...answer, hard_reason }), earlier: earlier.map(toAnswer) };
+}
+
+function toFacts(task) {
   return {
     subject: task.assignment,
     item: task.item,
     revision: task.revision,
-    state: task.state,
     questions: task.criteria.map((criterion) => fromCriterion(criterion, "Cannot be judged")),
-    answers: new Map([...Object.entries(values), ...unjudged.map((key) => [key, NO_VALUE])]),
-    note,
-    corrections,
-    hard: task.hard_reason,
+    saved: toWork(task),
+    wasCounted: task.state === "done",
   };
 }
 
+const isDone = (sheet) => sheet.given.stage === "done";
+
 class Labelling extends Desk {
-  #before = config.openedAt;
+  #before = null; // how far back the history has been read
   #progress = null;
   #countedAt = -Infinity;
+  savedOf = toWork;
 
+  /** Gives whether it asked the server. */
   async refill() {
-    if (this.hand.length && performance.now() - this.lastShown > AWAY_MS) return;
-    const known = this.hand.map(({ subject }) => subject);
-    const count = Math.min(MOST_HELD, Math.max(HAND, known.length)); // undoing adds to the hand
+    if (this.hand.length && performance.now() - this.lastShown > AWAY_MS) return false;
+    const refused = this.trail.filter(({ state, saved }) => state === "refused" && saved.stage === "open"); // still leased
+    const known = [...this.hand, ...refused].slice(0, MOST_KNOWN).map(({ subject }) => subject);
+    const count = Math.min(MOST_HELD, Math.max(HAND + refused.length, known.length)); // undoing adds to the hand
     const { held, tasks, reason } = await call("POST", `${config.api}hand`, { count, known, html: true });
-    // The item on show stays even if its lease has gone: the server keeps the answer, and says whether it counts.
-    this.hand = this.hand.filter(({ subject }, place) => !place || held.includes(subject) || !known.includes(subject));
-    this.deal(tasks.map(toSheet));
+    // An item that the person has begun stays even if its lease has gone: the server keeps the answer, and says whether it counts.
+    const isUntouched = (sheet) => sheet !== this.sheet && sheet.isOpen && !sheet.draft && !sheet.entries.length;
+    const lost = known.filter((subject) => !held.includes(subject));
+    this.sheets = this.sheets.filter((sheet) => !(lost.includes(sheet.subject) && isUntouched(sheet)));
+    this.deal(tasks.map(toFacts));
     if (reason) this.idle("Nothing to label now", reason);
-    if (reason || performance.now() - this.#countedAt > RECOUNT_MS) {
-      const progress = await call("GET", `${config.api}pace`);
-      if (!this.outbox.entries.length) [this.#progress, this.#countedAt] = [progress, performance.now()];
-      this.#count(0);
+    if (reason || performance.now() - this.#countedAt > RECOUNT_MS) await this.#recount();
+    return true;
+  }
+
+  /** Read on through the history until it gives an item that the desk does not have, or ends. */
+  async earlier() {
+    for (;;) {
+      const query = new URLSearchParams({ html: true, ...(this.#before && { before: this.#before }) });
+      const { tasks } = await call("GET", `${config.api}history?${query}`);
+      this.#before = tasks.at(-1)?.finished_at ?? this.#before;
+      if (!tasks.length || this.recall(tasks.map(toFacts))) return;
     }
   }
 
-  async earlier() {
-    const { tasks } = await call("GET", `${config.api}history?html=true&before=${encodeURIComponent(this.#before)}`);
-    this.#before = tasks.at(-1)?.finished_at ?? this.#before;
-    const here = new Set([...this.trail, ...this.hand].map(({ subject }) => subject));
-    this.trail.push(...tasks.map(toSheet).filter(({ subject }) => !here.has(subject)));
-  }
-
-  send(sheet) {
-    const answers = [...sheet.answers];
+  send(sheet, answer, undoing) {
+    const { values, note, corrections, hard } = answer;
+    const chosen = Object.entries(values);
     const body = {
-      values: Object.fromEntries(answers.filter(([, value]) => value !== NO_VALUE)),
-      cannot_judge: answers.filter(([, value]) => value === NO_VALUE).map(([key]) => key),
-      note: sheet.note.toWellFormed().replaceAll("\0", ""),
-      corrections: sheet.corrections && { ...sheet.corrections },
-      hard_reason: sheet.hard,
+      values: Object.fromEntries(chosen.filter(([, value]) => value !== NO_VALUE)),
+      cannot_judge: chosen.filter(([, value]) => value === NO_VALUE).map(([key]) => key),
+      note: note.toWellFormed().replaceAll("\0", ""),
+      corrections,
+      hard_reason: hard,
       seconds: Math.min(performance.now() - this.lastShown, AWAY_MS) / 1000,
+      undoing,
     };
-    this.#act(sheet, "labels", "done", body);
+    this.#act(sheet, "labels", body, { answer, undoing });
   }
 
   skip() {
-    if (this.sheet.state === "done") return this.goTo(this.depth - 1);
-    this.#act(this.sheet, "skip", "skipped", { hard_reason: this.sheet.hard });
-    this.leave();
+    const { sheet } = this;
+    if (isDone(sheet) || (!sheet.isOpen && sheet.answer.hard === sheet.given.answer.hard)) return this.forward();
+    this.#act(sheet, "skip", { hard_reason: sheet.answer.hard });
+    this.show(this.hand[0]);
   }
 
-  async undo() {
-    if (!this.trail.length) await this.attempt(() => this.earlier());
-    const [sheet] = this.trail.splice(Math.max(0, this.depth - 1), 1);
-    if (!sheet) return;
-    this.#act(sheet, "undo", "held", {});
-    sheet.answers = new Map();
-    this.hand.unshift(sheet);
-    this.sheet = null;
-    this.goTo(0);
-    this.sync();
+  /** The item is open again, with its answer as a draft. */
+  withdraw(sheet) {
+    const { answer } = sheet.given;
+    this.#act(sheet, "undo", {});
+    sheet.draft = answer;
   }
 
-  async unskip() {
-    await this.attempt(() => call("DELETE", `${config.api}skips`));
-    this.trail = this.trail.filter(({ state }) => state !== "skipped");
-    this.#countedAt = -Infinity;
-    this.sync();
+  after(work, { url, body, undoing }) {
+    if (url.endsWith("/labels")) return answered(work, toAnswer(body), undoing);
+    const answer = { ...BLANK, hard: body.hard_reason ?? work.answer.hard };
+    return { stage: url.endsWith("/skip") ? "skipped" : "open", answer, earlier: [] };
   }
 
-  showExtras(sheet) {
-    byId("hard-mark").textContent = sheet.hard ? `Hard: ${sheet.hard}` : "Mark as hard";
-    byId("correct").hidden = !sheet.item.fields.length;
-    if (sheet.corrections) showCorrections(sheet);
+  unskip() {
+    this.exchange(async () => {
+      await call("DELETE", `${config.api}skips`);
+      this.sheets = this.sheets.filter((sheet) => sheet === this.sheet || sheet.state !== "saved" || isDone(sheet));
+      this.#countedAt = -Infinity;
+      this.sync();
+    });
+  }
+
+  typedNumbers({ item, answer, given }) {
+    const changed = ({ pointer, text }) => text !== given.answer.corrections?.[pointer];
+    return answer.corrections ? numberFields(item.fields, answer.corrections).filter(changed) : [];
+  }
+
+  showExtras({ item, answer }) {
+    byId("hard-mark").textContent = answer.hard ? `Hard: ${answer.hard}` : "Mark as hard";
+    byId("correct").hidden = !item.fields.length;
+    if (answer.corrections) showCorrections(item.fields, answer.corrections, (corrections) => this.edit({ corrections }));
   }
 
   correct() {
     if (!this.sheet?.item.fields.length) return;
-    this.sheet.corrections ??= {};
-    showCorrections(this.sheet);
-    byId("text-output").querySelector("textarea").focus();
+    this.edit({ corrections: this.sheet.answer.corrections ?? {} });
+    this.showExtras(this.sheet);
+    byId("text-output").querySelector("textarea")?.focus();
   }
 
   markHard(reason) {
-    this.sheet.hard = reason.trim();
+    this.edit({ hard: reason.trim() });
     this.showExtras(this.sheet);
     byId("hard").close();
   }
 
   /** Let others have the items that were only loaded ahead. */
   release() {
-    const assignments = this.hand.slice(1).map(({ subject }) => subject);
-    call("POST", `${config.api}release`, { assignments: assignments.slice(-MOST_HELD) }, { keepalive: true }).catch(() => {});
+    const untouched = this.hand.slice(1).filter(({ draft }) => !draft);
+    const assignments = untouched.slice(-MOST_HELD).map(({ subject }) => subject);
+    call("POST", `${config.api}release`, { assignments }, { keepalive: true }).catch(() => {});
   }
 
-  #act(sheet, act, state, body) {
-    const url = `/api/v1/assignments/${sheet.subject}/${act}`;
-    this.post(sheet, url, { dataset: config.dataset, take_next: false, ...body }, state === "done");
-    this.#count((state === "done") - (sheet.state === "done"));
-    sheet.state = state;
-  }
-
-  #count(change) {
-    const progress = this.#progress;
-    if (!progress) return;
-    progress.labelled += change;
-    progress.today += change;
-    progress.left = Math.max(0, progress.left - change);
-    const { labelled, today, left, seconds_per_item: seconds } = progress;
-    const parts = [`${counted(labelled, "item")} labelled`, `${Math.max(0, today)} today`, `${left.toLocaleString("en")} left`];
+  /** The server's last count, moved by what has been given or taken back since. */
+  showProgress() {
+    if (!this.#progress) return;
+    const change = this.sheets.reduce((sum, sheet) => sum + isDone(sheet) - sheet.wasCounted, 0);
+    const { labelled, today, left, skipped, seconds_per_item: seconds } = this.#progress;
+    const [done, toDo] = [Math.max(0, today + change), Math.max(0, left - change)];
+    const parts = [`${counted(labelled + change, "item")} labelled`, `${done} today`, `${toDo.toLocaleString("en")} left`];
     if (seconds) parts.push(`${seconds.toFixed(1)} s each`);
-    byId("progress").textContent = parts.join(" · ");
-    byId("unskip").hidden = !progress.skipped;
+    say("progress", parts.join(" · "));
+    byId("unskip").hidden = !skipped;
+  }
+
+  async #recount() {
+    this.#progress = await call("GET", `${config.api}pace`);
+    this.#countedAt = performance.now();
+    for (const sheet of this.sheets) sheet.wasCounted = sheet.saved.stage === "done";
+  }
+
+  #act(sheet, act, body, work) {
+    this.post(sheet, `/api/v1/assignments/${sheet.subject}/${act}`, { dataset: config.dataset, take_next: false, ...body }, work);
   }
 }
 
 const desk = new Labelling();
 desk.start({
-  undo: () => desk.undo(),
   unskip: () => desk.unskip(),
   correct: () => desk.correct(),
   hard: () => {

@@ -14,20 +14,29 @@ export function button(text, onclick) {
   return make("button", { type: "button", onclick }, text);
 }
 
-/** A message that stays until it is dismissed. One with buttons of its own is left for them to remove. */
-export function notify(text, ...buttons) {
-  const notice = make("div", { className: "notice warn row between" }, make("span", {}, text));
-  if (!buttons.length) {
-    notice.classList.add("passing");
-    buttons = [button("Dismiss", () => notice.remove())];
-  }
-  notice.append(make("span", { className: "row" }, ...buttons));
-  byId("notices").append(notice);
-  return notice;
+/** A name that wraps at `.`, `[` and `_`, as `annotations.markup.breakable` writes it. */
+export function breakable(name) {
+  const parts = name.split(/(?<=[^._])(?=[.[])|(?<=_)(?=[^_])/).flatMap((part) => [make("wbr"), part]);
+  return make("span", { className: "breakable" }, ...parts.slice(1));
+}
+
+/** Set an element's text. Text that is the same is left alone, or a screen reader would say it again. */
+export function say(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+}
+
+export function notice(text, ...buttons) {
+  return make("div", { className: "notice warn row between" }, make("span", {}, text), make("span", { className: "row" }, ...buttons));
+}
+
+/** A message that stays until it is dismissed. */
+export function notify(text) {
+  const message = notice(text, button("Dismiss", () => message.remove()));
+  byId("notices").append(message);
 }
 
 export function clearNotices() {
-  for (const notice of byId("notices").querySelectorAll(".passing")) notice.remove();
+  byId("notices").replaceChildren();
 }
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,6 +1,6 @@
 // The questions of one item, with a key for each choice.
 
-import { byId, make } from "./page.js";
+import { breakable, byId, make } from "./page.js";
 
 const SPARE_KEYS = "qwdgjklpvbmot"; // the letters that are no command
 export const NO_VALUE = null; // "cannot be judged", or an adjudicator's exclusion
@@ -26,14 +26,14 @@ export function giveKeys(choices, numbers = false) {
 }
 
 export class Questions {
-  /** `onAnswered` is called when the last open question gets its answer. */
-  constructor(onAnswered) {
-    this.onAnswered = onAnswered;
+  /** `onChange` is given each new version of the values. `onAnswered` is called when the last open question gets one. */
+  constructor(onChange, onAnswered) {
+    Object.assign(this, { onChange, onAnswered });
   }
 
-  /** `answers` is a Map from question id to value, and is changed in place. */
-  show(questions, answers) {
-    Object.assign(this, { questions, answers, buttons: new Map() });
+  /** `values` has the value chosen for each question id. */
+  show(questions, values) {
+    Object.assign(this, { questions, answers: new Map(Object.entries(values)), buttons: new Map() });
     this.rows = questions.map((question, place) => this.#row(question, place));
     byId("questions").replaceChildren(...this.rows);
     this.mark(Math.max(0, this.firstOpen()), false);
@@ -62,6 +62,7 @@ export class Questions {
   #choose(place, choice) {
     const wasOpen = !this.answers.has(this.questions[place].id);
     this.answers.set(this.questions[place].id, choice.value);
+    this.onChange(Object.fromEntries(this.answers));
     this.rows[place].querySelectorAll("input").forEach((input) => (input.value = ""));
     const open = this.firstOpen();
     const isLast = place === this.questions.length - 1;
@@ -87,7 +88,7 @@ export class Questions {
     return make(
       "div",
       { className: "question", role: "group", ariaLabel: question.name },
-      make("h2", {}, question.name),
+      make("h2", {}, breakable(question.name)),
       make("p", { className: "prewrap", dir: "auto" }, question.text),
       make("div", { className: layout }, ...choices, question.typed && this.#typed(question, place)),
     );
@@ -100,6 +101,7 @@ export class Questions {
     input.oninput = () => {
       if (input.value) this.answers.set(id, input.value);
       else this.answers.delete(id);
+      this.onChange(Object.fromEntries(this.answers));
       this.mark(place);
     };
     return input;

@@ -1,17 +1,21 @@
 // Requests to the API.
 
+import { config } from "./page.js";
+
 const TIMEOUT_MS = 30_000;
 
 /** The request did not get through, and may if it is sent again. */
 export class Unreachable extends Error {}
 export class SignedOut extends Unreachable {}
+/** Someone else has signed in to this browser, so the server took nothing. */
+export class OtherPerson extends Unreachable {}
 /** The server understood and said no. */
 export class Refused extends Error {}
 
 export async function call(method, url, body, options = {}) {
   // Read at each request, since signing in again in another tab changes it.
   const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1] ?? "";
-  const headers = { "Content-Type": "application/json", "X-CSRFToken": token };
+  const headers = { "Content-Type": "application/json", "X-CSRFToken": token, "Calibrant-Person": encodeURIComponent(config.person) };
   let response, data;
   try {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
@@ -22,6 +26,7 @@ export async function call(method, url, body, options = {}) {
   }
   if (response.ok) return data;
   const message = [data.error ?? `The server answered ${response.status}.`, ...(data.problems ?? [])].join(" ");
+  if (data.code === "other_person") throw new OtherPerson(message);
   if (response.status === 401 || data.code === "permission_denied") throw new SignedOut(message);
   throw response.status >= 500 || response.status === 429 ? new Unreachable(message) : new Refused(message);
 }
