@@ -72,10 +72,16 @@ def writing(scope: str | None = None, *, durable: bool = True) -> Iterator[None]
         with transaction.atomic():
             if queues:
                 transaction.on_commit(turn.close)  # ahead of other hooks, which may wait for a broker or write again
-            if scope and not sqlite:
-                with connection.cursor() as cursor:
-                    cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [scope])
+            if scope:
+                lock(scope)
             yield
+
+
+def lock(scope: str) -> None:
+    """Inside `writing`, exclude a further scope until the transaction ends. SQLite's one writer has them all."""
+    if connection.vendor != "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [scope])
 
 
 def share(scope: str) -> None:

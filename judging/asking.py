@@ -9,6 +9,7 @@ from judging.calling import Caller
 from judging.conversation import Prompt, Reply, Turn
 from judging.models import Call
 from judging.outcomes import Answer, Unanswerable
+from judging.recording import storable
 from judging.redaction import Redactor
 
 # Sends a prompt for that purpose and gives the model's last word. It may add turns to the prompt on the way.
@@ -21,7 +22,7 @@ def finished_text(send: Send, prompt: Prompt, purpose: str) -> str:
     if reply.failure == "schema_failed" and purpose != Call.Purpose.REPAIR:  # the vendor's advice is to send it again
         reply = send(prompt, Call.Purpose.REPAIR)
     if reply.failure:
-        raise Unanswerable(reply.failure, replies.storable(reply.detail))
+        raise Unanswerable(reply.failure, storable(reply.detail))
     if reply.tool_uses:
         raise Unanswerable("unexpected_stop", "It called a tool, and has none.")
     return reply.text
@@ -32,7 +33,7 @@ def repaired_text(send: Send, prompt: Prompt, text: str, errors: Sequence[str]) 
         f"Your reply could not be used: {'; '.join(dict.fromkeys(errors))}. "
         "Send the whole JSON object again in the required format, and nothing else."
     )
-    turns = [Turn("assistant", [replies.storable(text).strip() or "(no reply)"]), Turn("user", [request])]
+    turns = [Turn("assistant", [storable(text).strip() or "(no reply)"]), Turn("user", [request])]
     return finished_text(send, replace(prompt, turns=[*prompt.turns, *turns]), Call.Purpose.REPAIR)
 
 

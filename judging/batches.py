@@ -14,7 +14,7 @@ from django.utils import timezone
 from annotations.locking import writing
 from judging import harness, jobs, leases, redaction, settling
 from judging.models import Batch, Call, Job, Run
-from judging.outcomes import ProviderFault
+from judging.outcomes import ProviderFault, Unanswerable
 from judging.providers.model import fault_of
 
 MAX_ITEMS = 900
@@ -61,10 +61,13 @@ def _step(run: Run, batch: Batch, act: Callable[[Run, Batch, Any], None]) -> Non
         jobs.say_waiting(run, message, pause + 10)
 
 
-def _meet(run: Run, fault: Exception) -> str:
+def _meet(run: Run, fault: ProviderFault | Unanswerable) -> str:
     """A passing fault needs nothing: the next look at the batch finds out what the provider has."""
-    message = redaction.key_hider()(str(fault))
-    if not isinstance(fault, ProviderFault) or fault.permanent:
+    if isinstance(fault, Unanswerable):
+        fault = ProviderFault(str(fault), "rejected")
+    fault.may_quote = True
+    message = redaction.key_hider()(fault.told(sealed=run.is_sealed))
+    if fault.permanent:
         jobs.pause(run, message)
     return f"Waiting to try again. {message}"
 

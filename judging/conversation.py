@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from judging.pictures import Picture
+from judging.usage import Usage
 
 Part = str | Picture
 
@@ -52,18 +53,6 @@ class Prompt:
 def count_tokens(part: Part) -> int:
     """About three bytes to a token, which holds for English, JSON and Chinese alike."""
     return part.tokens if isinstance(part, Picture) else len(part.encode()) // 3
-
-
-@dataclass
-class Usage:
-    input_tokens: int = 0  # the part that no cache held
-    cache_write_tokens: int = 0
-    cache_read_tokens: int = 0
-    output_tokens: int = 0
-
-    @property
-    def prompt_tokens(self) -> int:
-        return self.input_tokens + self.cache_write_tokens + self.cache_read_tokens
 
 
 @dataclass

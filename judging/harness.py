@@ -13,11 +13,13 @@ from django.conf import settings
 from annotations.errors import Refused
 from annotations.models import Dataset, Item
 from judging import alterations, asking, judges, pictures, replies
-from judging.calling import Caller, rewrite
+from judging.calling import Caller
+from judging.capacity.places import Ticket
 from judging.conversation import Part, Prompt, Turn
 from judging.models import MAIN_TRIAL, Call, JudgeVersion, Run, Verdict
 from judging.outcomes import Judgement, ProviderFault, Unanswerable
 from judging.providers.model import ModelProvider
+from judging.recording import rewrite, storable
 
 
 def judge(
@@ -26,20 +28,26 @@ def judge(
     *,
     probe: str = "",
     seconds: float | None = None,
+    sealed: bool = False,
+    ticket: Ticket | None = None,
     before_call: Callable[[str], object] | None = None,
+    on_turn: Callable[[float], object] | None = None,
     on_wait: Callable[[str, float], object] | None = None,
     batched: Sequence[dict[str, Any] | None] = (),
     calls: list[Call] | None = None,
 ) -> Judgement:
-    """Judge a saved or unsaved item within `seconds`, writing nothing. Raises `ProviderFault`.
+    """Judge a saved or unsaved item within `seconds`, storing no result. Raises `ProviderFault`.
 
-    `before_call(endpoint)` runs before each request, retries included, and `on_wait(message, seconds)` before each
-    back-off; either may raise to stop, and `calls`, if given, then holds those made so far. `batched` holds the
-    replies to `batch_requests` in their order, with None for one to ask again. Repairs are asked directly.
+    Every request keeps to its endpoint's limits. `ticket` is a place on each of `endpoints(version)`, if one is held.
+    `before_call(endpoint)` runs before each request, retries included, `on_turn(seconds)` before a wait for the rate
+    limit, and `on_wait(message, seconds)` before each back-off, with a message that is fit to show if `sealed`.
+    Each may raise to stop, and `calls`, if given, then holds those made so far. `batched` holds the replies to
+    `batch_requests` in their order, with None for one to ask again. Repairs are asked directly.
     """
     provider = judges.provider_of(version)
     deadline = time.monotonic() + (seconds or settings.ITEM_SECONDS)
-    caller = Caller(version, item, deadline, before_call, on_wait, batched, calls=[] if calls is None else calls)
+    caller = Caller(version, item, deadline, sealed, ticket, before_call, on_turn, on_wait, batched)
+    caller.calls = [] if calls is None else calls
     with _keeping_calls(caller):
         answers = provider.judge(version, alterations.alter(item, probe, version.rubric_version), caller)
     return Judgement(answers, caller.calls, input_hash(version, item), caller.resumed)
@@ -99,12 +107,14 @@ def check_ready(version: JudgeVersion) -> None:
     judges.provider_of(version).check_ready(version)
 
 
+def endpoints(version: JudgeVersion) -> list[str]:
+    """The names under which the version's calls share their limits, each member's included."""
+    return judges.provider_of(version).endpoints(version)
+
+
 def endpoint(version: JudgeVersion) -> str:
-    """The name under which the version's first calls share their limits; empty where it makes none."""
-    provider = judges.provider_of(version)
-    if isinstance(provider, ModelProvider):
-        return provider.endpoint(provider.spec(version))
-    return next(filter(None, map(endpoint, provider.members(version))), "")
+    """The first of them; empty where the version makes no calls."""
+    return next(iter(endpoints(version)), "")
 
 
 def can_batch(version: JudgeVersion) -> bool:
@@ -150,13 +160,13 @@ def ask(
     system = f"{system}\n\nAnswer with one JSON object that fits this schema, and nothing else:\n{json.dumps(schema)}"
     prompt = Prompt(system, [Turn("user", parts)], schema)
     caller = Caller(version, None, time.monotonic() + settings.ITEM_SECONDS)
-    send = partial(caller.call, provider, spec)
+    send = partial(provider.call, caller, spec)
 
     def read(text: str) -> dict[str, Any]:
         found = replies.read_object(text)
         if missing := [name for name in schema["required"] if name not in found]:
             raise ValueError(f"it lacks {', '.join(missing)}")
-        return rewrite(found, lambda text: replies.storable(spec.redactor(text)))
+        return rewrite(found, lambda text: storable(spec.redactor(text)))
 
     with _keeping_calls(caller):
         try:

@@ -3,7 +3,7 @@
 import json
 import time
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from annotations.errors import BadInput
 from annotations.models import Item
@@ -12,13 +12,20 @@ from judging.calling import Caller
 from judging.conversation import Prompt, Reply, ToolResult, ToolUse, Turn, count_tokens
 from judging.judge_spec import ModelSpec
 from judging.outcomes import ProviderFault, Unanswerable
-from judging.replies import storable
-
-if TYPE_CHECKING:
-    from judging.providers.model import ModelProvider
+from judging.recording import storable
 
 USES_PER_ROUND = 4
 SHORTEST_REPLY = 200  # tokens; with less left, a request could only be cut off
+
+
+class Model(Protocol):
+    """What an inspection needs of its provider."""
+
+    usual_max_tokens: int
+
+    def call(self, caller: Caller, spec: ModelSpec, prompt: Prompt, purpose: str, deadline: float) -> Reply: ...
+
+    def after_edit(self, native: Any) -> Any: ...
 
 
 def offer_tools(spec: ModelSpec, prompt: Prompt) -> None:
@@ -32,9 +39,7 @@ def offer_tools(spec: ModelSpec, prompt: Prompt) -> None:
 class Inspection:
     """One item's allowance, which a repair and the calls for other criteria share."""
 
-    def __init__(
-        self, provider: "ModelProvider", spec: ModelSpec, item: Item, limits: pictures.Limits, caller: Caller
-    ) -> None:
+    def __init__(self, provider: Model, spec: ModelSpec, item: Item, limits: pictures.Limits, caller: Caller) -> None:
         self.provider, self.spec, self.caller = provider, spec, caller
         self.sight = tools.Sight(item.images, spec.redactor(item.source_text), limits)
         self.deadline = time.monotonic() + spec.deadline_seconds
@@ -66,7 +71,7 @@ class Inspection:
         usual = prompt.max_tokens or self.provider.usual_max_tokens
         request = replace(prompt, max_tokens=room) if room < usual else prompt
         try:
-            reply = self.caller.call(self.provider, self.spec, request, purpose, self.deadline)
+            reply = self.provider.call(self.caller, self.spec, request, purpose, self.deadline)
         except ProviderFault as fault:
             # A provider that has not answered at all is an outage, which is never held against the item.
             if fault.kind == "timeout" and self.answered and self.deadline < self.caller.deadline:

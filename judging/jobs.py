@@ -1,7 +1,4 @@
-"""The life of a run's jobs: claimed under a lease, then settled with verdicts or put back.
-
-All of it is in the database. A message only says "look at this run", so losing or repeating one changes nothing.
-"""
+"""The life of a run's jobs: claimed under a lease, then settled with verdicts or put back."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -9,23 +6,28 @@ from datetime import timedelta
 from celery import current_app
 from django.db import transaction
 from django.db.models import F, QuerySet
-from django.dispatch import Signal
 from django.utils import timezone
 
 from annotations.locking import writing
-from judging import leases, limits
+from annotations.prepared import prepared
+from judging import harness, leases
+from judging.capacity import places, shifts
 from judging.models import Job, Run
 
 WORK_TASK = "judging.tasks.runs.work"
-_CHANGING = ["state", "concurrency", "batch", "estimate", "cap", "spent", "judged", "answered_at"]
+_CHANGING = ["state", "concurrency", "batch", "estimate", "cap", "spent", "estimated", "judged", "answered_at"]
 
-# Sent with `run` once it has finished or been cancelled, after the commit. A crash at that moment can lose it.
-ended = Signal()
+
+@prepared
+def _changing(run: int) -> QuerySet:
+    return Run.objects.filter(pk=run).values_list(*_CHANGING)
 
 
 def reload(run: Run) -> None:
     """Read again what others may have changed. Call it under the run's lock, before deciding anything."""
-    for name, value in Run.objects.values(*_CHANGING).get(pk=run.pk).items():
+    if not (rows := _changing(run.pk)):
+        raise Run.DoesNotExist
+    for name, value in zip(_CHANGING, rows[0], strict=True):
         setattr(run, name, value)
 
 
@@ -35,19 +37,9 @@ def change(run: Run, **fields: object) -> None:
         setattr(run, name, value)
 
 
-def room(run: Run) -> int:
-    """How many more workers the run may have now."""
-    if run.state != Run.State.RUNNING:
-        return 0
-    working = Job.objects.filter(lease_until__isnull=False, run__endpoint=run.endpoint)
-    busy = list(working.values_list("run", flat=True))
-    # One item goes first: a bad key or parameter then costs one request, and the others find the prompt cached.
-    if not run.endpoint or run.answered_at is None:
-        return int(run.pk not in busy and (not run.endpoint or len(busy) < limits.concurrency(run.endpoint)))
-    limit = limits.concurrency(run.endpoint)
-    rivals = Run.objects.filter(state=Run.State.RUNNING, endpoint=run.endpoint, batch=False).exclude(pk=run.pk)
-    share = limits.fair_share(limit, [run.concurrency, *rivals.values_list("concurrency", flat=True)])
-    return max(min(min(share, run.concurrency) - busy.count(run.pk), limit - len(busy)), 0)
+def demand(run: Run, endpoints: Sequence[str]) -> places.Demand:
+    """One item goes first: a bad key or parameter then costs one request, and the others find the prompt cached."""
+    return places.Demand(f"run:{run.pk}", endpoints, run.concurrency, alone=run.answered_at is None)
 
 
 def affordable(run: Run, wanted: int) -> int:
@@ -58,7 +50,8 @@ def affordable(run: Run, wanted: int) -> int:
     each = run.spent / run.judged if run.judged else (run.estimate or 0.0) / max(run.jobs.count(), 1)
     fitting = int((run.cap - run.spent) / each + 1e-9) - in_flight if each else wanted
     if fitting < 1 and not in_flight and run.jobs.filter(state=Job.State.WAITING).exists():
-        pause(run, f"The next item would take it past its cap of ${run.cap:g}. Raise the cap to go on.")
+        partly = ", counting calls of unknown cost at their estimate" if run.estimated else ""
+        pause(run, f"The next item would take it past its cap of ${run.cap:g}{partly}. Raise the cap to go on.")
     return max(min(wanted, fitting), 0)
 
 
@@ -98,7 +91,6 @@ def pause(run: Run, message: str) -> None:
 
 def end(run: Run, state: str) -> None:
     change(run, state=state, message="", waits_until=None, finished_at=timezone.now())
-    transaction.on_commit(lambda: ended.send(Run, run=run), robust=True)
 
 
 def finish_if_done(run: Run) -> None:
@@ -108,7 +100,8 @@ def finish_if_done(run: Run) -> None:
 
 
 def recover() -> None:
-    """Put back the jobs of workers that have died."""
+    """Put back the jobs of workers that have died, and free their places."""
+    places.recover()
     lapsed = leases.lapsed(Job)
     if lapsed.exists():
         with writing():
@@ -120,12 +113,18 @@ def wake(run: Run) -> None:
     """Once this transaction commits, send a message for each worker that the run has room for."""
 
     def send() -> None:
-        waiting = run.jobs.filter(state=Job.State.WAITING)
         # A run that was resumed without batches may still have some to collect.
-        for _ in range(1 if run.batch else waiting[: room(run)].count() or run.batches.exists()):
+        for _ in range(1 if run.batch else _workers_wanted(run) or run.batches.exists()):
             current_app.send_task(WORK_TASK, [run.pk])
 
     transaction.on_commit(send, robust=True)
+
+
+def _workers_wanted(run: Run) -> int:
+    if run.state != Run.State.RUNNING:
+        return 0
+    waiting = run.jobs.filter(state=Job.State.WAITING)
+    return shifts.workers_wanted(waiting, demand(run, harness.endpoints(run.version)))
 
 
 def tend(run: Run) -> None:

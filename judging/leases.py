@@ -10,7 +10,7 @@ from functools import cache
 from typing import TypeVar
 
 from django.conf import settings
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
@@ -31,8 +31,7 @@ def holding(model: type[Model], pks: Iterable[int]) -> Iterator[None]:
     """Keep moving the `lease_until` of these rows ahead, for as long as it is set."""
     hold = object()
     _held[hold] = (model, list(pks))
-    if not connection.in_atomic_block:  # no other thread could see the rows
-        _start_renewing()
+    transaction.on_commit(_start_renewing)  # until then, no other thread could see the rows
     try:
         yield
     finally:

@@ -1,7 +1,6 @@
 """Limits that hold across every process, because the database keeps their count."""
 
 import math
-import os
 import re
 import time
 
@@ -15,13 +14,6 @@ from judging.models import Pace
 
 DEFAULT_CONCURRENCY = 8
 MAX_CONCURRENCY = 64
-
-
-def setting(name: str, default: int) -> int:
-    text = os.environ.get(name, "").strip()
-    if text and not (text.isdecimal() and int(text)):
-        raise BadInput(f"The server's {name} must be a whole number above zero.")
-    return int(text or default)
 
 
 def check_concurrency(asked: int | None) -> int | None:
@@ -40,7 +32,9 @@ def requests_per_minute(endpoint: str) -> int:
 
 
 def concurrency(endpoint: str) -> int:
-    """How many items all runs together may have with an endpoint at once."""
+    """How many items an endpoint may have at once, from runs and scoring together."""
+    if not endpoint:
+        return MAX_CONCURRENCY
     limit = _for_endpoint(settings.PROVIDER_CONCURRENCY, endpoint, MAX_CONCURRENCY)
     # Any more would only stand in line for the rate limit until they timed out.
     return min(limit, math.ceil(requests_per_minute(endpoint) / 2) or limit)

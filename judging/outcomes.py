@@ -22,6 +22,14 @@ FAILURES = {
     "out_of_time": "The judge reached its deadline before its verdict.",
 }
 
+_KINDS = {
+    "setup": "The server's key or sign-in for the provider does not work.",
+    "rejected": "The request was turned down; a run on development items may show why.",
+    "busy": "It is too busy.",
+    "outage": "No usable reply came.",
+    "timeout": "No reply came in time.",
+}
+
 
 @dataclass
 class Answer:
@@ -65,6 +73,16 @@ def total_cost(calls: Iterable[Call]) -> float | None:
     return None if None in costs else float(sum(filter(None, costs)))
 
 
+def estimated_cost(calls: Iterable[Call]) -> float:
+    """US dollars that stand in for the calls whose cost is unknown."""
+    return sum(call.estimated for call in calls)
+
+
+def counted_cost(calls: Iterable[Call]) -> float:
+    """US dollars, as a cap counts them: what is known, and the estimate of the rest."""
+    return sum((call.cost or 0.0) + call.estimated for call in calls)
+
+
 class Unanswerable(Exception):
     """This item gets no value from this judge. `failure` is a key of `FAILURES`."""
 
@@ -77,13 +95,17 @@ class ProviderFault(CalibrantError):
     """The item could not be put to the judge. It has no verdict, and can be tried again.
 
     `kind` is `setup` or `rejected`, which need a person, or else `busy`, `outage` or `timeout`, which may pass.
-    `calls` are the unsaved calls made before the harness gave up.
+    `calls` are the unsaved calls made before the harness gave up. `answered` is the provider's HTTP status.
     """
 
     code, title, status = "provider_fault", "The provider did not answer", 502
 
-    def __init__(self, message: str, kind: str = "outage", retry_after: float | None = None) -> None:
+    def __init__(
+        self, message: str, kind: str = "outage", retry_after: float | None = None, answered: int | None = None
+    ) -> None:
         super().__init__(message)
+        self.answered = answered
+        self.may_quote = False  # whether the message came of a request, and so could hold part of the item
         self.kind = kind
         self.retry_after = retry_after
         self.calls: list[Call] = []
@@ -91,3 +113,10 @@ class ProviderFault(CalibrantError):
     @property
     def permanent(self) -> bool:
         return self.kind in ("setup", "rejected")
+
+    def told(self, *, sealed: bool) -> str:
+        """The message. Of a sealed item's request, only the status and the kind of fault may be told."""
+        if not (sealed and self.may_quote):
+            return self.message
+        status = f"The provider answered {self.answered}. " if self.answered else ""
+        return f"{status}{_KINDS[self.kind]} The details are withheld, since they could quote a sealed item."

@@ -15,6 +15,7 @@ from PIL import Image
 
 from annotations import images
 from judging.outcomes import ProviderFault
+from judging.recording import Encoded
 
 PATCH = 28  # pixels a side that one token covers
 
@@ -37,12 +38,6 @@ class Limits:
             if self.tokens is None or _tokens(*size) <= self.tokens:
                 return size
             side -= 1
-
-
-class Encoded(str):
-    """An image inside a request. The call's record holds `stand_in` in its place."""
-
-    stand_in: str
 
 
 class Unstored(str):

@@ -9,8 +9,8 @@ from pydantic import NonNegativeFloat, PositiveInt
 
 from annotations.errors import BadInput
 from annotations.specs import Spec, read_yaml
-from judging.conversation import Usage
 from judging.outcomes import ProviderFault
+from judging.usage import Usage
 
 BATCH_SHARE = 0.5
 

@@ -16,7 +16,8 @@ from PIL import ExifTags, Image
 
 from annotations.models import Criterion, Definition, Item, Rubric, RubricVersion, Scale
 from judging import pictures, prompts
-from judging.conversation import Prompt, Reply
+from judging.calling import Transport
+from judging.conversation import Reply
 from judging.examples import Example
 from judging.models import Call, Judge, JudgeVersion
 from judging.providers.model import ModelProvider
@@ -76,9 +77,9 @@ class _Stage:
     last: Call = field(default_factory=Call)
     deadline: float = math.inf
 
-    def call(self, provider: ModelProvider, spec: Any, prompt: Prompt, *_: object) -> Reply:
-        self.requests.append(_portable(provider.body(spec, prompt)))
-        return provider.read(self.script.pop(0) if self.script else _reply(_verdict(_VALUES)))
+    def call(self, transport: Transport[Reply], body: dict[str, Any], *_: object) -> Reply:
+        self.requests.append(_portable(body))
+        return transport.read(self.script.pop(0) if self.script else _reply(_verdict(_VALUES)))
 
 
 @dataclass

@@ -8,14 +8,9 @@ from typing import Any
 from annotations.errors import BadInput
 from annotations.models import Criterion, Scale
 from judging.outcomes import Answer
+from judging.recording import storable
 
 _LEADING_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-
-
-def storable(text: str) -> str:
-    """A model may write characters that a database cannot hold."""
-    return _UNSTORABLE.sub("\ufffd", text)
 
 
 def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Judging one job, and storing what came of it."""
 
 import logging
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,11 +10,12 @@ from django.db.models import F
 from django.utils import timezone
 
 from annotations import items
-from annotations.errors import explain
+from annotations.errors import BadInput, explain
 from annotations.models import Item
-from judging import harness, jobs, leases, limits
+from judging import harness, jobs
+from judging.capacity.places import Ticket
 from judging.models import Job, Run, Verdict
-from judging.outcomes import Judgement, ProviderFault
+from judging.outcomes import Judgement, ProviderFault, counted_cost, estimated_cost
 
 logger = logging.getLogger(__name__)
 
@@ -28,41 +28,42 @@ class Outcome:
 
 
 class _Hooks:
-    """Holds one item's requests to the shared rate limit, and stops its retries once the run has stopped."""
+    """Says why one item waits, and stops its requests once the run has stopped."""
 
-    def __init__(self, run: Run, *, first: bool) -> None:
-        self.run, self.first = run, first
+    def __init__(self, run: Run, *, just_claimed: bool) -> None:
+        self.run, self.just_claimed = run, just_claimed
 
     def before_call(self, endpoint: str) -> None:
-        if wait := limits.turn_with(endpoint):
-            if wait > 1:
-                jobs.say_waiting(self.run, "Waiting for the server's limit on requests a minute.", wait)
-            leases.release_connection()
-            time.sleep(wait)
-        if wait or not self.first:
+        if not self.just_claimed:
             self._check_running()
-        self.first = False
-        leases.release_connection()
+        self.just_claimed = False
+
+    def on_turn(self, seconds: float) -> None:
+        self.just_claimed = False
+        if seconds > 1:
+            jobs.say_waiting(self.run, "Waiting for the server's limit on requests a minute.", seconds)
 
     def on_wait(self, message: str, seconds: float) -> None:
         self._check_running()
         jobs.say_waiting(self.run, f"Waiting to try again. {message}", seconds + 2)
-        leases.release_connection()
 
     def _check_running(self) -> None:
         if not Run.objects.filter(pk=self.run.pk, state=Run.State.RUNNING).exists():
             raise ProviderFault("The run has stopped.", "stopped")
 
 
-def judge(run: Run, job: Job, batched: Sequence[dict[str, Any] | None] = ()) -> Outcome:
-    hooks, began = _Hooks(run, first=not batched), timezone.now()
+def judge(run: Run, job: Job, batched: Sequence[dict[str, Any] | None] = (), ticket: Ticket | None = None) -> Outcome:
+    hooks, began = _Hooks(run, just_claimed=not batched), timezone.now()
     job.item.dataset = run.dataset
     try:
         result: Judgement | ProviderFault = harness.judge(
             run.version,
             job.item,
             probe=run.probe,
+            sealed=run.is_sealed,
+            ticket=ticket,
             before_call=hooks.before_call,
+            on_turn=hooks.on_turn,
             on_wait=hooks.on_wait,
             batched=batched,
         )
@@ -75,7 +76,7 @@ def as_fault(run: Run, error: Exception) -> ProviderFault:
     """Whatever goes wrong pauses the run. Its text could quote a sealed item, so then not even the log gets it."""
     if isinstance(error, ProviderFault):
         return error
-    if known := explain(error):
+    if (known := explain(error)) and not (run.is_sealed and isinstance(known, BadInput)):  # bad input is quoted
         return ProviderFault(known.full_text(), "setup")
     logger.error("Run %s met a %s.", run.pk, type(error).__name__, exc_info=None if run.is_sealed else error)
     return ProviderFault(f"Calibrant met an error of its own ({type(error).__name__}). See the server's log.", "setup")
@@ -102,14 +103,20 @@ def settle(run: Run, outcomes: Sequence[Outcome]) -> None:
             settled.setdefault(_save(run, job, result), []).append(job.pk)
     for state, pks in settled.items():
         Job.objects.filter(pk__in=pks).update(state=state, lease_until=None, batch=None)
-    cost = sum(call.cost or 0.0 for outcome in outcomes for call in outcome.result.calls)
+    calls = [call for outcome in outcomes for call in outcome.result.calls]
+    cost = {"spent": F("spent") + counted_cost(calls)}
+    if estimated := estimated_cost(calls):
+        cost["estimated"] = F("estimated") + estimated
     judged = sum(map(len, settled.values()))
     answered = {"answered_at": timezone.now()} if judged else {}
-    Run.objects.filter(pk=run.pk).update(spent=F("spent") + cost, judged=F("judged") + judged, **answered)
+    Run.objects.filter(pk=run.pk).update(judged=F("judged") + judged, **cost, **answered)
     jobs.reload(run)
     for outcome in outcomes:
         if isinstance(outcome.result, ProviderFault) and _should_pause(run, outcome.result, outcome.began):
-            jobs.pause(run, outcome.result.message)
+            jobs.pause(run, outcome.result.told(sealed=run.is_sealed))
+    unpriced = any(call.cost is None and not call.estimated for call in calls)
+    if unpriced and run.cap is not None and run.jobs.filter(state=Job.State.WAITING).exists():
+        jobs.pause(run, "Its model has lost its price, so its cap cannot be held. Give it a price to go on.")
 
 
 def _outdated(run: Run, item: Item, present: dict[str, str]) -> bool:

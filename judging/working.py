@@ -1,13 +1,15 @@
 """What a worker does with a run."""
 
-import threading
 import time
+from collections.abc import Sequence
+
+from django.db.models import QuerySet
 
 from annotations.locking import writing
-from judging import batches, harness, jobs, leases, settling
+from judging import batches, harness, jobs, settling
+from judging.capacity import places, shifts
 from judging.models import Job, Run
 
-SHIFT_SECONDS = 10  # after which a task gives up its place, so that other runs get their share
 CHUNK = 20  # items at a time for a judge with no provider, where the commit would cost more than the judging
 
 
@@ -20,40 +22,46 @@ def work(pk: int) -> bool:
     try:
         harness.check_ready(run.version)
         batches.advance(run)
-        return _shift(run)
+        return shifts.work(_RunWork(run)) and run.state == Run.State.RUNNING
     except Run.DoesNotExist:  # its dataset has been deleted
         return False
     except Exception as error:
-        jobs.pause(run, settling.as_fault(run, error).message)
+        jobs.pause(run, settling.as_fault(run, error).told(sealed=run.is_sealed))
         return False
 
 
-def _shift(run: Run) -> bool:
-    ends = time.monotonic() + SHIFT_SECONDS
-    with writing(run.lock_name):
-        jobs.reload(run)
-        claimed = _claim(run) if jobs.room(run) else []
-    while claimed:
-        alone = run.answered_at is None
-        with leases.holding(Job, [job.pk for job in claimed]):
-            outcomes = [settling.judge(run, job) for job in claimed]
-            with writing(run.lock_name):
-                settling.settle(run, outcomes)
-                # The main thread ends when the process is told to stop. After a resume, one item goes first again.
-                stays = time.monotonic() < ends and threading.main_thread().is_alive() and (alone or run.answered_at)
-                claimed = _claim(run) if stays else []
-                if not claimed:
-                    jobs.finish_if_done(run)
-                if alone and run.answered_at:
-                    jobs.wake(run)
-        if not stays:
-            return run.state == Run.State.RUNNING
-    return False
+class _RunWork(shifts.Work[Job, settling.Outcome]):
+    def __init__(self, run: Run) -> None:
+        self.run, self.lock_name, self.endpoints = run, run.lock_name, harness.endpoints(run.version)
 
+    def refresh(self) -> None:
+        jobs.reload(self.run)
 
-def _claim(run: Run) -> list[Job]:
-    among = batches.half_done(run) if run.batch else run.jobs.all()
-    return jobs.claim(run, among, 1 if run.endpoint else CHUNK)
+    def waiting(self) -> QuerySet[Job]:
+        if self.run.state != Run.State.RUNNING:
+            return Job.objects.none()
+        return self._direct().filter(state=Job.State.WAITING)
+
+    def _direct(self) -> QuerySet[Job]:
+        return batches.half_done(self.run) if self.run.batch else self.run.jobs.all()
+
+    def demand(self) -> places.Demand:
+        return jobs.demand(self.run, self.endpoints)
+
+    def claim(self) -> list[Job]:
+        return jobs.claim(self.run, self._direct(), 1 if self.endpoints else CHUNK)
+
+    def judge(self, row: Job, ticket: places.Ticket) -> settling.Outcome:
+        return settling.judge(self.run, row, ticket=ticket)
+
+    def store(self, results: Sequence[settling.Outcome]) -> None:
+        alone = self.run.answered_at is None
+        settling.settle(self.run, results)
+        if alone and self.run.answered_at:
+            jobs.wake(self.run)
+
+    def finish_if_done(self) -> None:
+        jobs.finish_if_done(self.run)
 
 
 def finish_here(run: Run) -> None:

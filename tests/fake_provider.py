@@ -42,10 +42,11 @@ class Error:
 
 @dataclass
 class Raw:
-    """A 200 with just these bytes, sent one at a time with that many seconds between them."""
+    """A reply of just these bytes, sent one at a time with that many seconds between them."""
 
     body: bytes
     drip: float = 0
+    status: int = 200
 
 
 @dataclass
@@ -261,7 +262,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _send(self, reply):
         failed = isinstance(reply, Error)
         raw = reply if isinstance(reply, Raw) else Raw(json.dumps(_error(reply) if failed else reply).encode())
-        self.send_response(reply.status if failed else 200)
+        self.send_response(reply.status if failed else raw.status)
         if failed and reply.retry_after is not None:
             self.send_header("Retry-After", str(reply.retry_after))
         self.send_header("Content-Type", "application/json")

@@ -5,7 +5,9 @@ import json
 from datetime import datetime, time, timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db.models import F, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from annotations import access
@@ -57,7 +59,7 @@ def check_same(stored: str, given: str) -> None:
 
 def count_request(caller: str) -> None:
     """Hold one token, or one browser's account, to the rate limit. A minute's allowance may come at once."""
-    per_minute = limits.setting("CALIBRANT_SCORE_RPM", 3_000)
+    per_minute = settings.SCORE_RPM
     if wait := limits.take_turn(f"caller:{caller}", per_minute, burst=per_minute, patience=0):
         raise NotScored("rate_limited", f"A token is limited to {per_minute:,} requests a minute.", retry_after=wait)
 
@@ -75,8 +77,9 @@ def check_spending(dataset: Dataset) -> None:
         raise NotScored("spending_cap", reached, retry_after=(midnight - timezone.now()).total_seconds())
     in_flight = sum(owner == dataset.pk and until > timezone.now() for owner, until in _leased())
     if spent and in_flight:
-        scored = ScoredItem.everything.filter(dataset=dataset)
-        paid = scored.filter(pending=False, cost__gt=0).order_by("-created_at").values_list("cost", flat=True)
+        scored = ScoredItem.everything.filter(dataset=dataset, pending=False)
+        counted = scored.annotate(counted=Coalesce("cost", 0.0) + F("estimated")).filter(counted__gt=0)
+        paid = counted.order_by("-created_at").values_list("counted", flat=True)
         if spent + in_flight * (paid.first() or 0.0) >= cap:
             raise NotScored("spending_cap", reached)
 

@@ -1,8 +1,6 @@
 """Scoring many items in the background. As with runs, the database owns the state and messages carry an id."""
 
 import logging
-import threading
-import time
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Literal
@@ -14,17 +12,18 @@ from django.db.models import Count, Q, QuerySet, Sum
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from annotations import access, upkeep
+from annotations import access, images, upkeep
 from annotations.errors import BadInput, NotFound
 from annotations.locking import writing
 from annotations.models import Actor, Dataset, Item
 from annotations.reading.incoming import ItemSpec
-from calibration import promotions
+from calibration import live_judge
+from calibration.live_judge import Live
 from calibration.models.scoring import ScoreBatch, ScoredItem
-from calibration.promotions import Live
-from calibration.scoring import admission, answers, retention, scorer, single
+from calibration.scoring import admission, answers, scorer, single
 from calibration.scoring.refusals import NotScored
-from judging import harness, leases, limits, working
+from judging import harness, leases, limits
+from judging.capacity import places, shifts
 from judging.outcomes import FAILURES
 
 WORK_TASK = "calibration.tasks.scoring.work"
@@ -60,9 +59,10 @@ def submit(actor: Actor, dataset: Dataset, specs: Sequence[ItemSpec], *, caller:
             admission.count_request(caller)
         admission.check_spending(dataset)
         leases.release_connection()
-        with retention.watching_images(live) as keep:
-            rows = [scorer.row_for(item, live, requested_by=actor) for item in _read(specs, keep)]
+        arriving = images.Arrivals()
+        rows = [scorer.row_for(item, live, requested_by=actor) for item in _read(specs, arriving.keep)]
         batch = create(actor, live, rows)
+        arriving.store()
     with writing(admission.lock_name(dataset)):
         if earlier := _earlier(actor, dataset, key, request_hash):
             return earlier
@@ -110,6 +110,7 @@ def create(
         for row in chunk:
             row.batch, row.production = batch, False
         with writing():
+            images.hold()
             ScoredItem.everything.bulk_create(chunk)
     return batch
 
@@ -163,16 +164,14 @@ def _waiting(batch: ScoreBatch) -> QuerySet[ScoredItem]:
     return items_of(batch).filter(pending=True, lease_until=None)
 
 
-def _room(batch: ScoreBatch) -> int:
+def _demand(batch: ScoreBatch) -> places.Demand:
     """A dataset's batches share their places, so that sending many does not multiply the load on the provider."""
-    endpoint = harness.endpoint(batch.version)
-    busy = ScoredItem.everything.filter(lease_until__isnull=False, batch__dataset=batch.dataset_id).count()
-    return max((min(batch.concurrency, limits.concurrency(endpoint)) if endpoint else 1) - busy, 0)
+    return places.Demand(f"scoring:{batch.dataset_id}", harness.endpoints(batch.version), batch.concurrency)
 
 
 def wake(batch: ScoreBatch) -> None:
     def send() -> None:
-        for _ in range(max(_waiting(batch)[: _room(batch)].count(), 1)):
+        for _ in range(max(shifts.workers_wanted(_waiting(batch), _demand(batch)), 1)):
             current_app.send_task(WORK_TASK, [batch.pk])
 
     transaction.on_commit(send, robust=True)
@@ -180,6 +179,7 @@ def wake(batch: ScoreBatch) -> None:
 
 def recover() -> None:
     """After a crash a batch's item waits again, and one that a caller was waiting for is marked as interrupted."""
+    places.recover()
     lapsed = leases.lapsed(ScoredItem)
     if lapsed.exists():
         with writing():
@@ -196,44 +196,70 @@ def stop(batch: ScoreBatch, code: str, message: str) -> None:
 def work(pk: int) -> bool:
     """Score the batch's items, one after another, for one shift. Says whether to come back for more."""
     batch = ScoreBatch.objects.select_related("dataset").filter(pk=pk, finished_at=None).first()
-    ends = time.monotonic() + working.SHIFT_SECONDS
-    while batch and (claimed := _claim(batch)):
-        live, scored = claimed
+    if batch is None:
+        return False
+    shift = _BatchWork(batch)
+    try:
+        return shifts.work(shift)
+    except Exception:
+        logger.exception("Batch %s could not be scored.", pk)
+        shift.give_up()
+        return False
+
+
+class _BatchWork(shifts.Work[ScoredItem, scorer.Outcome]):
+    live: Live  # as it was at the last claim
+
+    def __init__(self, batch: ScoreBatch) -> None:
+        self.batch, self.lock_name, self._demand = batch, admission.lock_name(batch.dataset), _demand(batch)
+        self._claimed: list[int] = []
+
+    def waiting(self) -> QuerySet[ScoredItem]:
+        return _waiting(self.batch)
+
+    def demand(self) -> places.Demand:
+        return self._demand
+
+    def claim(self) -> list[ScoredItem]:
+        batch, scored = self.batch, self.waiting().first()
+        if scored is None:
+            return []
         try:
-            fault = scorer.score(live, scored, settings.ITEM_SECONDS).fault
-        except Exception:
-            logger.exception("Batch %s could not be scored.", pk)
-            with writing():
-                items_of(batch).filter(pk=scored.pk).update(lease_until=None)
-            stop(batch, "setup", "Calibrant met an error of its own. See the server's log.")
-            continue
-        if fault and fault.kind not in FAILURES and (fault.kind == "setup" or _is_outage(batch)):
-            stop(batch, fault.kind, fault.message)
-        if time.monotonic() > ends or not threading.main_thread().is_alive():
-            return True
-    return False
+            live = live_judge.live(batch.dataset)
+            if live is None or live.version != batch.version:
+                raise NotScored("judge_changed", f"{batch.version} is no longer live. Send the item again.")
+            admission.check_spending(batch.dataset)
+        except NotScored as refusal:
+            stop(batch, refusal.code, refusal.message)
+            return []
+        self.live, scored.dataset, scored.created_at = live, batch.dataset, timezone.now()
+        items_of(batch).filter(pk=scored.pk).update(lease_until=leases.until(), created_at=scored.created_at)
+        return [scored]
+
+    def judge(self, row: ScoredItem, ticket: places.Ticket) -> scorer.Outcome:
+        self._claimed = [row.pk]
+        return scorer.judge(self.live, row, settings.ITEM_SECONDS, ticket)
+
+    def store(self, results: Sequence[scorer.Outcome]) -> None:
+        for outcome in results:
+            scorer.store(outcome)
+            fault = outcome.fault
+            if fault and fault.kind not in FAILURES and (fault.kind == "setup" or _is_outage(self.batch)):
+                stop(self.batch, fault.kind, fault.message)
+
+    def finish_if_done(self) -> None:
+        if not items_of(self.batch).filter(pending=True).exists():
+            ScoreBatch.objects.filter(pk=self.batch.pk, finished_at=None).update(finished_at=timezone.now())
+
+    def give_up(self) -> None:
+        """The item in hand goes with the rest, or it would be paid for again and again."""
+        with writing(self.lock_name):
+            items_of(self.batch).filter(pk__in=self._claimed).update(lease_until=None)
+            stop(self.batch, "setup", "Calibrant met an error of its own. See the server's log.")
+            self.finish_if_done()
 
 
 def _is_outage(batch: ScoreBatch) -> bool:
     """Whether the last two items both went unanswered. One alone may be that item's own trouble."""
     last = items_of(batch).filter(pending=False).exclude(seconds=None).reverse().values_list("fault", flat=True)[:2]
     return sum(fault not in ("", *FAILURES) for fault in last) == 2
-
-
-def _claim(batch: ScoreBatch) -> tuple[Live, ScoredItem] | None:
-    live = promotions.live(batch.dataset)
-    with writing(admission.lock_name(batch.dataset)):
-        if (scored := _waiting(batch).first()) and _room(batch):
-            try:
-                if live is None or live.version != batch.version:
-                    raise NotScored("judge_changed", f"{batch.version} is no longer live. Send the item again.")
-                admission.check_spending(batch.dataset)
-            except NotScored as refusal:
-                stop(batch, refusal.code, refusal.message)
-            else:
-                scored.dataset, scored.created_at = batch.dataset, timezone.now()
-                items_of(batch).filter(pk=scored.pk).update(lease_until=leases.until(), created_at=scored.created_at)
-                return live, scored
-        if not items_of(batch).filter(pending=True).exists():
-            ScoreBatch.objects.filter(pk=batch.pk, finished_at=None).update(finished_at=timezone.now())
-    return None

@@ -1,43 +1,18 @@
 """Forgets scored items once their dataset's retention time has passed. Audited ones are kept."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from django.db.models import Q
 from django.utils import timezone
 
-from annotations import images
-from annotations.errors import CalibrantError
 from annotations.locking import writing
 from annotations.models import Dataset
 from calibration import image_use
 from calibration.models.scoring import ProductionSettings, ScoredItem, ScoredVerdict
-from calibration.promotions import Live
 from judging.models import Call
 
 CHUNK = 200
 LEAST = timedelta(hours=1)  # for callers to repeat a request, or fetch a batch's results
-
-
-@contextmanager
-def watching_images(live: Live, *, hurried: bool = False) -> Iterator[Callable[[bytes], str]]:
-    """Gives a function that stores an image. If the request is then refused, a row lets `sweep` find those images."""
-    stored: list[str] = []
-
-    def keep(data: bytes) -> str:
-        stored.append(name := images.store(data, hurried=hurried))
-        return name
-
-    try:
-        yield keep
-    except CalibrantError:
-        if stored:
-            with writing():
-                ScoredItem(
-                    dataset=live.dataset, version=live.version, production=False, images=stored, content={}
-                ).save()
-        raise
 
 
 def sweep() -> None:

@@ -11,13 +11,15 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from annotations import images
 from annotations.locking import writing
 from annotations.models import Actor, Dataset
 from annotations.reading.incoming import ItemSpec
 from calibration.models.scoring import ScoredItem
-from calibration.scoring import admission, answers, retention, scorer
+from calibration.scoring import admission, answers, scorer
 from calibration.scoring.refusals import NotScored
-from judging import calling, leases
+from judging import calling, harness, leases
+from judging.capacity.places import Ticket
 from judging.outcomes import FAILURES, ProviderFault
 
 RETRIES = 4  # someone is waiting, and would sooner hear of an outage than sit it out
@@ -58,25 +60,34 @@ def score(
     if key and (earlier := _earlier_answer(_under_key(actor, dataset, key), request_hash)):
         return earlier
     live = admission.live_judge(dataset)
-    with place():
+    with place(), Ticket() as ticket:
         if caller:
             admission.count_request(caller)
         admission.check_spending(dataset)
         leases.release_connection()
+        arriving = images.Arrivals()
         try:
-            with retention.watching_images(live, hurried=True) as keep:
-                item = calling.within(deadline - time.monotonic(), lambda: spec.to_item(keep))
+            item = calling.within(deadline - time.monotonic(), lambda: spec.to_item(arriving.keep))
         except ProviderFault as late:
             raise NotScored(late.kind, "The item's images were not fetched and read in time.") from late
         scored = scorer.row_for(item, live, requested_by=actor, idempotency_key=key, request_hash=request_hash)
+        endpoints = harness.endpoints(live.version)
         with writing(admission.lock_name(dataset), durable=False):
             if key:
                 if earlier := _earlier_answer(under_key := _under_key(actor, dataset, key), request_hash):
                     return earlier
                 under_key.update(idempotency_key="")
+            if scored.images:
+                images.hold()
             scored.lease_until = leases.until()
             scored.save()
-        outcome = scorer.score(live, scored, deadline - time.monotonic(), _few_retries())
+            ticket.join(endpoints)
+        with leases.holding(ScoredItem, [scored.pk]):
+            arriving.store(hurried=True)
+            outcome = scorer.judge(live, scored, deadline - time.monotonic(), ticket, _few_retries())
+            with writing(admission.lock_name(dataset), durable=False):
+                scorer.store(outcome)
+                ticket.leave()
     if fault := outcome.fault:
         raise NotScored(fault.kind, fault.message, judge=str(live.version), retry_after=fault.retry_after)
     return answers.score(scored, outcome.verdicts)

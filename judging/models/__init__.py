@@ -1,7 +1,7 @@
 from judging.models import checks  # noqa: F401 (registers their models)
 from judging.models.calls import Call
 from judging.models.judges import RECORDED, Judge, JudgeVersion
-from judging.models.runs import Batch, Job, Pace, Run
+from judging.models.runs import Batch, Job, Pace, Place, Run
 from judging.models.verdicts import MAIN_TRIAL, Verdict
 
-__all__ = ["MAIN_TRIAL", "RECORDED", "Batch", "Call", "Job", "Judge", "JudgeVersion", "Pace", "Run", "Verdict"]
+__all__ = ["MAIN_TRIAL", "RECORDED", "Batch", "Call", "Job", "Judge", "JudgeVersion", "Pace", "Place", "Run", "Verdict"]

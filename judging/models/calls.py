@@ -37,6 +37,7 @@ class Call(models.Model):
     cache_read_tokens = models.PositiveIntegerField(default=0)
     output_tokens = models.PositiveIntegerField(default=0)
     cost = models.FloatField(null=True, help_text="US dollars; null where the model is unpriced.")
+    estimated = models.FloatField(default=0.0, help_text="US dollars that it counts as, where its cost is unknown.")
     seconds = models.FloatField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 

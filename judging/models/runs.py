@@ -32,6 +32,7 @@ class Run(models.Model):
     estimate = models.FloatField(null=True, help_text="US dollars; null where the model is unpriced.")
     cap = models.FloatField(null=True)
     spent = models.FloatField(default=0.0)
+    estimated = models.FloatField(default=0.0, help_text="The part of `spent` that stands in for unknown costs.")
     judged = models.PositiveIntegerField(default=0, help_text="Items that it has judged itself.")
     text_only = models.PositiveIntegerField(default=0, help_text="Its items that have no image.")
     answered_at = models.DateTimeField(null=True, help_text="Its last verdict since it was started or resumed.")
@@ -101,6 +102,15 @@ class Job(models.Model):
             models.Index(fields=["run", "state", "tries", "id"], name="jobs_in_turn"),
             models.Index(fields=["lease_until"], condition=Q(lease_until__isnull=False), name="leased_jobs"),
         ]
+
+
+class Place(models.Model):
+    """A place in an endpoint's line. The first, up to the endpoint's limit, may have an item with it."""
+
+    endpoint = models.CharField(max_length=100)
+    holder = models.CharField(max_length=40, blank=True, help_text="Whose worker it is; empty for a single item.")
+    wanted = models.PositiveSmallIntegerField(default=1, help_text="How many places that holder would like.")
+    lease_until = models.DateTimeField()
 
 
 class Pace(models.Model):

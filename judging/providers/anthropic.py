@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from judging.conversation import Part, Prompt, Reply, ToolResult, ToolUse, Turn, Usage
+from judging.conversation import Part, Prompt, Reply, ToolResult, ToolUse, Turn
 from judging.judge_spec import ModelSpec
 from judging.providers.model import ModelProvider, fault_of, required, tokens
+from judging.usage import Usage
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _FAILURES = {

@@ -1,14 +1,12 @@
 """What a provider is: a way from an item to an answer for each criterion."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from annotations.models import Actor, Item, RubricVersion
+from judging.calling import Caller
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion
 from judging.outcomes import Answer
-
-if TYPE_CHECKING:
-    from judging.calling import Caller
 
 
 class Provider:
@@ -25,7 +23,7 @@ class Provider:
     def settle(self, actor: Actor, spec: Any, rubric: RubricVersion) -> None:
         """Before a version is stored: raise `BadInput` for what does not fit the rubric, and pin what could drift."""
 
-    def judge(self, version: JudgeVersion, item: Item, caller: "Caller") -> list[Answer]:
+    def judge(self, version: JudgeVersion, item: Item, caller: Caller) -> list[Answer]:
         """An answer or a named failure for each criterion, in the rubric's order."""
         raise NotImplementedError
 
@@ -35,6 +33,10 @@ class Provider:
 
     def members(self, version: JudgeVersion) -> list[JudgeVersion]:
         """The other versions that this one is made of."""
+        return []
+
+    def endpoints(self, version: JudgeVersion) -> list[str]:
+        """The names under which its requests share their limits, first the one that most items go to."""
         return []
 
     def first_asked(self, version: JudgeVersion, item: Item) -> JudgeVersion:

@@ -1,23 +1,27 @@
 """What the providers that ask a model share. A new one gives `connect`, `body`, `post` and `parse`."""
 
+import math
 import os
 import re
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from functools import partial
+from http.client import responses
 from typing import Any
 
 from annotations.errors import BadInput
 from annotations.models import Actor, Criterion, Item, RubricVersion
 from judging import asking, examples, inspecting, pictures, prices, prompts, tools
 from judging.calling import Caller
-from judging.conversation import Prompt, Reply, Usage
+from judging.conversation import Prompt, Reply
 from judging.judge_spec import ModelSpec
 from judging.models import JudgeVersion
 from judging.outcomes import Answer, ProviderFault, Unanswerable
 from judging.providers.base import Provider
+from judging.usage import Usage
 
 MANY_IMAGES, SIDE_OF_MANY = 20, 2000
 TOKENS_PER_ANSWER = 120
@@ -58,6 +62,17 @@ class ModelProvider(Provider):
     def endpoint(self, spec: Any) -> str:
         """The name under which calls share their limits."""
         return spec.provider
+
+    def endpoints(self, version: JudgeVersion) -> list[str]:
+        return [self.endpoint(self.spec(version))]
+
+    def call(self, caller: Caller, spec: ModelSpec, prompt: Prompt, purpose: str, deadline: float = math.inf) -> Reply:
+        return caller.call(_Transport(self, spec, prompt), self.body(spec, prompt), purpose, deadline)
+
+    def expected_usage(self, prompt: Prompt) -> Usage:
+        """The prompt's schema has a property for each answer."""
+        answers = len(prompt.schema["properties"])
+        return Usage(prompt.tokens, output_tokens=self.thinking_tokens + TOKENS_PER_ANSWER * answers)
 
     def client(self, spec: ModelSpec) -> Any:
         """One client for all threads, since a new one for each call more than halves a run's speed."""
@@ -130,7 +145,7 @@ class ModelProvider(Provider):
     def judge(self, version: JudgeVersion, item: Item, caller: Caller) -> list[Answer]:
         spec = self.spec(version)
         asked = self.prompts(version, spec, item)
-        send: asking.Send = partial(caller.call, self, spec)
+        send: asking.Send = partial(self.call, caller, spec)
         if spec.tools:
             sent = sum(isinstance(part, pictures.Picture) for turn in asked[0][1].turns for part in turn.parts)
             send = inspecting.Inspection(self, spec, item, self.limits(spec, sent), caller).send
@@ -146,11 +161,34 @@ class ModelProvider(Provider):
         price = prices.price_of(spec.model, self.endpoint(spec))
         if price is None:
             return None
-        costs = [
-            price.cost(Usage(prompt.tokens, output_tokens=self.thinking_tokens + TOKENS_PER_ANSWER * len(criteria)))
-            for criteria, prompt in self.prompts(version, spec, item)
-        ]
+        costs = [price.cost(self.expected_usage(prompt)) for _, prompt in self.prompts(version, spec, item)]
         return sum(costs) * (2 if spec.tools else 1)
+
+
+@dataclass
+class _Transport:
+    provider: ModelProvider
+    spec: ModelSpec
+    prompt: Prompt
+
+    @property
+    def endpoint(self) -> str:
+        return self.provider.endpoint(self.spec)
+
+    def price(self) -> prices.Price | None:
+        return prices.price_of(self.spec.model, self.endpoint)
+
+    def expected_usage(self) -> Usage:
+        return self.provider.expected_usage(self.prompt)
+
+    def connect(self) -> Callable[[dict[str, Any], float], Any]:
+        return partial(self.provider.send, self.provider.client(self.spec))
+
+    def read(self, raw: Any) -> Reply:
+        return self.provider.read(raw)
+
+    def redact(self, text: str) -> str:
+        return self.spec.redactor(text)
 
 
 def required(name: str) -> str:
@@ -168,6 +206,7 @@ _SPENDING_CAPS = re.compile(r"spend_limit_reached|insufficient_quota")
 _TOO_LARGE = re.compile(
     r"context_length_exceeded|exceed_context_size|prompt is too long|input is too long|maximum context length", re.I
 )
+_WEB_PAGE = re.compile(r"\A\W*<(!|\?xml|html|head|body|title|h1)|</html>\s*\Z", re.I)
 _BAD_IMAGE = re.compile(r"image_dimensions_too_large|media_processing_failed|image_parse_error|invalid_image")
 
 
@@ -179,19 +218,25 @@ def fault_of(error: Any) -> ProviderFault | Unanswerable:
             return ProviderFault("The provider did not answer in time.", "timeout")
         return ProviderFault(f"The provider could not be reached ({type(error.__cause__ or error).__name__}).")
     status, body = response.status_code, error.body
-    inner = body.get("error", body) if isinstance(body, dict) else body
-    words = inner.get("message") if isinstance(inner, dict) else inner
-    message = f"The provider answered {status}: {words or response.reason_phrase}"
+    message = f"The provider answered {status}: {_words(body) or responses.get(status) or response.reason_phrase}"
     if status == 413 or (status in (400, 422) and _TOO_LARGE.search(str(body))):
         return Unanswerable("too_large", message)
     if status in (400, 422) and _BAD_IMAGE.search(str(body)):
         return Unanswerable("image_rejected", message)
     if status == 401:  # no other item would fare better
-        return ProviderFault(message, "setup")
+        return ProviderFault(message, "setup", answered=status)
     passing = status in (408, 409, 429) or status >= 500
     if not passing or _SPENDING_CAPS.search(str(body)) or response.headers.get("x-should-retry") == "false":
-        return ProviderFault(message, "rejected")
-    return ProviderFault(message, "busy" if status in (429, 529) else "outage", _retry_after(response.headers))
+        return ProviderFault(message, "rejected", answered=status)
+    kind = "busy" if status in (429, 529) else "outage"
+    return ProviderFault(message, kind, _retry_after(response.headers), answered=status)
+
+
+def _words(body: Any) -> Any:
+    """What an error's body says. A web page is a proxy's, and says no more than its status."""
+    inner = body.get("error", body) if isinstance(body, dict) else body
+    words = inner.get("message") if isinstance(inner, dict) else inner
+    return None if isinstance(words, str) and _WEB_PAGE.search(words) else words
 
 
 def _retry_after(headers: Any) -> float | None:

@@ -102,6 +102,10 @@ class Routed(Provider):
         names = [spec.first, *(route.judge for route in spec.routes), spec.then]
         return [judges.get_version(name) for name in dict.fromkeys(names) if name]
 
+    def endpoints(self, version: JudgeVersion) -> list[str]:
+        named = (name for member in self.members(version) for name in judges.provider_of(member).endpoints(member))
+        return list(dict.fromkeys(named))
+
     def first_asked(self, version: JudgeVersion, item: Item) -> JudgeVersion:
         return judges.get_version(self.spec(version).starts_with(item))
 

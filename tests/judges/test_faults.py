@@ -9,7 +9,7 @@ import pytest
 from django.core.files.storage import default_storage
 
 from annotations import images
-from judging import calling, harness
+from judging import harness, recording
 from judging.models import Call
 from judging.outcomes import ProviderFault
 from tests import servers
@@ -139,4 +139,4 @@ def test_batched_replies_cost_half_and_a_repair_is_asked_directly(provider, two_
     judgement = harness.judge(version, two_criteria, batched=batched)
     assert [answer.value for answer in judgement.answers] == ["yes", 1]
     assert [(call.batched, call.cost) for call in judgement.calls] == [(True, 0.0015), (False, 0.003), (True, 0.0015)]
-    assert judgement.calls[2].request == calling.as_recorded(bodies[1])
+    assert judgement.calls[2].request == recording.as_recorded(bodies[1])

@@ -1,8 +1,8 @@
 import pytest
 
 from judging import estimates, harness, judges, prices
-from judging.conversation import Usage
 from judging.outcomes import ProviderFault
+from judging.usage import Usage
 from tests import factories
 from tests.fake_provider import Says
 from tests.judges import making

@@ -170,8 +170,8 @@ def test_requests_in_flight_hold_their_key_and_their_place(transactional_db, pro
     assert ([answer.status_code for answer in answers], provider.count) == ([200, 200], 2)
 
 
-def test_each_token_has_its_own_rate_limit(provider, sam, team, api, monkeypatch):
-    monkeypatch.setenv("CALIBRANT_SCORE_RPM", "2")
+def test_each_token_has_its_own_rate_limit(provider, sam, team, api, monkeypatch, settings):
+    settings.SCORE_RPM = 2
     monkeypatch.setattr("judging.limits.time", type("Clock", (), {"time": lambda: 1000.0}))
     *allowed, third = (sam.score() for _ in range(3))
     assert [response.status_code for response in allowed] == [200, 200]

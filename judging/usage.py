@@ -1,0 +1,15 @@
+"""What a request used, as its provider counts it."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Usage:
+    input_tokens: int = 0  # the part that no cache held
+    cache_write_tokens: int = 0
+    cache_read_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def prompt_tokens(self) -> int:
+        return self.input_tokens + self.cache_write_tokens + self.cache_read_tokens

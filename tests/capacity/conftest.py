@@ -1,0 +1,1 @@
+from tests.scoring.conftest import live, sam  # noqa: F401
