@@ -1,5 +1,6 @@
 import io
 import json
+from datetime import datetime
 from typing import Any
 
 from django.http import HttpResponse
@@ -46,14 +47,26 @@ class UploadState(BaseModel):
         return cls.model_validate(upload, from_attributes=True)
 
 
+class PastImport(BaseModel):
+    name: str
+    created_at: datetime
+    finished_at: datetime | None
+    summary: dict[str, Any] = Field(description="Its summary, without the notes.")
+
+
+class ImportHistory(BaseModel):
+    imports: list[PastImport]
+    uploads: list[UploadState]
+
+
 class Imports(Api):
-    @operation(Role.ENGINEER)
-    def get(self, dataset: Dataset) -> dict[str, Any]:
+    @operation(Role.ENGINEER, gives=ImportHistory)
+    def get(self, dataset: Dataset) -> ImportHistory:
         """The latest imports, and your own uploads."""
-        return {
-            "imports": list(engine.history(dataset).values("name", "created_at", "finished_at", "summary")),
-            "uploads": [UploadState.of(one).model_dump() for one in uploads.own(self.user).filter(dataset=dataset)],
-        }
+        return ImportHistory(
+            imports=[PastImport.model_validate(one, from_attributes=True) for one in engine.history(dataset)],
+            uploads=[UploadState.of(one) for one in uploads.own(self.user).filter(dataset=dataset)],
+        )
 
     @operation(Role.ENGINEER, takes=InlineRows, gives=Summary)
     def post(self, dataset: Dataset, body: InlineRows) -> Summary:

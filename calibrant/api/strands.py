@@ -1,6 +1,9 @@
+from typing import Any
+
 from django.http import HttpResponse
 from django.urls import path
 from django.utils.http import content_disposition_header
+from pydantic import BaseModel, Field
 
 from annotations.models import Role
 from annotations.rest import Api, operation
@@ -8,8 +11,13 @@ from calibrant.exports import strands
 from judging import judges
 
 
+class StrandsExperiment(BaseModel):
+    cases: list[dict[str, Any]] = Field(description="Always empty.")
+    evaluators: list[dict[str, Any]] = Field(description="One for each criterion, as Strands Evals defines them.")
+
+
 class StrandsExport(Api):
-    @operation(Role.ENGINEER)
+    @operation(Role.ENGINEER, gives=StrandsExperiment)
     def get(self, pk: int) -> HttpResponse:
         """A judge version as a Strands Evals evaluator file. Its prompt differs: calibration does not carry over."""
         file = strands.export(self.user, judges.get_by_pk(self.user, pk))
