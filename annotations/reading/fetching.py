@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from functools import cache
 from urllib.parse import quote, urljoin, urlsplit
 
-import environ
+from django.conf import settings
 
 from annotations import images
 from annotations.errors import BadInput
@@ -91,7 +91,7 @@ def _read(reply: http.client.HTTPResponse, deadline: float) -> bytes | str:
 def _connect(host: str, port: int, deadline: float) -> socket.socket:
     """Connect to an address that was checked, so that a second look-up of the name cannot lead elsewhere."""
     addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
-    if not environ.Env().bool(ALLOW_PRIVATE, False) and not all(map(is_public, addresses)):
+    if not settings.ALLOW_PRIVATE_URLS and not all(map(is_public, addresses)):
         raise BadInput(f"{host} is a private address. The operator can allow those with {ALLOW_PRIVATE}=true.")
     for address in addresses[:-1]:
         with suppress(OSError):

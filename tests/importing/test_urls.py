@@ -34,8 +34,8 @@ class Pictures(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def pictures(monkeypatch):
-    monkeypatch.setenv(fetching.ALLOW_PRIVATE, "true")
+def pictures(settings):
+    settings.ALLOW_PRIVATE_URLS = True
     with ThreadingHTTPServer(("127.0.0.1", 0), Pictures) as server:
         server.asked, server.url = [], f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
@@ -49,8 +49,8 @@ def test_a_url_is_fetched_once_and_stored(bring, pictures):
     assert [images.read(name) for (name,) in making.items("images")] == [factories.png()] * 3
 
 
-def test_a_private_address_is_not_contacted_unless_the_operator_allows_it(bring, pictures, monkeypatch):
-    monkeypatch.delenv(fetching.ALLOW_PRIVATE)
+def test_a_private_address_is_not_contacted_unless_the_operator_allows_it(bring, pictures, settings):
+    settings.ALLOW_PRIVATE_URLS = False
     said = bring("items", "a.csv", f"output,image\nx,{pictures.url}/a.png", code=2)
     assert (fetching.ALLOW_PRIVATE in said, pictures.asked) == (True, [])
 
