@@ -12,7 +12,8 @@ from annotations import access, splits, upkeep
 from annotations.errors import BadInput, Refused
 from annotations.models import Actor, Dataset, Item, Role, Split
 
-SUPPLEMENTS = ("reference", "source_text")
+TEXT_SUPPLEMENTS = ("reference", "source_text")
+SUPPLEMENTS = (*TEXT_SUPPLEMENTS, "images")
 
 # Sent inside the transaction, with `item` and `field`, so that verdicts which read that field can be marked stale.
 supplemented = Signal()
@@ -32,6 +33,10 @@ def _hash(*parts: str) -> str:
     return hashlib.sha256(f"[{', '.join(parts)}]".encode()).hexdigest()[:32]
 
 
+def _picture(images: Sequence[str]) -> str:
+    return images[0][:32]
+
+
 def identify(item: Any) -> Identity:
     """What follows from the fields of an item, or of a row that is to become one."""
     # An item that only stands for one kept elsewhere has nothing but its id to tell it from the others.
@@ -41,7 +46,7 @@ def identify(item: Any) -> Identity:
     instruction, context = _quoted(item.instruction), _quoted(item.context)
     metadata = _canonical(item.metadata) if item.metadata else "{}"
     content = _hash(images, instruction, output, context, _quoted(item.environment_state), metadata)
-    picture = item.images[0][:32] if item.images else _hash(instruction, context, output)
+    picture = _picture(item.images) if item.images else _hash(instruction, context, output)
     key = item.key or content[:16]
     return Identity(key, picture, content, splits.queue_position(key))
 
@@ -77,19 +82,26 @@ def add(dataset: Dataset, new: Sequence[Item], kind: str | None = None) -> list[
 def supplement(actor: Actor, item: Item, field: str, text: str, origin: str = "") -> None:
     """Give an item the reference or source text that it lacks. `origin` names what produced it, if not a file."""
     access.check_change(actor, item.dataset, Role.ENGINEER)
-    if field not in SUPPLEMENTS:
+    if field not in TEXT_SUPPLEMENTS:
         raise BadInput("Only a reference or a source text can be added to an item.")
     write_supplement(actor, item, field, text, origin)
 
 
-def write_supplement(actor: Actor, item: Item, field: str, text: str, origin: str) -> None:
-    """For an import that was allowed when it began, and must be finished whatever has changed since."""
-    fields = {field: text} | ({"source_text_origin": origin} if field == "source_text" else {})
+def write_supplement(actor: Actor, item: Item, field: str, given: str | list[str], origin: str) -> None:
+    """For an import that was allowed when it began, and must be finished whatever has changed since.
+
+    With its images an item gets their picture. Its content hash stays, so that the file it came in still matches it.
+    """
+    fields: dict[str, Any] = {field: given}
+    if field == "source_text":
+        fields["source_text_origin"] = origin
+    elif field == "images":
+        fields["picture"] = _picture(given)
     with upkeep.changing(item.dataset):
         row = Item.objects.filter(pk=item.pk)
         if row.exclude(split__frozen_at=None).exists():
             raise Refused("The item is in a frozen split, so nothing can be added to it.")
-        if not row.filter(**{field: ""}).update(**fields):
+        if not row.filter(**{field: given[:0]}).update(**fields):
             raise Refused(f"The item already has a {field.replace('_', ' ')}.")
         for name, value in fields.items():
             setattr(item, name, value)

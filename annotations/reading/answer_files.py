@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 from annotations.errors import BadInput, naming
 from annotations.labels import MAX_NOTE_LENGTH
 from annotations.models import Definition
-from annotations.reading import advice, cells, columns, label_studio
+from annotations.reading import advice, cells, columns, companions, label_studio
 from annotations.reading.columns import WHO, Layout
 from annotations.reading.options import Options
 from annotations.reading.problems import Problems
 from annotations.reading.tables import Row, Table
 
 RULED = ("adjudicated", "excluded")
-_TEXT = {"labels": "note", "verdicts": "explanation", "gold": "reason"}
+TEXT = {"labels": "note", "verdicts": "explanation", "gold": "reason"}
 
 
 class Record(NamedTuple):
@@ -40,12 +40,15 @@ def layout(table: Table, kind: str, options: Options, criteria: Mapping[str, Def
         if found.fields[WHO[kind]] or _stated(kind, options):
             found.answers = [columns.Answer(column) for column in spare if len(spare) == 1]
         elif not shared:
-            found.answers = [columns.Answer(column, who=column) for column in spare]
+            found.answers = [columns.Answer(column, who=column) for column in companions.without(spare)]
+    companions.attach(found, kind, columns.spare(found, table.columns), options.map)
     return found
 
 
 def check(table: Table, kind: str, options: Options, criteria: Mapping[str, Definition], found: Layout) -> Layout:
     """Refuse a table that does not say all that each value needs."""
+    with naming(table.name):
+        found.check()
     who, lacks = WHO[kind], ""
     if not found.fields["item_id"]:
         lacks = f"no column holds the item's id. Map one ({advice.mapping('item_id')})."
@@ -105,7 +108,7 @@ class Reader:
             return cells.text(found.get(row, field), field)
 
         value = columns.cell(row, answer.column)
-        error = get("error").strip()
+        error = (cells.text(columns.cell(row, answer.error), "error") if answer.error else get("error")).strip()
         if cells.is_blank(value) and not error and (answer.who or answer.criterion or self.table.tool):
             return None  # a wide sheet has gaps where a rater did not see an item
         who = self._who(answer.who or get(WHO[self.kind]).strip())
@@ -118,7 +121,7 @@ class Reader:
             raise BadInput("criterion is empty.")
         key = criterion_named(name, self._criteria) if name else next(iter(self._criteria))
         level = None if cells.is_blank(value) else self._criteria[key].level(cells.text(value, "value"))
-        record = Record(item, who, key, "", level, get(_TEXT[self.kind]))
+        record = Record(item, who, key, "", level, self._text(row, found, answer))
         if self.kind == "verdicts":
             if error and level is not None:
                 raise BadInput("a verdict has a value or an error, not both.")
@@ -129,6 +132,18 @@ class Reader:
                 raise BadInput("an adjudicated row has a value, and an excluded one has none.")
             return record
         return self._label(record, found.get(row, "cannot_judge"), found.get(row, "blind"))
+
+    def _text(self, row: Row, found: Layout, answer: columns.Answer) -> str:
+        """A column that is nobody's own counts only on a row that one rater answered."""
+        field = TEXT[self.kind]
+        if answer.text:
+            return cells.text(columns.cell(row, answer.text), field)
+        text = cells.text(found.get(row, field), field)
+        others = (one.column for one in found.answers if one.who != answer.who)
+        if text and not all(cells.is_blank(columns.cell(row, column)) for column in others):
+            self.table.remarks[f"Values kept without their row's {field}, which does not say whose it is"] += 1
+            return ""
+        return text
 
     def _label(self, record: Record, cannot_judge: Any, blind: Any) -> Record:
         if cells.flag(cannot_judge, "cannot_judge", False) != (record.level is None):

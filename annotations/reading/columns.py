@@ -30,6 +30,8 @@ FIELDS: dict[str, Mapping[str, tuple[str, ...]]] = {
     "gold": _ANSWER | {"state": (), "reason": ()},
 }
 WHO = {"labels": "annotator", "verdicts": "judge", "gold": "state"}
+# For each part of an `Answer` that a rater may have a column of their own for, the field that it fills.
+COMPANIONS = {"labels": {"text": "note"}, "verdicts": {"text": "explanation", "error": "error"}, "gold": {}}
 HEADINGS = {plain(name) for fields in FIELDS.values() for one, others in fields.items() for name in (one, *others)}
 HEADINGS |= {"image", "attachment"}
 
@@ -38,6 +40,7 @@ _SEVERAL = {
     "attachments": re.compile(r"attachments?\d*"),
     "metadata": re.compile("metadata"),
 }
+_NO_RATER = re.compile(r"note|comment|reason|explanation|(?<![^\W_])error$", re.IGNORECASE)
 _SAME = {"id": "item_id", "item_id": "id", "images": "image", "attachments": "attachment"}
 _TARGETS = {name for fields in FIELDS.values() for name in fields} | {*_SAME.values(), "ignore"}
 
@@ -60,11 +63,16 @@ def cell(row: Mapping[str, Any], column: str) -> Any:
 
 
 class Answer(NamedTuple):
-    """A column of values, with whose they are and for which criterion where its heading or the mapping says so."""
+    """A column of values, with whose they are and for which criterion where its heading or the mapping says so.
+
+    `text` and `error` are the columns that go with these values alone.
+    """
 
     column: str
     who: str = ""
     criterion: str = ""
+    text: str = ""
+    error: str = ""
 
 
 @dataclass
@@ -75,6 +83,15 @@ class Layout:
     @property
     def used(self) -> set[str]:
         return {column for columns in self.fields.values() for column in columns} | {a.column for a in self.answers}
+
+    @property
+    def clashes(self) -> dict[str, list[str]]:
+        """The fields that have more columns than they can take."""
+        return {name: some for name, some in self.fields.items() if len(some) > 1 and name not in (*_SEVERAL, "ignore")}
+
+    def check(self) -> None:
+        for name, (one, other, *_) in self.clashes.items():
+            raise BadInput(f"both {one!r} and {other!r} would be the {name}. Map one of them.")
 
     def get(self, row: Mapping[str, Any], name: str) -> Any:
         columns = self.fields.get(name)
@@ -110,8 +127,6 @@ def _fields(kind: str, columns: Sequence[str], mapping: Map) -> dict[str, list[s
             among = [c for c in columns if plain(c) not in ignored] if name in ("id", "item_id") else free
             matches = ([column for column in among if plain(column) == plain(one)] for one in (name, *others))
             fields[name] = next(filter(None, matches), [])
-        if len(fields[name]) > 1 and name not in (*_SEVERAL, "value"):
-            raise BadInput(f"both {fields[name][0]!r} and {fields[name][1]!r} would be the {name}. Map one of them.")
     used = {column for given in fields.values() for column in given}
     return fields | {"ignore": [column for column in columns if column not in free and column not in used]}
 
@@ -134,6 +149,8 @@ def for_answers(kind: str, columns: Sequence[str], mapping: Map, criteria: Seque
         for column in (_named(one, columns) for one in given if name and part in ("criterion", WHO[kind])):
             known = answers.get(column, Answer(column))
             answers[column] = known._replace(criterion=name) if part == "criterion" else known._replace(who=name)
+    beside = {column for name in COMPANIONS[kind].values() for column in layout.fields[name]}
+    answers = {column: one for column, one in answers.items() if column not in beside or one.criterion}
     values = layout.fields.pop("value")
     if "value" in mapping or (values and plain(values[0]) == "value" and not answers):
         answers = {column: Answer(column) for column in values} | answers
@@ -174,5 +191,5 @@ def _headed(column: str, criteria: Sequence[str]) -> Answer | None:
         words = r"[\W_]*".join(map(re.escape, re.findall(r"[^\W_]+", key)))
         if found := re.fullmatch(rf"(.+?)[\W_]+{words}\W*|{words}[\W_]+(.+?)\W*", column[:300], re.IGNORECASE):
             who = found[1] or found[2]
-            return None if re.search("note|comment|reason|explanation", who, re.I) else Answer(column, who, key)
+            return None if _NO_RATER.search(who) else Answer(column, who, key)
     return None

@@ -49,6 +49,8 @@ def check(table: Table, mapping: columns.Map, found: Layout, answers: Collection
 
     `answers` names the criteria, which a flat export has among its columns.
     """
+    with naming(table.name):
+        found.check()
     texts = [name for name in table.columns if name not in ("id", "task") and not columns.holds_images(name)]
     only_images = table.tool == label_studio.TOOL and found.used >= set(texts) - set(answers)
     if not (found.fields["output"] or "output" in mapping or only_images):

@@ -26,6 +26,10 @@ _LONGEST_NAME = 4096
 _TOO_MANY = f"an item is limited to {limits.IMAGES_PER_ITEM} images, pages and attachments."
 
 
+def is_image_name(name: str) -> bool:
+    return tables.suffix(name.partition("?")[0]) in (".jpg", ".jpeg", ".png", ".gif", ".webp", ".pdf")
+
+
 class Content(NamedTuple):
     images: tuple[str, ...] = ()
     pdf_text: str = ""

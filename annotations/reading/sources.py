@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from pydantic import ConfigDict
+
 from annotations.errors import BadInput, naming
 from annotations.models import Definition
 from annotations.reading import advice, columns, label_studio, strands, tables, texts
@@ -14,10 +16,23 @@ from annotations.reading.folders import Alone, Folder, Local, Zipped
 from annotations.reading.options import Options
 from annotations.reading.tables import Table
 from annotations.rubric_spec import RubricSpec
-from annotations.specs import MAX_YAML_CHARACTERS, read_yaml
+from annotations.specs import MAX_YAML_CHARACTERS, Spec, SpecT, read_yaml
 
 KINDS = ("items", "labels", "gold", "verdicts")
 RUBRIC = "rubric.yaml"
+ABOUT = "about.yaml"
+
+
+class About(Spec):
+    """What an exported ZIP says of itself."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    note: str = ""
+    split: str = ""
+    items: int = 0
+    left_out: dict[str, int] = {}
+    overlap: int | None = None
 
 
 class Source:
@@ -44,18 +59,24 @@ class Source:
 
     @property
     def is_export(self) -> bool:
-        return self.is_set and bool(self._named("gold")) and self._rubric_file() is not None
+        return self.is_set and bool(self._named("gold")) and self._beside(RUBRIC) is not None
 
-    def _rubric_file(self) -> str | None:
-        name = posixpath.join(posixpath.dirname(self.files[0]), RUBRIC)
+    def _beside(self, file: str) -> str | None:
+        name = posixpath.join(posixpath.dirname(self.files[0]), file)
         return name if self.is_set and name in self.folder.names() else None
 
     def rubric(self) -> RubricSpec | None:
-        name = self._rubric_file()
+        return self._yaml(RUBRIC, RubricSpec)
+
+    def about(self) -> About:
+        return (self._yaml(ABOUT, About) if self.is_export else None) or About()
+
+    def _yaml(self, file: str, model: type[SpecT]) -> SpecT | None:
+        name = self._beside(file)
         if name is None:
             return None
         with naming(name), texts.decoded(partial(self.folder.open, name), "") as text:
-            return read_yaml(text.read(MAX_YAML_CHARACTERS + 1), RubricSpec)
+            return read_yaml(text.read(MAX_YAML_CHARACTERS + 1), model)
 
     def file_for(self, kind: str, options: Options) -> str | None:
         if options.table:

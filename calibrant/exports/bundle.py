@@ -7,15 +7,17 @@ from django.db.models import QuerySet
 
 from annotations import images
 from annotations.models import Dataset, Item
+from annotations.reading import sources
 from annotations.rubric_spec import RubricSpec
 from annotations.specs import write_yaml
 from calibrant.exports import formats, tables
+from calibrant.exports.about import about
 
 
-def bundle(dataset: Dataset, chosen: QuerySet[Item]) -> Iterator[bytes]:
+def bundle(dataset: Dataset, chosen: QuerySet[Item], split: str) -> Iterator[bytes]:
     pipe = formats.Pipe()
     with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, parts in _texts(dataset, chosen):
+        for name, parts in _texts(dataset, chosen, split):
             with archive.open(name, "w", force_zip64=True) as member:
                 for part in parts:
                     member.write(part)
@@ -26,7 +28,8 @@ def bundle(dataset: Dataset, chosen: QuerySet[Item]) -> Iterator[bytes]:
     yield pipe.drain()
 
 
-def _texts(dataset: Dataset, chosen: QuerySet[Item]) -> Iterator[tuple[str, Iterable[bytes]]]:
-    yield "rubric.yaml", [write_yaml(RubricSpec.of(dataset.rubric_version).model_dump()).encode()]
+def _texts(dataset: Dataset, chosen: QuerySet[Item], split: str) -> Iterator[tuple[str, Iterable[bytes]]]:
+    yield sources.ABOUT, [write_yaml(about(dataset, split).model_dump()).encode()]
+    yield sources.RUBRIC, [write_yaml(RubricSpec.of(dataset.rubric_version).model_dump()).encode()]
     for table in (tables.items, tables.labels, tables.gold, tables.verdicts):
         yield f"{table.__name__}.jsonl", formats.jsonl(table(dataset, chosen))

@@ -49,7 +49,7 @@ def _content(dataset: Dataset, export: Export) -> Iterator[bytes]:
     with snapshot():
         chosen = Item.objects.filter(split=dataset.split(export.split))
         if export.table == "all":
-            yield from bundle(dataset, chosen)
+            yield from bundle(dataset, chosen, export.split)
         elif export.format == "csv":
             yield from formats.comma_separated(_table(dataset, chosen, export), excel=export.excel)
         else:

@@ -9,7 +9,8 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from annotations import corrections, images, upkeep
 from annotations.models import Adjudication, Dataset, Definition, Gold, Item, Label
 from annotations.spreadsheets import EXPORT_COLUMNS
-from judging.models import JudgeVersion, Verdict
+from judging import version_names
+from judging.models import Verdict
 
 Row = tuple[Any, ...]
 
@@ -99,10 +100,7 @@ def gold(dataset: Dataset, chosen: QuerySet[Item]) -> Table:
 def verdicts(dataset: Dataset, chosen: QuerySet[Item]) -> Table:
     """Verdicts of every trial under the pinned definitions. A failure has no value, and names its error."""
     definitions = _pinned(dataset)
-    versions = JudgeVersion.objects.select_related("judge")
-    names = {
-        one.pk: one.settings.get("imported_as", one.judge.key) if one.is_recorded else str(one) for one in versions
-    }
+    names = {version.pk: name for version, name in version_names.exported(dataset).items()}
     stored = Verdict.objects.filter(item__in=chosen, definition__in=definitions, stale=False)
     fields = stored.order_by("pk").values_list(
         "item__key", "version", "definition", "level", "explanation", "failure", "trial"

@@ -20,6 +20,9 @@ class Kind(Protocol):
     def changed(self) -> str:
         """What to do about a value that differs from the stored one."""
 
+    def repeated(self, reader: Reader) -> Collection[str]:
+        """Those whose every row the dataset holds, though `stored` may not show it."""
+
     def settle(self, record: Record) -> Record:
         """The record with its names as the dataset spells them. Raises BadInput."""
 
@@ -37,7 +40,7 @@ class Kind(Protocol):
 
 def check(plan: Plan, reader: Reader, rules: Kind) -> None:
     table, kind, done = reader.table, reader.kind, 0
-    count = plan.count(kind)
+    count, repeated = plan.count(kind), rules.repeated(reader)
 
     def refuse(number: int, cause: str) -> None:
         plan.problems.add(table.name, table.unit, number, cause)
@@ -60,7 +63,9 @@ def check(plan: Plan, reader: Reader, rules: Kind) -> None:
         rows = []
         for number, record in records:
             slot = record[:4]
-            if slot in earlier and earlier[slot][0] != record.level:
+            if record.who in repeated:
+                count.unchanged += 1
+            elif slot in earlier and earlier[slot][0] != record.level:
                 refuse(number, f"{table.unit} {earlier[slot][1]} has another value for {_about(record)}.")
             elif slot in stored and stored[slot] != record.level:
                 refuse(number, f"the dataset has another value for {_about(record)}. {rules.changed()}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db.models import QuerySet
 
@@ -40,11 +40,18 @@ def run(
     with locks.held(locks.of_imports(name)):
         writing.recover_dataset(name)
         dataset = _dataset(actor, name, options, settings)
+        overlap = source.about().overlap if options.kind == "all" and settings.overlap is None else None
+        if overlap is not None and dataset is None:
+            settings = replace(settings, overlap=datasets.check_overlap(overlap))
         rubric = rubric_for(dataset, source, options.kind, settings.rubric)
         saved = rubric if isinstance(rubric, RubricVersion) else None
         plan = Plan(dataset, saved, criteria_of(rubric), options, progress)
         with closing(plan.spool):
             _check(plan, source)
+            if dataset and overlap not in (None, dataset.overlap):
+                plan.summary.notes.append(
+                    f"The export's overlap was {overlap} and this dataset's is {dataset.overlap}, so gold can differ."
+                )
             if options.dry_run:
                 plan.summary.dry_run = True
                 plan.sum_up()
@@ -88,10 +95,10 @@ def rubric_for(dataset: Dataset | None, source: Source, kind: str, asked: str | 
     if asked is not None:
         # A bare name keeps the pinned version, so that repeating a command changes nothing.
         pinned = dataset and split_version(asked) == (dataset.rubric_version.rubric.key, None)
-        return dataset.rubric_version if dataset and pinned else rubrics.get_version(asked)
+        return dataset.rubric_version if dataset and pinned else rubrics.get_or_store(asked)
     spec = source.rubric() if dataset is None or (kind == "all" and not dataset.items.exists()) else None
     if spec is None:
-        return dataset.rubric_version if dataset else rubrics.get_version(rubrics.STARTERS[0])
+        return dataset.rubric_version if dataset else rubrics.get_or_store(rubrics.STARTERS[0])
     versions = RubricVersion.objects.filter(rubric__key=check_name(spec.key, "rubric")).order_by("-number")
     text = spec.model_dump_json(exclude={"note"})
     return next((one for one in versions if RubricSpec.of(one).model_dump_json(exclude={"note"}) == text), spec)

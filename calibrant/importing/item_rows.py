@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from annotations import items, upkeep
+from annotations import corrections, items, upkeep
 from annotations.models import Dataset, Item
 from annotations.reading import cells, item_files
 from annotations.reading.columns import Layout
 from annotations.reading.media import Media
 from annotations.reading.tables import Table
+from calibrant.importing import late_images
 from calibrant.importing.plan import Plan
 
 HELD_CHARACTERS = 8_000_000
@@ -25,6 +26,7 @@ class Known(NamedTuple):
     source_text: int
     row: int | None
     frozen: Any = None
+    without_images: Item | None = None  # the stored item, where this file has images for it
 
 
 Found = list[tuple[int, item_files.Record, items.Identity]]
@@ -38,6 +40,8 @@ def check(plan: Plan, table: Table, lay_out: Callable[[], Layout], repeats: bool
     for chunk in _chunks(item_files.records(table, lay_out, media, plan.problems)):
         found = [(number, record, items.identify(record)) for number, record in chunk]
         in_dataset = {} if stored is None else _in_dataset(stored, found)
+        if stored is not None and in_dataset:
+            _look_closer(stored, in_dataset, found, lay_out().fields["images"])
         in_file, new = _note_ids(plan, found, done, in_dataset), []
         for place, (number, record, identity) in enumerate(found, done):
             old, earlier = in_dataset.get(identity.key), in_file.get(place)
@@ -48,11 +52,13 @@ def check(plan: Plan, table: Table, lay_out: Callable[[], Layout], repeats: bool
             elif cause := _conflict(record, identity, old, unit) or _conflict(record, identity, earlier, unit):
                 plan.problems.add(table.name, unit, number, cause)
             elif old and not earlier:
-                _supplement(plan, record, identity.key, old)
+                _supplement(plan, number, record, identity, old)
             else:
                 count.unchanged += not repeats
         plan.spool.bundle(new)
         plan.progress("Checking items", done := done + len(chunk), None)
+    if stored is not None:
+        late_images.check(plan, table, stored)
     _sum_up(plan, empty)
 
 
@@ -65,6 +71,25 @@ def _in_dataset(stored: QuerySet[Item], found: Found) -> dict[str, Known]:
     same = stored.filter(key__in={identity.key for _, _, identity in found})
     rows = same.values_list("key", "content_hash", "reference", "source_text", "split__frozen_at")
     return {key: Known(content, hash(one), hash(other), None, frozen) for key, content, one, other, frozen in rows}
+
+
+def _look_closer(stored: QuerySet[Item], known: dict[str, Known], found: Found, image_columns: Collection[str]) -> None:
+    """Where the hashes differ, a row may still be its item: with late images, or a correction as its reference."""
+    first = {identity.key: (record, identity.content_hash) for _, record, identity in reversed(found)}
+    differing = [
+        key
+        for key, old in known.items()
+        if old.content_hash != first[key][1] or (first[key][0].reference and not old.reference)
+    ]
+    closer = list(stored.filter(key__in=differing).select_related("split", "dataset"))
+    corrected = corrections.settled(closer[0].dataset, [item.pk for item in closer]) if closer else {}
+    for item in closer:
+        record, content_hash = first[item.key]
+        if not item.reference and record.reference == corrected.get(item.pk):
+            known[item.key] = known[item.key]._replace(reference=hash(record.reference))
+        if late_images.is_same(item, record, image_columns):
+            lacking = None if item.images else item
+            known[item.key] = known[item.key]._replace(content_hash=content_hash, without_images=lacking)
 
 
 def _note_ids(plan: Plan, found: Found, start: int, old: Collection[str]) -> dict[int, Known]:
@@ -104,7 +129,9 @@ def _conflict(record: item_files.Record, identity: items.Identity, known: Known 
     other = "is already in the dataset" if known.row is None else f"is also on {unit} {known.row}"
     if known.content_hash != identity.content_hash:
         return f"the id {identity.key!r} {other} with other content. Items never change, so give this one a new id."
-    for field in items.SUPPLEMENTS:
+    if known.without_images and known.frozen:
+        return f"{identity.key!r} is in a frozen split, so it cannot gain images."
+    for field in items.TEXT_SUPPLEMENTS:
         new, old, name = hash(getattr(record, field)), getattr(known, field), field.replace("_", " ")
         if new and new != old and (old or known.row is not None):
             return f"the id {identity.key!r} {other} with another {name}."
@@ -113,12 +140,16 @@ def _conflict(record: item_files.Record, identity: items.Identity, known: Known 
     return ""
 
 
-def _supplement(plan: Plan, record: item_files.Record, key: str, known: Known) -> None:
-    gains = [field for field in items.SUPPLEMENTS if getattr(record, field) and not getattr(known, field)]
+def _supplement(plan: Plan, number: int, record: item_files.Record, identity: items.Identity, known: Known) -> None:
+    key = identity.key
+    gains = [field for field in items.TEXT_SUPPLEMENTS if getattr(record, field) and not getattr(known, field)]
     origins = {"reference": "", "source_text": record.source_text_origin}
     plan.spool.insert("supplements", [(key, field, getattr(record, field), origins[field]) for field in gains])
-    plan.summary.supplemented += bool(gains)
-    plan.count("items").unchanged += not gains
+    plan.remarks["Items that gained a reference or source text"] += bool(gains)
+    if known.without_images:
+        late_images.note(plan, known.without_images, number, record, identity.picture)
+    plan.summary.supplemented += bool(gains or known.without_images)
+    plan.count("items").unchanged += not (gains or known.without_images)
 
 
 def relatives(plan: Plan, dataset: Dataset | None) -> Iterator[QuerySet[Item]]:
@@ -140,7 +171,6 @@ def _sum_up(plan: Plan, empty: int) -> None:
     plan.count("items").added, summary.duplicates = added, added - distinct
     plan.remarks["Items without an image, which are judged as text"] = summary.without_images
     plan.remarks["Items whose output is empty"] = empty
-    plan.remarks["Items that gained a reference or source text"] = summary.supplemented
     if summary.duplicates:
         copies = spool.db.execute(
             "SELECT key FROM (SELECT key, content_hash, row, ROW_NUMBER() OVER (PARTITION BY content_hash ORDER BY row)"

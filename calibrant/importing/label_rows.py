@@ -5,8 +5,9 @@ from collections.abc import Collection
 
 from annotations import people, standing, upkeep
 from annotations.models import Adjudication, Import, Item, Label, User
+from annotations.names import fold
 from annotations.reading import advice
-from annotations.reading.answer_files import Record
+from annotations.reading.answer_files import Reader, Record
 from calibrant.importing.answer_rows import Slot
 from calibrant.importing.plan import Plan
 
@@ -21,6 +22,9 @@ class _People:
         self.keys = {definition.pk: key for key, definition in plan.criteria.items()}
         self._frozen: dict[int, standing.Standing] = {}
 
+    def repeated(self, reader: Reader) -> Collection[str]:
+        return ()
+
     def load_frozen(self, items: Collection[int]) -> None:
         frozen = list(Item.objects.filter(pk__in=items).exclude(split__frozen_at=None).values_list("pk", flat=True))
         self._frozen = standing.load(self.plan.dataset, frozen) if self.plan.dataset and frozen else {}
@@ -34,6 +38,7 @@ class Labels(_People):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self._names: dict[str, str] = {}
+        self._new: dict[str, str] = {}  # by folded name, the first spelling of each person who is to be made
         self._counts: Counter[str] = Counter()
 
     def changed(self) -> str:
@@ -43,10 +48,10 @@ class Labels(_People):
 
     def settle(self, record: Record) -> Record:
         name = people.check_username(record.who)
-        if name.casefold() not in self._names:
-            user = User.objects.filter(username__iexact=name).first()
-            self._names[name.casefold()] = (user.linked_to or user).username if user else name
-        name = self._names[name.casefold()]
+        if name not in self._names:
+            user = User.objects.named(name)
+            self._names[name] = (user.linked_to or user).username if user else self._new.setdefault(fold(name), name)
+        name = self._names[name]
         self._counts[name] += 1
         self.plan.remarks["Labels that began as a prediction, and so are not blind"] += not record.blind
         return record._replace(who=name)

@@ -27,7 +27,7 @@ class Summary(BaseModel):
     added: int = Field(default=0, description="Of the kind asked for, or of every kind together.")
     unchanged: int = 0
     kinds: dict[str, Count] = {}
-    supplemented: int = Field(default=0, description="Items that gained a reference or source text.")
+    supplemented: int = Field(default=0, description="Items that gained a reference, source text or images.")
     without_images: int = Field(default=0, description="New items that will be judged as text.")
     duplicates: int = Field(default=0, description="New items with the content of another item.")
     notes: list[str] = []

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -11,9 +11,8 @@ from pydantic import BaseModel, Field
 from annotations import copies, images
 from annotations.errors import BadInput
 from annotations.models import Dataset, Definition
-from annotations.reading import answer_files, cells, columns, item_files
+from annotations.reading import advice, answer_files, cells, columns, item_files, media
 from annotations.reading.columns import Layout
-from annotations.reading.media import Media
 from annotations.reading.options import Kind, Options
 from annotations.reading.problems import Problems
 from annotations.reading.sources import Source
@@ -30,6 +29,7 @@ class Column(BaseModel):
     example: str = ""
     field: str = Field(default="ignore", description="A key of `map`.")
     who: str = Field(default="", description="The annotator or judge, where the column is one's own.")
+    clash: bool = Field(default=False, description="Another column has the same field, which takes only one.")
 
 
 class Rows(BaseModel):
@@ -47,26 +47,7 @@ class Preview(BaseModel):
     columns: list[Column] = Field(default=[], description="Empty where several files are read at once.")
     tables: list[Rows] = []
     problems: list[str] = []
-
-
-def guess_kind(dataset: Dataset, source: Source, options: Options) -> Kind:
-    if source.is_set and not options.table:
-        return "all"
-    criteria = engine.criteria_of(dataset.rubric_version)
-    try:
-        table = source.table("items", options, criteria)
-        assert table is not None
-        has_output = columns.for_items(table.columns, {}).fields["output"]
-        verdicts = columns.for_answers("verdicts", table.columns, {}, list(criteria))
-        labels = columns.for_answers("labels", table.columns, {}, list(criteria))
-    except BadInput:
-        return "items"
-    named = verdicts.fields["judge"] or labels.fields["annotator"] or any(one.criterion for one in labels.answers)
-    if table.tool or (has_output and named):
-        return "all"
-    if has_output or not (named or dataset.items.exists()):
-        return "items"
-    return "verdicts" if verdicts.fields["judge"] else "labels" if labels.fields["item_id"] else "items"
+    warnings: list[str] = Field(default=[], description="What would be left out, though the import can go ahead.")
 
 
 def preview(dataset: Dataset, source: Source, options: Options) -> Preview:
@@ -79,6 +60,7 @@ def preview(dataset: Dataset, source: Source, options: Options) -> Preview:
             shown.tool, shown.sheets = table.tool, table.sheets
         if len({table.name for table in found.tables}) == 1:
             shown.columns = _columns(found)
+        shown.warnings = list(_warnings(source, found))
         if found.items:
             shown.tables.append(_items(found, found.items, problems))
         shown.tables += [_answers(reader, criteria, problems) for reader in found.answers]
@@ -88,21 +70,43 @@ def preview(dataset: Dataset, source: Source, options: Options) -> Preview:
     return shown
 
 
+def _warnings(source: Source, found: readers.Readers) -> Iterator[str]:
+    if found.items and not (fields := found.item_layout().fields)["images"] and not fields["attachments"]:
+        unused = sum(map(media.is_image_name, source.folder.names()))
+        if unused:
+            yield (
+                f"No column is read as images, so the upload's {unused:,} image file{'s are' if unused > 1 else ' is'} "
+                f"unused and the items would be text only. Map the column that names them ({advice.mapping('images')})."
+            )
+    for reader in found.answers:
+        layout = reader.layout()
+        if len({answer.who for answer in layout.answers}) > 1:
+            for column in layout.fields[answer_files.TEXT[reader.kind]]:
+                who = columns.WHO[reader.kind]
+                yield (
+                    f"{column!r} does not say whose it is, so it is kept only on rows that one {who} answered. "
+                    f"If it is one {who}'s, name them ({advice.mapping(f'{who}.NAME')})."
+                )
+
+
 def _columns(found: readers.Readers) -> list[Column]:
     listed: dict[str, Column] = {}
-    layouts: list[Layout] = [found.item_layout()] if found.items else []
-    layouts += [reader.layout() for reader in found.answers]
-    for table, layout in zip(found.tables, layouts, strict=True):
+    layouts: list[tuple[str, Layout]] = [("items", found.item_layout())] if found.items else []
+    layouts += [(reader.kind, reader.layout()) for reader in found.answers]
+    for table, (kind, layout) in zip(found.tables, layouts, strict=True):
         first = [row for _, row in islice(table.rows(), ROWS) if isinstance(row, dict)]
         for name in table.columns:
             example = next((row[name] for row in first if not cells.is_blank(row.get(name))), "")
             listed.setdefault(name, Column(name=name, example=_example(example)))
         for field, names in layout.fields.items():
             for column in (listed[name] for name in names if name in listed and listed[name].field == "ignore"):
-                column.field = field
+                column.field, column.clash = field, field in layout.clashes
         for answer in (answer for answer in layout.answers if answer.column in listed):
             listed[answer.column].field = f"criterion.{answer.criterion}" if answer.criterion else "value"
             listed[answer.column].who = answer.who
+            for role, field in columns.COMPANIONS[kind].items():
+                if companion := listed.get(getattr(answer, role)):
+                    companion.field, companion.who = field, answer.who
     return list(listed.values())
 
 
@@ -130,11 +134,11 @@ def _top(table: Table) -> Table:
 
 
 def _items(found: readers.Readers, table: Table, problems: Problems) -> Rows:
-    media = Media(table.folder, _thumbnail, found.options.encoding, pages=SHOWN_IMAGES)
+    thumbnails = media.Media(table.folder, _thumbnail, found.options.encoding, pages=SHOWN_IMAGES)
     rows = [
         {"id": record.key, "images": record.images[:SHOWN_IMAGES], "metadata": _example(record.metadata or "")}
         | {name: _short(getattr(record, name)) for name in item_files.TEXTS}
-        for _, record in item_files.records(_top(table), found.checked_item_layout, media, problems)
+        for _, record in item_files.records(_top(table), found.checked_item_layout, thumbnails, problems)
     ]
     return Rows(kind="items", file=table.name, rows=[row for at, row in enumerate(rows) if row not in rows[:at]])
 

@@ -15,6 +15,7 @@ PRAGMA cache_size = -8000;
 CREATE TABLE items (place INTEGER PRIMARY KEY, key UNIQUE, new, picture, content_hash, reference, source_text, row);
 CREATE TABLE bundles (rows);
 CREATE TABLE supplements (item, field, text, origin);
+CREATE TABLE late_images (item PRIMARY KEY, images, picture, kind, row);
 CREATE TABLE answers (
     kind, row, item, who, criterion, trial, level, text, blind, error, UNIQUE (kind, item, who, criterion, trial)
 );

@@ -29,6 +29,7 @@ from calibrant.importing import engine, locks
 KEPT_FOR = timedelta(days=1)
 MAX_TRIES = 3
 SECONDS_BETWEEN_REPORTS = 0.5
+STARTED = "This file is already imported, or on its way."
 
 State = Upload.State
 _ACTIVE = (State.QUEUED, State.RUNNING)
@@ -98,7 +99,7 @@ def start(person: User, upload: Upload, options: Options) -> None:
         idle = Upload.objects.filter(pk=upload.pk).exclude(state__in=[*_ACTIVE, State.DONE])
         fresh = {"tries": 0, "step": "", "done": 0, "total": None, "result": {}, "door": doors.present()}
         if not idle.update(state=State.QUEUED, options=options.model_dump(), **fresh):
-            raise Refused("This file is already imported, or on its way.")
+            raise Refused(STARTED)
         transaction.on_commit(lambda: _send(upload.pk), robust=True)
     upload.refresh_from_db()
 

@@ -2,50 +2,87 @@
 
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
+from datetime import datetime
+from functools import cached_property
+
+from django.db.models import QuerySet
+from django.utils import timezone
 
 from annotations.errors import BadInput
 from annotations.models import Dataset, Import, RubricVersion
-from annotations.names import check_name, split_version
+from annotations.names import check_name
 from annotations.reading import advice
-from annotations.reading.answer_files import Record
+from annotations.reading.answer_files import Reader, Record
+from annotations.reading.problems import Problems
+from calibrant.importing import repeats
 from calibrant.importing.answer_rows import Slot
 from calibrant.importing.plan import Plan
+from judging import version_names
 from judging.models import MAIN_TRIAL, RECORDED, Judge, JudgeVersion, Verdict
 
 _FAILURE_LENGTH = 40
 _TRIAL_LENGTH = 100
 
 
-def _key(name: str) -> str:
-    """An export names the judges that Calibrant ran as `sonnet@2`. Elsewhere that becomes the record `sonnet-v2`."""
-    key, number = split_version(name)
-    return check_name(key if number is None else f"{key}-v{number}", "judge")
+class _Judges:
+    """Which stored version a name in a file means, under one rubric version."""
 
+    def __init__(self, dataset: Dataset, rubric: RubricVersion | None, began: datetime) -> None:
+        """A version made since the import `began` is none that its file can have meant by number."""
+        self._dataset, self._rubric, self._began = dataset, rubric, began
+        self._recorded = JudgeVersion.objects.filter(judge__dataset=dataset).select_related("judge")
 
-def _existing(dataset: Dataset, rubric: RubricVersion | None, name: str) -> JudgeVersion | None:
-    key, number = split_version(name)
-    if number is not None:
-        versions = JudgeVersion.objects.filter(judge__key=key, number=number)
-        own = versions.filter(judge__dataset=dataset).first()
-        if found := own or versions.filter(judge__dataset=None, verdicts__item__dataset=dataset).first():
-            return found
-    return JudgeVersion.objects.filter(judge__dataset=dataset, judge__key=_key(name), rubric_version=rubric).first()
+    @cached_property
+    def _numbered(self) -> dict[str, JudgeVersion]:
+        """Each version by its number, unless a file gave that name to another; and by the name that exports give it."""
+        own = list(self._recorded.filter(created_at__lt=self._began))
+        given = set(map(version_names.usual, own))
+        return {str(version): version for version in own if str(version) not in given} | {
+            name: version
+            for version, name in version_names.exported(self._dataset).items()
+            if not version.is_recorded or (version in own and name != version_names.usual(version))
+        }
+
+    def _named(self, name: str) -> QuerySet[JudgeVersion]:
+        return self._recorded.filter(judge__key=version_names.key_for(name))
+
+    def version(self, name: str) -> JudgeVersion | None:
+        """The one that new verdicts of that name go to."""
+        numbered = self._numbered.get(name) if "@" in name else None
+        return numbered or self._named(name).filter(rubric_version=self._rubric).first()
+
+    def versions(self, name: str) -> list[JudgeVersion]:
+        """All whose verdicts a file may hold under that name."""
+        return [*filter(None, [self.version(name)]), *self._named(name)]
+
+    @property
+    def share_names(self) -> bool:
+        """Whether a name can mean more than the version that its new verdicts go to."""
+        return any(self.version(version_names.usual(version)) != version for version in self._recorded)
 
 
 class Verdicts:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
+        self._judges = _Judges(plan.dataset, plan.rubric, timezone.now()) if plan.dataset else None
         self._versions: dict[str, JudgeVersion | None] = {}
         self._counts: Counter[str] = Counter()
 
     def changed(self) -> str:
         return f"To keep both, import this one as another trial ({advice.option('trial')})."
 
+    def repeated(self, reader: Reader) -> Collection[str]:
+        if self.plan.dataset and self._judges and self._judges.share_names:
+            with suppress(BadInput):  # the check that follows says what is wrong
+                records = (record for _, record in reader.records(Problems()))
+                return repeats.names(self.plan.dataset.pk, records, self.plan.criteria, self._judges.versions)
+        return ()
+
     def settle(self, record: Record) -> Record:
         if record.who not in self._versions:
-            _key(record.who)
-            dataset = self.plan.dataset
-            self._versions[record.who] = _existing(dataset, self.plan.rubric, record.who) if dataset else None
+            check_name(version_names.key_for(record.who), "judge")
+            self._versions[record.who] = self._judges.version(record.who) if self._judges else None
         if len(record.trial) > _TRIAL_LENGTH:
             raise BadInput(f"trial is limited to {_TRIAL_LENGTH} characters.")
         self._counts[record.who] += 1
@@ -79,7 +116,9 @@ class Verdicts:
 
     @staticmethod
     def write(batch: Import, items: dict[str, int], records: list[Record]) -> None:
-        versions = {name: _recorded(batch, name) for name in dict.fromkeys(record.who for record in records)}
+        judges = _Judges(batch.dataset, batch.rubric_version, batch.created_at)
+        names = dict.fromkeys(record.who for record in records)
+        versions = {name: judges.version(name) or _record(batch, name) for name in names}
         verdicts = []
         for record in records:
             failure, explanation = record.error, record.text
@@ -99,11 +138,9 @@ class Verdicts:
         Verdict.objects.bulk_create(verdicts, ignore_conflicts=True)
 
 
-def _recorded(batch: Import, name: str) -> JudgeVersion:
-    if version := _existing(batch.dataset, batch.rubric_version, name):
-        return version
+def _record(batch: Import, name: str) -> JudgeVersion:
     assert batch.rubric_version is not None
-    judge, _ = Judge.objects.get_or_create(dataset=batch.dataset, key=_key(name))
+    judge, _ = Judge.objects.get_or_create(dataset=batch.dataset, key=version_names.key_for(name))
     return judge.versions.create(
         number=judge.versions.count() + 1,
         rubric_version=batch.rubric_version,

@@ -4,6 +4,7 @@ Items go in hidden, and other rows as parts that wait. One update then publishes
 update, it is discarded; after it, it is finished from its parts.
 """
 
+import json
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -18,7 +19,7 @@ from annotations.locking import pragma, writing
 from annotations.models import Import, Item
 from annotations.models.items import ImportPart
 from annotations.reading.answer_files import Record
-from calibrant.importing import item_writing, locks
+from calibrant.importing import item_writing, late_images, locks
 from calibrant.importing.answer_rows import Kind
 from calibrant.importing.label_rows import Labels, Rulings
 from calibrant.importing.plan import Plan, Progress
@@ -74,6 +75,8 @@ def _parts(plan: Plan, batch: Import) -> Iterator[ImportPart]:
     assert batch.rubric_version is not None
     for rows in plan.spool.batches("SELECT * FROM supplements", SUPPLEMENTS_PER_PART):
         yield ImportPart(batch=batch, kind="supplements", rows=rows)
+    for rows in plan.spool.batches("SELECT item, images FROM late_images ORDER BY row", SUPPLEMENTS_PER_PART):
+        yield ImportPart(batch=batch, kind="images", rows=[(key, json.loads(names)) for key, names in rows])
     definitions = {criterion.key: str(criterion.definition_id) for criterion in batch.rubric_version.criteria}
     query = f"SELECT {', '.join(Record._fields)} FROM answers WHERE kind = ? ORDER BY item, rowid"
     for kind in ANSWERS:
@@ -117,6 +120,8 @@ def _write_parts(batch: Import) -> Iterator[None]:
 def _write_part(batch: Import, kind: str, rows: list[Any]) -> None:
     if kind == "supplements":
         item_writing.write_supplements(batch, rows)
+    elif kind == "images":
+        late_images.write(batch, rows)
     elif kind == "openings":
         item_writing.open_to_labellers(batch, rows)
     else:

@@ -2,17 +2,19 @@ from collections import defaultdict
 from typing import Any
 
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import path
 
+from annotations.errors import Refused
 from annotations.models import Dataset, Role
 from annotations.models.uploads import Upload
 from annotations.reading import columns, limits
 from annotations.reading.options import Options
-from annotations.specs import validate
-from annotations.web import Request, errors_as_messages, page
-from calibrant.importing import engine, preview, uploads
+from annotations.web import Request, errors_as_messages, page, posted
+from calibrant.exports.about import about
+from calibrant.importing import engine, guessing, uploads
 from calibrant.importing.plan import Summary
 
 KINDS = {"items": "Items", "labels": "Labels", "verdicts": "Verdicts", "all": "Items with their labels or verdicts"}
@@ -20,6 +22,10 @@ TITLES = {"id": "Id", "item_id": "Item id", "criterion": "Criterion's name", "va
 
 # A change to one of these gives other columns, so the choices made for the old ones are dropped.
 _SHAPING = ("kind", "table", "sheet", "encoding")
+# Beside the values of a criterion, the fields whose column can be one rater's own.
+_PERSONAL = ("value", "note", "explanation", "error")
+# A rater's text follows them when they turn out to be a judge, or a person.
+_AS = {True: {"note": "explanation"}, False: {"explanation": "note"}}
 
 
 @page(Role.ENGINEER)
@@ -35,6 +41,7 @@ def files(request: Request, dataset: Dataset) -> HttpResponse:
         "history": [(one, Summary(**one.summary)) for one in engine.history(dataset)],
         "limit": limits.UPLOAD_BYTES // limits.MIB,
         "most_files": settings.DATA_UPLOAD_MAX_NUMBER_FILES,
+        "export_about": about(dataset),
     }
     return render(request, "files/files.html", context)
 
@@ -46,24 +53,37 @@ def upload(request: Request, pk: int) -> HttpResponse:
     if action == "discard":
         uploads.discard(request.user, found)
         return redirect("files", found.dataset.name)
-    options = _options(request.POST) if request.method == "POST" else None
-    if options and action in ("check", "import"):
-        with errors_as_messages(request):
-            uploads.start(request.user, found, options.model_copy(update={"dry_run": action == "check"}))
-        return redirect("upload", pk)
+    idle = not found.is_active and found.state != Upload.State.DONE
+    proposal = _proposal(found, posted(request)) if idle else None
+    if action in ("check", "import"):
+        if proposal and proposal.must_ask:
+            messages.error(request, "Nothing was imported. First say whether the names are people or judges.")
+        else:
+            with errors_as_messages(request):
+                if proposal is None:
+                    raise Refused(uploads.STARTED)
+                uploads.start(request.user, found, proposal.options.model_copy(update={"dry_run": action == "check"}))
+            return redirect("upload", pk)
     context: dict[str, Any] = {"dataset": found.dataset, "section": "Files", "upload": found}
     if found.state in (Upload.State.CHECKED, Upload.State.DONE):
         context["summary"] = Summary(**found.result)
-    if not found.is_active and found.state != Upload.State.DONE:
-        context |= _mapping_step(found, options)
-    return render(request, "files/upload.html", context)
+    return render(request, "files/upload.html", context | (_mapping_step(proposal) if proposal else {}))
 
 
-def _mapping_step(found: Upload, options: Options | None) -> dict[str, Any]:
+def _proposal(found: Upload, form: QueryDict | None) -> guessing.Proposal:
+    if form is not None:
+        given, raters_are = _given(form), form.get("raters", "")
+    elif given := found.options:
+        judged = any(target.startswith("judge") for target in given["map"])
+        raters_are = guessing.JUDGES if judged else guessing.PEOPLE
+    else:
+        raters_are = ""
     with uploads.opened(found) as source:
-        if options is None:
-            options = Options(**found.options or {"kind": preview.guess_kind(found.dataset, source, Options())})
-        shown = preview.preview(found.dataset, source, options)
+        return guessing.propose(found.dataset, source, given, raters_are)
+
+
+def _mapping_step(proposal: guessing.Proposal) -> dict[str, Any]:
+    options, shown = proposal.options, proposal.shown
     kinds = ["items", "labels", "verdicts"] if options.kind == "all" else [options.kind]
     fields = dict.fromkeys(name for kind in kinds for name in columns.FIELDS[kind])
     fields.pop("item_id" if options.kind == "all" else "", None)
@@ -71,11 +91,13 @@ def _mapping_step(found: Upload, options: Options | None) -> dict[str, Any]:
     if options.kind != "items":
         choices |= {f"criterion.{key}": f"Value of {key}" for key in shown.criteria}
     return {
+        "proposal": proposal,
         "options": options,
-        "shape": _shape(options.model_dump()),
+        "shape": "" if proposal.lacks_kind else _shape(options.model_dump()),
         "preview": shown,
         "kinds": KINDS.items(),
         "lacks_output": bool(shown.columns) and all(column.field != "output" for column in shown.columns),
+        "personal": _PERSONAL,
         "choices": {"ignore": "Leave out"} | choices,
     }
 
@@ -84,17 +106,18 @@ def _shape(given: Any) -> str:
     return "/".join(given.get(name, "").strip() for name in _SHAPING)
 
 
-def _options(form: QueryDict) -> Options:
-    given: dict[str, Any] = {name: form[name] for name in Options.model_fields if name in form and name != "map"}
+def _given(form: QueryDict) -> dict[str, Any]:
+    given: dict[str, Any] = {name: form[name] for name in Options.model_fields if form.get(name) and name != "map"}
     if form.get("shape") == _shape(form):
         judged = form.get("kind") == "verdicts" or form.get("judge") or "judge" in form.getlist("field")
+        judged = judged or (form.get("kind") == "all" and form.get("raters") == guessing.JUDGES)
         mapping = defaultdict(list)
         for column, field, who in zip(*map(form.getlist, ("column", "field", "who")), strict=False):
-            mapping[field].append(column)
-            if who.strip() and field.startswith(("value", "criterion.")):
+            mapping[_AS[bool(judged)].get(field, field) if who.strip() else field].append(column)
+            if who.strip() and field.startswith((*_PERSONAL, "criterion.")):
                 mapping[f"{'judge' if judged else 'annotator'}.{who.strip()}"].append(column)
         given["map"] = mapping | ({"output": []} if form.get("no_output") and "output" not in mapping else {})
-    return validate(given, Options)
+    return given
 
 
 urlpatterns = [path("datasets/<name:d>/files", files, name="files"), path("uploads/<int:pk>", upload, name="upload")]

@@ -83,7 +83,7 @@ def test_the_zip_holds_the_development_images_only(photos, cli, tmp_path):
     with zipfile.ZipFile(tmp_path / "all.zip") as archive:
         paths = [row["images"][0] for row in lines(archive.read("items.jsonl").decode())]
         assert [archive.read(path) for path in paths] == [factories.png(n) for n in range(3)]
-        assert len(archive.namelist()) == 5 + 3
+        assert len(archive.namelist()) == 6 + 3
         assert not any(b"secret" in archive.read(name) for name in archive.namelist())
 
 

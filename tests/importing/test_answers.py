@@ -60,6 +60,48 @@ def test_a_changed_verdict_needs_another_trial_and_a_blank_is_a_failure(bring, p
     assert Verdict.objects.get(trial="main", item__key="i0").explanation == "Fine"
 
 
+def test_two_spellings_of_a_new_name_are_one_person(bring, photos):
+    bring("labels", "a.csv", "item_id,annotator,correct\ni0,émile,yes\ni1,ÉMILE,no")
+    assert bring("labels", "b.csv", "item_id,annotator,correct\ni0,Émile,yes")["added"] == 0
+    assert making.labels() == {("i0", "émile", "correct"): "yes", ("i1", "émile", "correct"): "no"}
+
+
+OWN_REASONS = {
+    "after the name": ("item_id,gpt correct,claude correct,gpt reason,claude reason", []),
+    "before the name": ("item_id,gpt,claude,Reason (gpt),explanation_claude", ["--criterion", "correct"]),
+    "after the heading": ("item_id,gpt correct,claude correct,gpt correct reason,claude correct reason", []),
+    "mapped": (
+        "item_id,gpt correct,claude correct,gpt why,B",
+        ["--map", "explanation=gpt why", "--map", "explanation=B", "--map", "judge.claude=B"],
+    ),
+}
+
+
+@pytest.mark.parametrize("shape", OWN_REASONS)
+def test_a_reason_goes_to_the_judge_whose_column_it_is(bring, photos, shape):
+    head, flags = OWN_REASONS[shape]
+    bring("verdicts", "a.csv", f"{head}\ni0,yes,no,Sharp,Blurred", *flags)
+    assert dict(Verdict.objects.values_list("version__judge__key", "explanation")) == {
+        "gpt": "Sharp",
+        "claude": "Blurred",
+    }
+
+
+@pytest.mark.parametrize(("kind", "heading"), [("verdicts", "reason"), ("labels", "note")])
+def test_a_reason_that_is_nobodys_own_is_kept_only_where_one_rater_answered(bring, photos, kind, heading):
+    summary = bring(kind, "a.csv", f"item_id,a correct,b correct,{heading}\ni0,yes,no,Whose?\ni1,,no,Blurred")
+    texts = [*Verdict.objects.values_list("item__key", "explanation"), *Label.objects.values_list("item__key", "note")]
+    assert sorted(texts) == [("i0", ""), ("i0", ""), ("i1", "Blurred")]
+    assert "which does not say whose it is: 2." in summary["notes"][-1]
+
+
+def test_an_error_and_a_criterions_reason_stay_with_their_own_values(bring, photos):
+    bring("verdicts", "a.csv", "item_id,gpt correct,claude correct,gpt error\ni0,,no,timeout")
+    assert making.verdicts() == {("i0", "gpt", "correct"): "timeout", ("i0", "claude", "correct"): "no"}
+    bring("labels", "a.csv", "id,rater,correct,quality,quality note\ni0,ana,yes,2,Blurred")
+    assert dict(Label.objects.values_list("definition__key", "note")) == {"correct": "", "quality": "Blurred"}
+
+
 @pytest.fixture
 def studied(team):
     dataset = factories.dataset()

@@ -1,0 +1,66 @@
+"""Tells a judge's verdicts that come again from a new run of that judge, which may need a version of its own."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from annotations import upkeep
+from annotations.models import Definition
+from annotations.reading.answer_files import Record
+from judging.models import MAIN_TRIAL, JudgeVersion, Verdict
+
+Place = tuple[str, str, str]  # item, criterion, trial
+
+
+@dataclass
+class _Match:
+    """How one name's rows compare with what the versions of that name hold."""
+
+    holding_all: set[int]
+    all_held: bool = True
+    disagreements: dict[Place, set[int | None]] = field(default_factory=dict)  # the values that no row has given yet
+
+    def add(self, place: Place, level: int | None, stored: Mapping[int, int | None]) -> None:
+        holding = {version for version, held in stored.items() if held == level}
+        self.holding_all &= holding
+        self.all_held &= bool(holding)
+        if len(holding) < len(stored):
+            self.disagreements.setdefault(place, set(stored.values())).discard(level)
+
+    @property
+    def is_repeat(self) -> bool:
+        """The rows are one version's, or those of all its versions under one name."""
+        return bool(self.holding_all) or (self.all_held and not any(self.disagreements.values()))
+
+
+def names(
+    dataset: int,
+    records: Iterable[Record],
+    criteria: Mapping[str, Definition],
+    versions_of: Callable[[str], list[JudgeVersion]],
+) -> set[str]:
+    """The judges whose every row the dataset already holds."""
+    keys = {definition.pk: key for key, definition in criteria.items() if definition.pk}
+    versions: dict[str, set[int]] = {}
+    matches: dict[str, _Match] = {}
+    for chunk in upkeep.chunks(records, upkeep.CHUNK // 2):
+        for name in {record.who for record in chunk} - versions.keys():
+            versions[name] = {version.pk for version in versions_of(name)}
+            matches[name] = _Match(set(versions[name]))
+        found = Verdict.objects.filter(
+            version__in=set().union(*versions.values()),
+            item__dataset=dataset,
+            item__key__in={form for record in chunk for form in (record.item, record.item.strip())},
+            definition__in=keys,
+        )
+        stored: dict[Place, dict[int, int | None]] = defaultdict(dict)
+        for item, definition, trial, version, level in found.values_list(
+            "item__key", "definition", "trial", "version", "level"
+        ):
+            stored[item, keys[definition], trial][version] = level
+        for record in chunk:
+            place = (record.item, record.criterion, record.trial or MAIN_TRIAL)
+            held = stored.get(place) or stored.get((record.item.strip(), *place[1:]), {})
+            own = {version: level for version, level in held.items() if version in versions[record.who]}
+            matches[record.who].add(place, record.level, own)
+    return {name for name, match in matches.items() if match.is_repeat}

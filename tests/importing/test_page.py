@@ -1,0 +1,98 @@
+"""What the upload page takes a file for, and what it asks first."""
+
+import pytest
+
+from annotations.models import Label, User
+from judging.models import Judge, Verdict
+from tests import factories, forms
+from tests.importing import making
+
+WIDE = "item_id,gpt-4o correct,claude correct\ni0,yes,no"
+WITH_ITEMS = "id,output,gpt-4o correct,claude correct\nnew,A cat,yes,no"
+QUESTION = "Are these names people or judges? gpt-4o claude"
+
+
+def made():
+    return set(User.objects.filter(imported=True).values_list("username", flat=True)), set(
+        map(str, Judge.objects.all())
+    )
+
+
+def update(client, page, **changes):
+    return forms.submit(client, page, "Update the preview", **changes)
+
+
+@pytest.mark.parametrize("sheet", [WIDE, "item_id,gpt-4o,claude\ni0,yes,no"])
+@pytest.mark.parametrize("answer", ["people", "judges"])
+def test_new_names_in_headings_are_asked_about(eve, upload, sheet, answer):
+    factories.dataset(1)
+    page = forms.submit(eve, upload({"verdicts.csv": sheet}), "Import")
+    assert made() == (set(), set())
+    assert QUESTION in forms.text(page)
+    assert "Nothing was imported" in page.content.decode()
+    forms.submit(eve, update(eve, page, raters=answer), "Import")
+    names = {"gpt-4o", "claude"}
+    assert made() == ((names, set()) if answer == "people" else (set(), names))
+
+
+@pytest.mark.parametrize("answer", ["people", "judges"])
+def test_names_beside_items_are_asked_about_and_the_answer_outlasts_a_check(eve, upload, photos, answer):
+    page = forms.submit(eve, update(eve, upload({"a.csv": WITH_ITEMS}), kind="all"), "Import")
+    assert (QUESTION in forms.text(page), made()) == (True, (set(), set()))
+    forms.submit(eve, forms.submit(eve, page, "Check every row", raters=answer), "Import")
+    assert (Label.objects.count(), Verdict.objects.count()) == ((2, 0) if answer == "people" else (0, 2))
+
+
+@pytest.mark.parametrize("sheet", [WIDE, WITH_ITEMS])
+def test_names_that_are_judges_already_need_no_question(eve, upload, photos, sheet):
+    for name in ("gpt-4o", "claude"):
+        factories.add_verdicts(photos, name, {})
+    forms.submit(eve, upload({"a.csv": sheet}), "Import")
+    assert (Label.objects.count(), Verdict.objects.count()) == (0, 2)
+
+
+@pytest.mark.parametrize("value", ["4", "blurred"])
+def test_a_heading_that_holds_a_criterions_key_is_metadata(eve, upload, photos, value):
+    page = upload({"a.csv": f"id,output,image_quality\nnew,A cat,{value}"})
+    forms.submit(eve, page, "Import")
+    assert (making.items("metadata")[-1], made()) == ({"image_quality": value}, (set(), set()))
+    assert "Kept as metadata, though headed like a rater's values: image_quality" in forms.text(page)
+
+
+def test_two_columns_for_one_field_are_marked_in_the_table(eve, upload):
+    factories.dataset()
+    page = update(eve, upload({"a.csv": "ref,output,answer\nr1,x,y"}), field=["id", "output", "output"])
+    marked = [one.get("id") for one in forms.parse(page).iter("select") if one.get("aria-invalid")]
+    assert marked == ["field-2", "field-3"]
+    page = forms.submit(eve, page, "Import")
+    assert "both 'output' and 'answer' would be the output" in forms.text(page)
+    assert forms.find(eve, page, "Import").fields["field"] == ["id", "output", "output"]
+    forms.submit(eve, page, "Import", field=["id", "ignore", "output"])
+    assert making.items("key", "output") == [("r1", "y")]
+
+
+def test_a_column_that_names_the_uploaded_photos_is_read_as_images(eve, upload):
+    factories.dataset()
+    page = upload({"a.csv": "id,photo,output\na,a.png,A cat", "a.png": factories.png()})
+    assert "1 image file is unused" in forms.text(update(eve, page, field=["id", "metadata", "output"]))
+    forms.submit(eve, page, "Import")
+    assert [(len(names), metadata) for names, metadata in making.items("images", "metadata")] == [(1, {})]
+
+
+def test_each_judges_reason_is_matched_to_them_on_the_page(eve, upload, photos):
+    sheet = "item_id,gpt correct,claude correct,gpt reason,reason\ni0,yes,no,Sharp,Blurred"
+    page = update(eve, upload({"a.csv": sheet}), kind="verdicts")
+    assert "'reason' does not say whose it is" in forms.text(page)
+    forms.submit(eve, page, "Import", who=["", "gpt", "claude", "gpt", "claude"])
+    assert dict(Verdict.objects.values_list("version__judge__key", "explanation")) == {
+        "gpt": "Sharp",
+        "claude": "Blurred",
+    }
+
+
+def test_a_second_press_of_import_adds_nothing(eve, upload):
+    factories.dataset()
+    form = forms.find(eve, upload({"a.csv": "output\nx"}), "Import")
+    form.submit()
+    assert "This file is already imported" in form.submit().content.decode()
+    assert making.items("output") == ["x"]

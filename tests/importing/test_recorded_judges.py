@@ -1,0 +1,56 @@
+"""Which version of a recorded judge a file's verdicts go to."""
+
+import pytest
+
+from annotations import controls
+from judging.models import Verdict
+from tests import factories
+
+HEAD = "item_id,judge,criterion,value\n"
+FIRST = HEAD + "i0,gpt,correct,yes\ni1,gpt,correct,no\n"
+SECOND = HEAD + "i0,gpt,correct,no\ni1,gpt,correct,yes\n"
+
+
+def reword(dataset, question="Is it true?"):
+    controls.pin(None, dataset, factories.rubric(factories.CORRECT | {"question": question}, factories.QUALITY))
+
+
+def held(name="photos"):
+    found = {}
+    for verdict in Verdict.objects.filter(item__dataset__name=name).order_by("item__key"):
+        found.setdefault(str(verdict.version), []).append(verdict.level)
+    return found
+
+
+@pytest.fixture
+def two_versions(bring, photos):
+    bring("verdicts", "a.csv", FIRST)
+    reword(photos)
+    bring("verdicts", "a.csv", SECOND)
+    assert held() == {"gpt@1": [1, 0], "gpt@2": [0, 1]}
+
+
+def test_a_file_repeated_after_a_rewording_adds_nothing(bring, photos):
+    bring("verdicts", "a.csv", FIRST)
+    reword(photos)
+    assert bring("verdicts", "a.csv", FIRST)["kinds"] == {"verdicts": {"added": 0, "unchanged": 2}}
+    assert held() == {"gpt@1": [1, 0]}
+
+
+def test_the_file_of_any_version_can_be_repeated_and_so_can_both_under_one_name(bring, two_versions):
+    files = (FIRST, SECOND, FIRST + SECOND.removeprefix(HEAD))
+    assert [bring("verdicts", "a.csv", file)["unchanged"] for file in files] == [2, 2, 4]
+
+
+def test_a_new_run_is_kept_whole_though_each_value_is_some_earlier_versions(bring, photos, two_versions):
+    reword(photos, "Is it so?")
+    bring("verdicts", "a.csv", HEAD + "i0,gpt,correct,yes\ni1,gpt,correct,yes")
+    assert held()["gpt@3"] == [1, 1]
+
+
+def test_each_version_leaves_under_its_own_name_and_comes_back_apart(cli, two_versions, tmp_path):
+    rows = cli("export", "verdicts", "--dataset", "photos", "--json").data
+    assert [row["judge"] for row in rows] == ["gpt@1", "gpt@1", "gpt@2", "gpt@2"]
+    cli("export", "all", "--dataset", "photos", "--output", tmp_path / "all.zip")
+    assert cli("import", "all", tmp_path / "all.zip", "--dataset", "copy").code == 0
+    assert held("copy") == {"gpt-v1@1": [1, 0], "gpt-v2@1": [0, 1]}
