@@ -10,7 +10,7 @@ from annotations import access, audit, datasets, splits, upkeep, viewing
 from annotations.errors import BadInput, NotFound, Refused
 from annotations.models import Actor, Dataset, Gold, Item, Label, Role, Split
 from annotations.progress import item_counts
-from calibration import needs, policy, promotions
+from calibration import evidence, gate_states, needs, policy, promotions
 from calibration.gate_inputs import Sending
 from calibration.metrics.thresholds import ATTEMPTS
 from calibration.models import Attempt, AttemptItem
@@ -38,7 +38,8 @@ class Outcome:
     def as_json(self) -> dict[str, Any]:
         if self.attempt is None:
             return {"judge": str(self.version)} | cast(needs.Needs, self.obstacle).as_json()
-        return as_json(self.attempt) | {"attempts_left": self.attempts_left}
+        state = gate_states.of_attempt(self.attempt).token
+        return as_json(self.attempt) | {"attempts_left": self.attempts_left, "state": state}
 
 
 def as_json(attempt: Attempt) -> dict[str, Any]:
@@ -90,17 +91,20 @@ def get_attempt(actor: Actor, pk: int) -> Attempt:
     attempt = attempts(actor).filter(pk=pk).first()
     if attempt is None:
         raise NotFound("There is no such attempt.")
-    return conclude(attempt)
+    return attempt
 
 
 def outcome(attempt: Attempt) -> Outcome:
     return Outcome(attempt.version, ATTEMPTS - policy.attempts_on(attempt.split).count(), attempt)
 
 
-def request(actor: Actor, dataset: Dataset, version: JudgeVersion, sending: Sending | None = None) -> Outcome:
+def request(
+    actor: Actor, dataset: Dataset, version: JudgeVersion, sending: Sending | None = None, shown: str | None = None
+) -> Outcome:
     """Reserve an attempt and start judging. A version that has one gets its stored result, or is taken up again."""
     access.check_change(actor, dataset, Role.ENGINEER)
     with upkeep.changing(dataset):
+        gate_states.before_request(dataset).confirm(shown)
         split = dataset.split(Split.Kind.SEALED)
         attempt = policy.attempts_on(split).filter(version=version).first()
         if attempt is None:
@@ -112,16 +116,19 @@ def request(actor: Actor, dataset: Dataset, version: JudgeVersion, sending: Send
     return outcome(conclude(attempt))
 
 
-def resume(actor: Actor, attempt: Attempt, sending: Sending | None = None) -> None:
-    """Judge what a reserved attempt still lacks."""
+def resume(actor: Actor, attempt: Attempt, sending: Sending | None = None, shown: str | None = None) -> None:
+    """Judge what a reserved attempt still lacks. With no `sending`, it goes on as it was sent."""
     dataset, version = attempt.dataset, attempt.version
     access.check_change(actor, dataset, Role.ENGINEER)
     with upkeep.changing(dataset):
-        attempt.refresh_from_db(fields=["state"])
+        attempt.refresh_from_db(fields=["state", "run"])
+        gate_states.of_attempt(attempt).confirm(shown)
         if attempt.state == State.RESERVED and not version.is_recorded:
             if change := RequestChange.of(attempt):
                 raise Refused(change.sentence)
             options = sending.model_dump(include=set(Sending.model_fields)) if sending else {}
+            if attempt.run and sending is None:
+                options = {"cap": attempt.run.cap, "batch": attempt.run.batch}
             attempt.run = runs.start(actor, dataset, version, split=attempt.split, items=_items(attempt), **options)
             attempt.save(update_fields=["run"])
 
@@ -180,8 +187,6 @@ def conclude(attempt: Attempt) -> Attempt:
         return attempt
     if Run.objects.filter(pk=attempt.run_id or 0).exclude(state=Run.State.FINISHED).exists():
         return attempt
-    from calibration import evidence
-
     found = evidence.gather(attempt)
     with upkeep.changing(attempt.dataset):
         attempt.refresh_from_db(fields=["state", "figures", "decided_at"])
@@ -199,12 +204,14 @@ def conclude_all(found: QuerySet[Attempt]) -> None:
         conclude(attempt)
 
 
-def cancel(actor: Actor, attempt: Attempt) -> None:
+def cancel(actor: Actor, attempt: Attempt, shown: str | None = None) -> None:
     """Give back an attempt that has shown nothing. Its verdicts stay, so asking again does not draw new ones."""
     dataset = attempt.dataset
     access.check_change(actor, dataset, Role.ENGINEER)
+    conclude(attempt)
     with upkeep.changing(dataset):
         attempt.refresh_from_db(fields=["state", "run"])
+        gate_states.of_attempt(attempt).confirm(shown)
         if attempt.state == State.CANCELLED:
             return
         if attempt.state != State.RESERVED:
@@ -218,12 +225,13 @@ def cancel(actor: Actor, attempt: Attempt) -> None:
         audit.record(actor, "gate.cancelled", dataset, **_facts(attempt))
 
 
-def retire(actor: Actor, dataset: Dataset, reason: str = "") -> dict[str, int]:
+def retire(actor: Actor, dataset: Dataset, reason: str = "", shown: str | None = None) -> dict[str, int]:
     """Open the sealed split for good. Its labelled pictures become development data, and the rest are sealed anew."""
     access.check_change(actor, dataset, Role.LEAD)
     promotions.check_reason(reason, needed=False)
     conclude_all(dataset.attempts.all())
     with upkeep.changing(dataset):
+        gate_states.of_split(dataset).confirm(shown)
         split = dataset.split(Split.Kind.SEALED)
         if waiting := policy.attempts_on(split).filter(state=State.RESERVED).first():
             raise Refused(f"The attempt of {waiting.version} is under way. Let it finish, or cancel it.")

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from annotations.shown_state import Shown
 from annotations.specs import Spec
 from judging.limits import MAX_CONCURRENCY
 
@@ -22,10 +23,16 @@ class Sending(Spec):
 
 class NewAttempt(Sending):
     judge: str
+    shown: Shown = None
+
+
+class Cancelling(Spec):
+    shown: Shown = None
 
 
 class Reason(Spec):
     reason: str = Field(default="", description=f"At most {MAX_REASON_LENGTH:,} characters. It stays on the record.")
+    shown: Shown = None
 
 
 class Decision(Reason):

@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from annotations import access
 from annotations.models import Actor, Dataset, Role, Split
-from calibration import gate, live_judge, policy, promotions
+from calibration import forecast, gate, gate_states, live_judge, policy, promotions
+from calibration.forecast import Forecast
 from calibration.models import Attempt
 from calibration.needs import Needs, check
 from judging import judges, runs
 from judging.models import JudgeVersion
-
-if TYPE_CHECKING:
-    from calibration.forecast import Forecast
 
 
 @dataclass
@@ -57,11 +55,9 @@ class Status:
         return self.own_attempt is None and self.needs.attempts_left > 0
 
     @cached_property
-    def forecast(self) -> "Forecast | None":
+    def forecast(self) -> Forecast | None:
         if self.version is None or not self._may_try:
             return None
-        from calibration import forecast
-
         return forecast.of(self.dataset, self.version, self.needs)
 
     @cached_property
@@ -79,10 +75,12 @@ class Status:
             "live": promotions.as_json(self.live.promotion) if self.live else None,
             "awaiting_decision": [attempt.pk for attempt in self.undecided],
             "attempts": [gate.as_json(attempt) for attempt in self.attempts],
+            "state": gate_states.before_request(self.dataset).token,
+            "retire_state": gate_states.of_split(self.dataset).token,
+            "decision_state": gate_states.of_decisions(self.dataset).token,
         }
 
 
 def of(actor: Actor, dataset: Dataset, judge: str = "") -> Status:
     access.check(actor, dataset, Role.ENGINEER)
-    gate.conclude_all(dataset.attempts.all())
     return Status(actor, dataset, judges.get_version(judge, dataset) if judge else None)

@@ -9,12 +9,15 @@ from pydantic import Field
 from annotations import access, audit, upkeep
 from annotations.errors import BadInput, Refused
 from annotations.models import Actor, Criterion, Dataset, Role, Split
+from annotations.shown_state import State
 from annotations.specs import Spec
+from calibration import gate_news
 from calibration.metrics.thresholds import Thresholds
 from calibration.models import Attempt
 from calibration.models.policy import GatePolicy
 from judging.models import JudgeVersion
 
+LOCKED = "Thresholds and gated criteria are locked until the sealed split is retired."
 _WEAKER_WHEN_HIGHER = {"risk", "max_offset", "items_to_test_line"}
 
 
@@ -41,6 +44,9 @@ class Policy(Thresholds, Spec):
         if left := [c.key for c in dataset.rubric_version.criteria if c.key not in self.gated(dataset)]:
             found.append(f"Not gated: {', '.join(left)}")
         return found
+
+
+TITLES = {name: str(field.title) for name, field in Policy.model_fields.items()}
 
 
 def criteria_of(version: JudgeVersion, gated: list[Criterion]) -> list[Criterion]:
@@ -73,16 +79,33 @@ def is_locked(dataset: Dataset) -> bool:
     return attempts_on(dataset.split(Split.Kind.SEALED)).exists()
 
 
+def state(dataset: Dataset) -> State:
+    """What the policy's form is drawn with."""
+    locked, keys = is_locked(dataset), [criterion.key for criterion in dataset.rubric_version.criteria]
+
+    def news() -> str:
+        lock = [gate_news.on_split(dataset), LOCKED if locked else ""]
+        return gate_news.joined(gate_news.on_policy(dataset, TITLES), *lock) or f"The criteria are {', '.join(keys)}."
+
+    return State([dataset.split(Split.Kind.SEALED).pk, in_force(dataset).model_dump(), locked, keys], news)
+
+
 def as_json(dataset: Dataset) -> dict[str, Any]:
     rules = in_force(dataset)
-    return {"policy": rules.model_dump(), "locked": is_locked(dataset), "weaker_policy": rules.weaknesses(dataset)}
+    return {
+        "policy": rules.model_dump(),
+        "locked": is_locked(dataset),
+        "weaker_policy": rules.weaknesses(dataset),
+        "state": state(dataset).token,
+    }
 
 
-def change(actor: Actor, dataset: Dataset, wanted: Policy) -> Policy:
+def change(actor: Actor, dataset: Dataset, wanted: Policy, shown: str | None = None) -> Policy:
     """Set the fields that `wanted` was given, and keep the others."""
     access.check_change(actor, dataset, Role.LEAD)
     given = wanted.model_dump(exclude_unset=True)
     with upkeep.changing(dataset):
+        state(dataset).confirm(shown)
         before = in_force(dataset)
         if wanted.criteria and wanted.criteria != before.criteria:
             keys = {dataset.rubric_version.criterion(key).key for key in wanted.criteria}
@@ -97,7 +120,7 @@ def change(actor: Actor, dataset: Dataset, wanted: Policy) -> Policy:
             if after.gated(dataset) == before.criteria:
                 changes.pop("criteria", None)
             if set(changes) - {"allow_self_approval"}:
-                raise Refused("Thresholds and gated criteria are locked until the sealed split is retired.")
+                raise Refused(LOCKED)
         if changes:
             settings = stored(dataset).model_dump() | changes
             GatePolicy.objects.update_or_create(dataset=dataset, defaults={"settings": settings})

@@ -5,7 +5,7 @@ from typing import Any
 from annotations import access, audit, upkeep
 from annotations.errors import BadInput, Forbidden, Refused
 from annotations.models import Actor, Dataset, Role, User
-from calibration import policy
+from calibration import gate_states, policy, surroundings
 from calibration.gate_inputs import MAX_REASON_LENGTH, Decision
 from calibration.live_judge import Action, Live, history, live, weaker_policy
 from calibration.models import Attempt, Promotion
@@ -38,11 +38,14 @@ def passed_attempt(dataset: Dataset, version: JudgeVersion) -> Attempt:
     return attempt
 
 
-def approve(actor: Actor, dataset: Dataset, version: JudgeVersion, reason: str = "") -> Promotion:
+def approve(
+    actor: Actor, dataset: Dataset, version: JudgeVersion, reason: str = "", shown: str | None = None
+) -> Promotion:
     """Make the version live. A recorded judge cannot score, so its approval leaves one that can in place."""
     lead = _lead(actor, dataset, reason, needed=False)
     context = _context(dataset, version)
     with upkeep.changing(dataset):
+        gate_states.of_decisions(dataset).confirm(shown)
         attempt, present = passed_attempt(dataset, version), live(dataset)
         changes_live = not _would_stop_scoring(present, version)
         last = attempt.promotions.order_by("pk").last()
@@ -66,10 +69,11 @@ def self_approval_bar(lead: User, dataset: Dataset, version: JudgeVersion) -> st
     return ""
 
 
-def reject(actor: Actor, dataset: Dataset, version: JudgeVersion, reason: str) -> Promotion:
+def reject(actor: Actor, dataset: Dataset, version: JudgeVersion, reason: str, shown: str | None = None) -> Promotion:
     lead = _lead(actor, dataset, reason)
     context = _context(dataset, version)
     with upkeep.changing(dataset):
+        gate_states.of_decisions(dataset).confirm(shown)
         attempt, present = passed_attempt(dataset, version), live(dataset)
         if present and present.attempt == attempt:
             raise Refused(f"{version} is live. Withdraw it, or roll back to an earlier version.")
@@ -95,10 +99,13 @@ def ways_back(dataset: Dataset, present: Live | None) -> list[JudgeVersion]:
     return [version for version in others if not _would_stop_scoring(present, version)]
 
 
-def roll_back(actor: Actor, dataset: Dataset, version: JudgeVersion, reason: str) -> Promotion:
+def roll_back(
+    actor: Actor, dataset: Dataset, version: JudgeVersion, reason: str, shown: str | None = None
+) -> Promotion:
     """Make an earlier approved version live again, on the evidence that it was approved on."""
     lead = _lead(actor, dataset, reason)
     with upkeep.changing(dataset):
+        gate_states.of_decisions(dataset).confirm(shown)
         present = live(dataset)
         if present and present.version == version:
             raise Refused(f"{version} is already live.")
@@ -111,10 +118,13 @@ def roll_back(actor: Actor, dataset: Dataset, version: JudgeVersion, reason: str
         return _record(lead, approval.attempt, Action.ROLL_BACK, reason, changes_live=True, **inherited)
 
 
-def withdraw(actor: Actor, dataset: Dataset, reason: str, version: JudgeVersion | None = None) -> Promotion:
+def withdraw(
+    actor: Actor, dataset: Dataset, reason: str, version: JudgeVersion | None = None, shown: str | None = None
+) -> Promotion:
     """Leave the dataset with no live judge. Given a version, it withdraws no other."""
     lead = _lead(actor, dataset, reason)
     with upkeep.changing(dataset):
+        gate_states.of_decisions(dataset).confirm(shown)
         present = live(dataset)
         if present is None:
             raise Refused(f"{dataset} has no live judge.")
@@ -128,14 +138,15 @@ def decide(actor: Actor, dataset: Dataset, decision: Decision, version: JudgeVer
     _lead(actor, dataset, decision.reason, needed=False)
     version = judges.get_version(decision.judge, dataset) if decision.judge else version
     if decision.action == Action.WITHDRAW:
-        return withdraw(actor, dataset, decision.reason, version)
+        return withdraw(actor, dataset, decision.reason, version, decision.shown)
     if version is None:
         raise BadInput("Name the judge version.")
     if decision.action == Action.ROLL_BACK:
-        return roll_back(actor, dataset, version, decision.reason)
+        return roll_back(actor, dataset, version, decision.reason, decision.shown)
     if decision.attempt not in (None, passed_attempt(dataset, version).pk):
         raise Refused(f"That is not the newest evidence on {version}. Read the newest before you decide.")
-    return (approve if decision.action == Action.APPROVE else reject)(actor, dataset, version, decision.reason)
+    act = approve if decision.action == Action.APPROVE else reject
+    return act(actor, dataset, version, decision.reason, decision.shown)
 
 
 def sentence(promotion: Promotion) -> str:
@@ -179,8 +190,6 @@ def _would_stop_scoring(present: Live | None, version: JudgeVersion) -> bool:
 
 def _context(dataset: Dataset, version: JudgeVersion) -> dict[str, Any]:
     """Worked out before the dataset's lock is taken, since it can take a second."""
-    from calibration import surroundings
-
     present = live(dataset)
     return surroundings.of(passed_attempt(dataset, version), present.attempt if present else None)
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from annotations.models import Item
 from calibration.lab import comparison, costs, probes
 from calibration.models import Attempt
 
@@ -11,9 +12,16 @@ def of(attempt: Attempt, live: Attempt | None) -> dict[str, Any]:
     return {
         "live_judge": _against(attempt, live) if live and live.version != version else None,
         "probes": [result.as_json() for result in probes.results(dataset, version)],
-        "cost": costs.of(dataset, version).as_json()
-        | {"attempt": run.spent if run and run.estimate is not None else None},
+        "cost": _cost(attempt) | {"attempt": run.spent if run and run.estimate is not None else None},
     }
+
+
+def _cost(attempt: Attempt) -> dict[str, Any]:
+    """On development items or, where the version has judged none, on the attempt's own."""
+    cost = costs.of(attempt.dataset, attempt.version)
+    if not cost.measured:
+        cost = costs.of(attempt.dataset, attempt.version, Item.objects.filter(split=attempt.split))
+    return cost.as_json()
 
 
 def _against(attempt: Attempt, live: Attempt) -> dict[str, Any]:
@@ -24,5 +32,5 @@ def _against(attempt: Attempt, live: Attempt) -> dict[str, Any]:
         "judge": str(live.version),
         "same_sealed_split": live.split_id == attempt.split_id,
         "criteria": [one.as_json() | {"sealed_kappa": theirs.get(one.criterion.key)} for one in contrasts],
-        "cost": costs.of(attempt.dataset, live.version).as_json(),
+        "cost": _cost(live),
     }

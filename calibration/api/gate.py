@@ -2,41 +2,45 @@ from typing import Any
 
 from django.http import HttpResponse
 from django.urls import path
+from pydantic import Field
 
 from annotations.models import Dataset, Role
 from annotations.rest import Api, operation
-from calibration import gate, gate_status, live_judge, policy, promotions
-from calibration.gate_inputs import Candidate, Decision, NewAttempt, Reason
+from annotations.shown_state import Shown
+from calibration import card, gate, gate_states, gate_status, live_judge, policy, printing, promotions
+from calibration.api import gate_replies as replies
+from calibration.gate_inputs import Cancelling, Candidate, Decision, NewAttempt, Reason
 from judging import judges
 
 
 class Gate(Api):
-    @operation(Role.ENGINEER, query=Candidate)
+    @operation(Role.ENGINEER, query=Candidate, gives=replies.GateStatus)
     def get(self, dataset: Dataset, query: Candidate) -> dict[str, Any]:
         """What the gate still needs, the attempts so far and the live judge. It spends nothing."""
+        gate.conclude_all(dataset.attempts.all())
         return gate_status.of(self.user, dataset, query.judge).as_json()
 
-    @operation(Role.ENGINEER, takes=NewAttempt)
+    @operation(Role.ENGINEER, takes=NewAttempt, gives=replies.GateReply)
     def post(self, dataset: Dataset, body: NewAttempt) -> dict[str, Any]:
         """Request the gate. While `result` is `waiting`, poll the attempt. Asking again spends nothing more."""
-        return gate.request(self.user, dataset, judges.get_version(body.judge, dataset), body).as_json()
+        version = judges.get_version(body.judge, dataset)
+        return gate.request(self.user, dataset, version, body, body.shown).as_json()
 
 
 class OneAttempt(Api):
-    @operation(Role.ENGINEER)
+    @operation(Role.ENGINEER, gives=replies.AttemptReply)
     def get(self, pk: int) -> dict[str, Any]:
         """An attempt's result. One that passed comes with its whole judge card."""
-        from calibration import card
-
-        return card.build(gate.get_attempt(self.user, pk))
+        attempt = gate.conclude(gate.get_attempt(self.user, pk))
+        return card.build(attempt) | {"state": gate_states.of_attempt(attempt).token}
 
 
 class Cancel(Api):
-    @operation(Role.ENGINEER)
-    def post(self, pk: int) -> dict[str, Any]:
+    @operation(Role.ENGINEER, query=Cancelling, gives=replies.GateOutcome)
+    def post(self, pk: int, query: Cancelling) -> dict[str, Any]:
         """Give back an attempt that is still waiting."""
         attempt = gate.get_attempt(self.user, pk)
-        gate.cancel(self.user, attempt)
+        gate.cancel(self.user, attempt, query.shown)
         return gate.outcome(attempt).as_json()
 
 
@@ -44,51 +48,54 @@ class PrintableCard(Api):
     @operation(Role.ENGINEER, gives=bytes)
     def get(self, pk: int) -> HttpResponse:
         """The judge card as one printable HTML file."""
-        from calibration import printing
-
-        attempt = gate.get_attempt(self.user, pk)
+        attempt = gate.conclude(gate.get_attempt(self.user, pk))
         return printing.attached(HttpResponse(printing.as_html(attempt)), attempt, "html")
 
 
-class Policy(Api):
-    @operation(Role.ENGINEER)
+class Policy(policy.Policy):
+    shown: Shown = Field(default=None, exclude=True)
+
+
+class GatePolicy(Api):
+    @operation(Role.ENGINEER, gives=replies.PolicyInForce)
     def get(self, dataset: Dataset) -> dict[str, Any]:
         """The thresholds and gated criteria in force."""
         return policy.as_json(dataset)
 
-    @operation(Role.LEAD, takes=policy.Policy)
-    def patch(self, dataset: Dataset, body: policy.Policy) -> dict[str, Any]:
+    @operation(Role.LEAD, takes=Policy, gives=replies.PolicyInForce)
+    def patch(self, dataset: Dataset, body: Policy) -> dict[str, Any]:
         """Set the fields given. Thresholds and criteria lock at a sealed split's first attempt."""
-        policy.change(self.user, dataset, body)
+        policy.change(self.user, dataset, body, body.shown)
         return policy.as_json(dataset)
 
 
 class Promotions(Api):
-    @operation(Role.ENGINEER)
+    @operation(Role.ENGINEER, gives=replies.GateDecisions)
     def get(self, dataset: Dataset) -> dict[str, Any]:
         """The live judge, and every decision from the newest back."""
-        live = live_judge.live(dataset)
+        state, live = gate_states.of_decisions(dataset), live_judge.live(dataset)
         return {
             "live": promotions.as_json(live.promotion) if live else None,
             "promotions": [promotions.as_json(promotion) for promotion in live_judge.history(dataset)],
+            "state": state.token,
         }
 
-    @operation(Role.LEAD, takes=Decision)
+    @operation(Role.LEAD, takes=Decision, gives=replies.GateDecision)
     def post(self, dataset: Dataset, body: Decision) -> dict[str, Any]:
         """Approve or reject a version that passed, roll back to one that was approved, or withdraw the live one."""
         return promotions.as_json(promotions.decide(self.user, dataset, body))
 
 
 class Retire(Api):
-    @operation(Role.LEAD, takes=Reason)
+    @operation(Role.LEAD, takes=Reason, gives=replies.RetiredSplit)
     def post(self, dataset: Dataset, body: Reason) -> dict[str, int]:
         """Open the sealed split for good. Its labelled pictures move to development, and the rest are sealed anew."""
-        return gate.retire(self.user, dataset, body.reason)
+        return gate.retire(self.user, dataset, body.reason, body.shown)
 
 
 urlpatterns = [
     path("datasets/<name:d>/gate", Gate.as_view(), name="api-gate"),
-    path("datasets/<name:d>/policy", Policy.as_view(), name="api-policy"),
+    path("datasets/<name:d>/policy", GatePolicy.as_view(), name="api-policy"),
     path("datasets/<name:d>/promotions", Promotions.as_view(), name="api-promotions"),
     path("datasets/<name:d>/retire", Retire.as_view(), name="api-retire"),
     path("attempts/<int:pk>", OneAttempt.as_view(), name="api-attempt"),

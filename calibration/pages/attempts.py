@@ -5,8 +5,8 @@ from django.urls import path
 
 from annotations.models import Role
 from annotations.specs import validate
-from annotations.web import Request, errors_on, page, posted
-from calibration import gate, promotions
+from annotations.web import Request, errors_on, page, posted, shown
+from calibration import card, gate, gate_states, printing, promotions
 from calibration.gate_inputs import Decision
 from calibration.models import Attempt
 from calibration.pages.gate import ReasonForm
@@ -15,27 +15,27 @@ from calibration.pages.gate import ReasonForm
 def _act(request: Request, attempt: Attempt, reason: str) -> None:
     action = request.POST.get("action")
     if action == "cancel":
-        gate.cancel(request.user, attempt)
+        gate.cancel(request.user, attempt, shown(request))
     elif action == "resume":
-        gate.resume(request.user, attempt)
+        gate.resume(request.user, attempt, shown=shown(request))
     else:
-        fields = {"action": action, "reason": reason, "attempt": attempt.pk}
+        fields = {"action": action, "reason": reason, "attempt": attempt.pk, "shown": shown(request)}
         decided = promotions.decide(request.user, attempt.dataset, validate(fields, Decision), attempt.version)
         messages.success(request, promotions.sentence(decided))
 
 
 @page(Role.ENGINEER)
 def attempt_page(request: Request, pk: int) -> HttpResponse:
-    from calibration import card
-
-    attempt, form = gate.get_attempt(request.user, pk), ReasonForm(posted(request))
+    attempt, form = gate.conclude(gate.get_attempt(request.user, pk)), ReasonForm(posted(request))
     if form.is_valid():
         with errors_on(form):
             _act(request, attempt, form.cleaned_data["reason"])
             return redirect("attempt", pk)
+        attempt = gate.conclude(gate.get_attempt(request.user, pk))
     dataset = attempt.dataset
+    state = gate_states.of_decisions(dataset) if attempt.is_disclosed else gate_states.of_attempt(attempt)
     context = {"dataset": dataset, "section": "Gate", "form": form, "card": card.build(attempt), "run": attempt.run}
-    context |= {"attempt": attempt, "attempts_left": gate.outcome(attempt).attempts_left}
+    context |= {"attempt": attempt, "state": state, "attempts_left": gate.outcome(attempt).attempts_left}
     if not attempt.is_disclosed:
         return render(request, "gate/attempt.html", context)
     context["newer"] = attempt.version.attempts.filter(dataset=dataset, pk__gt=pk, state__in=Attempt.SPENT).last()
@@ -45,9 +45,7 @@ def attempt_page(request: Request, pk: int) -> HttpResponse:
 
 @page(Role.ENGINEER)
 def download(request: Request, pk: int, extension: str) -> HttpResponse:
-    from calibration import card, printing
-
-    attempt = gate.get_attempt(request.user, pk)
+    attempt = gate.conclude(gate.get_attempt(request.user, pk))
     if extension == "json":
         response: HttpResponse = JsonResponse(card.disclosed(attempt), json_dumps_params={"indent": 2})
     else:

@@ -6,8 +6,8 @@ from django.urls import path
 
 from annotations.models import Dataset, Role
 from annotations.specs import validate
-from annotations.web import Request, asked, errors_on, page, posted
-from calibration import gate, gate_status, live_judge, needs, policy, promotions
+from annotations.web import Request, asked, errors_on, page, posted, shown
+from calibration import forecast, gate, gate_states, gate_status, live_judge, needs, policy, promotions
 from calibration.gate_inputs import MAX_REASON_LENGTH, Candidate, Decision, NewAttempt
 from judging import judges
 
@@ -23,16 +23,17 @@ class ReasonForm(forms.Form):
 
 @page(Role.ENGINEER)
 def gate_page(request: Request, dataset: Dataset) -> HttpResponse:
-    from calibration import forecast
-
+    gate.conclude_all(dataset.attempts.all())
     form = RequestForm(posted(request))
     if form.is_valid():
         with errors_on(form):
             wanted = validate(form.cleaned_data, NewAttempt)
-            outcome = gate.request(request.user, dataset, judges.get_version(wanted.judge, dataset), wanted)
+            version = judges.get_version(wanted.judge, dataset)
+            outcome = gate.request(request.user, dataset, version, wanted, shown(request))
             if outcome.attempt:
                 return redirect("attempt", outcome.attempt.pk)
             form.add_error(None, f"No attempt was spent. {outcome.as_json()['message']}")
+    state = gate_states.before_request(dataset)
     status = gate_status.of(request.user, dataset, form.data.get("judge") or asked(request, Candidate).judge)
     candidates = forecast.candidates(dataset, judges.versions(request.user, dataset))
     if status.version is None and candidates:
@@ -43,7 +44,7 @@ def gate_page(request: Request, dataset: Dataset) -> HttpResponse:
     context = {"dataset": dataset, "status": status, "needs": needs.check(dataset), "candidates": candidates}
     rules = policy.in_force(dataset)
     context |= {"form": form, "policy": rules, "gated": rules.gated(dataset), "weaker": rules.weaknesses(dataset)}
-    return render(request, "gate/gate.html", context)
+    return render(request, "gate/gate.html", context | {"state": state})
 
 
 @page(Role.ENGINEER)
@@ -53,11 +54,13 @@ def live_page(request: Request, dataset: Dataset) -> HttpResponse:
         with errors_on(form):
             action = request.POST.get("action")
             judge = request.POST.get("live" if action == "withdraw" else "judge", "")
-            decision = validate({"action": action, "judge": judge, **form.cleaned_data}, Decision)
+            decision = validate(
+                {"action": action, "judge": judge, "shown": shown(request), **form.cleaned_data}, Decision
+            )
             messages.success(request, promotions.sentence(promotions.decide(request.user, dataset, decision)))
             return redirect("live-judge", dataset.name)
-    live = live_judge.live(dataset)
-    context = {"dataset": dataset, "section": "Gate", "form": form, "live": live}
+    state, live = gate_states.of_decisions(dataset), live_judge.live(dataset)
+    context = {"dataset": dataset, "section": "Gate", "form": form, "live": live, "state": state}
     context["earlier"] = promotions.ways_back(dataset, live)
     context["decisions"] = [promotions.as_json(promotion) for promotion in live_judge.history(dataset)]
     return render(request, "gate/live.html", context)
@@ -68,10 +71,12 @@ def retire_page(request: Request, dataset: Dataset) -> HttpResponse:
     form = ReasonForm(posted(request))
     if form.is_valid():
         with errors_on(form):
-            messages.success(request, gate.RETIRED.format(**gate.retire(request.user, dataset, **form.cleaned_data)))
+            counts = gate.retire(request.user, dataset, form.cleaned_data["reason"], shown(request))
+            messages.success(request, gate.RETIRED.format(**counts))
             return redirect("gate", dataset.name)
-    context = {"dataset": dataset, "section": "Gate", "form": form, "needs": needs.check(dataset)}
-    return render(request, "gate/retire.html", context)
+    gate.conclude_all(dataset.attempts.all())
+    context = {"dataset": dataset, "section": "Gate", "form": form, "state": gate_states.of_split(dataset)}
+    return render(request, "gate/retire.html", context | {"needs": needs.check(dataset)})
 
 
 urlpatterns = [

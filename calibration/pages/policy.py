@@ -7,9 +7,10 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from annotations import access
+from annotations.errors import Changed
 from annotations.models import Dataset, Role
 from annotations.specs import validate
-from annotations.web import Request, errors_on, page, posted
+from annotations.web import Request, errors_on, page, posted, shown
 from calibration import policy
 from calibration.metrics.thresholds import Thresholds
 
@@ -32,8 +33,8 @@ class PolicyForm(forms.Form):
             self.fields[name] = number(
                 label=field.title, help_text=f"{field.description}{default}", required=bool(default)
             )
-        for each in self.fields.values():
-            each.disabled = self.locked or not may_edit
+        for name, each in self.fields.items():  # a value that was sent is saved or refused, and never dropped
+            each.disabled = (self.locked or not may_edit) and name not in self.data
         self.fields["allow_self_approval"] = forms.BooleanField(
             label=policy.Policy.model_fields["allow_self_approval"].title,
             help_text="A team's only lead always may. Either way the record says “self-approved”.",
@@ -52,13 +53,19 @@ class PolicyForm(forms.Form):
 def policy_page(request: Request, dataset: Dataset) -> HttpResponse:
     if request.method == "POST":
         access.require(request.user, Role.LEAD)
+    # A form that comes back with an error still holds the values of the page that it was first drawn on.
+    token = shown(request) or policy.state(dataset).token
     form = PolicyForm(dataset, posted(request), may_edit=request.user.is_lead)
     if form.is_valid():
         with errors_on(form):
-            policy.change(request.user, dataset, form.wanted())
-            messages.success(request, "The policy is saved.")
+            try:
+                policy.change(request.user, dataset, form.wanted(), shown(request))
+            except Changed as error:
+                messages.error(request, f"{error.message} The form now shows the policy in force.")
+                return redirect("policy", dataset.name)
+            messages.success(request, "The policy is saved." if form.has_changed() else "Nothing was changed.")
             return redirect("gate", dataset.name)
-    context = {"dataset": dataset, "section": "Gate", "form": form}
+    context = {"dataset": dataset, "section": "Gate", "form": form, "state": {"token": token}}
     return render(request, "gate/policy.html", context | {"weaker": policy.in_force(dataset).weaknesses(dataset)})
 
 

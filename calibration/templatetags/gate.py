@@ -2,7 +2,7 @@
 
 import math
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlencode
 
 from django import template
@@ -10,11 +10,10 @@ from django.urls import reverse
 from django.utils.timezone import localtime
 
 from annotations.models import Dataset
-from calibration import gate_status, rule_words
+from calibration import confusion, gate_status, rule_words
 from calibration.inputs import Cell
-
-if TYPE_CHECKING:
-    from calibration.report import Row
+from calibration.report import Row
+from judging.money import dollars
 
 register = template.Library()
 register.simple_tag(gate_status.of, name="gate_status")
@@ -29,22 +28,27 @@ def moment(text: str) -> datetime:
 
 
 @register.filter
-def reading(row: "Row", line: float) -> str:
+def per_thousand(cost: dict[str, Any]) -> str:
+    """Where a stored decision does not say whether the cost was measured, its attempt's cost shows a price."""
+    measured = cost.get("cost_is_measured", cost["cost_per_thousand"] is not None or cost.get("attempt", 0) is None)
+    return dollars(cost["cost_per_thousand"]) if measured else "not measured"
+
+
+@register.filter
+def reading(row: Row, line: float) -> str:
     return row.reading(line)
 
 
 @register.simple_tag
-def items_of(dataset: Dataset, row: "Row", **narrowing: Any) -> str:
+def items_of(dataset: Dataset, row: Row, **narrowing: Any) -> str:
     """The address of a row's own page or, with any narrowing, of some of its items."""
     query = urlencode({"judge": row.version, "criterion": row.criterion.key, **narrowing})
     return f"{reverse('confusion', args=[dataset.name])}?{query}{'#items' if narrowing else ''}"
 
 
 @register.inclusion_tag("report/matrix.html")
-def matrix(dataset: Dataset, row: "Row", chosen: Cell | None = None) -> dict[str, Any]:
+def matrix(dataset: Dataset, row: Row, chosen: Cell | None = None) -> dict[str, Any]:
     """Each cell opens its items. Failures have a column of their own."""
-    from calibration import confusion
-
     (answers, failures), levels = confusion.cells(row), row.criterion.definition.levels
     columns = [{"verdict": level} for level in levels] + [{"show": "failed"}] * any(failures)
     table = [[*counts, failed][: len(columns)] for counts, failed in zip(answers, failures, strict=True)]

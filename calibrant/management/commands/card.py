@@ -4,7 +4,7 @@ from annotations import access
 from annotations.errors import BadInput, Refused
 from annotations.models import Actor, Role
 from calibrant.management import base
-from calibration import gate_status
+from calibration import card, gate, gate_status, printing
 
 
 class Command(base.Command):
@@ -16,11 +16,11 @@ class Command(base.Command):
         parser.add_argument("--output", metavar="FILE", help="where to write the HTML")
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
-        from calibration import card, printing
-
         if not args.output and not args.json:
             raise BadInput("Give --output FILE for the printable card, or --json.")
-        status = gate_status.of(actor, access.get_dataset(actor, args.dataset, Role.ENGINEER), args.judge)
+        dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
+        gate.conclude_all(dataset.attempts.all())
+        status = gate_status.of(actor, dataset, args.judge)
         if status.version:
             attempt = next((one for one in status.attempts if one.version == status.version and one.is_spent), None)
         else:

@@ -10,6 +10,7 @@ from calibrant.management import base
 from calibration import gate, gate_status, needs, rule_words
 from calibration.gate_inputs import Sending
 from calibration.models import Attempt
+from calibration.request_change import RequestChange
 from judging import judges, run_progress
 
 EXIT_CODES = {"passed": 0, needs.READY: 0, "not_passed": 1}
@@ -28,9 +29,11 @@ class Command(base.Command):
         parser.add_argument("--cap", type=float, metavar="DOLLARS", help="wait rather than spend more than this")
         parser.add_argument("--concurrency", type=int, help="items at once (default 8)")
         parser.add_argument("--batch", action="store_true", help="use Message Batches: half the price, within a day")
+        parser.add_argument("--shown", metavar="STATE", help="act only if the `state` of --json is still this")
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
         dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
+        gate.conclude_all(dataset.attempts.all())
         if args.check:
             status = gate_status.of(actor, dataset, args.judge)
             code = EXIT_CODES.get(status.needs.result, UNDECIDED)
@@ -38,20 +41,20 @@ class Command(base.Command):
         if not args.judge:
             raise BadInput("Name a judge, or give --check to see what the gate still needs.")
         if args.cancel:
-            return _cancel(actor, dataset, args.judge)
+            return _cancel(actor, dataset, args.judge, args.shown)
         sending = validate({name: getattr(args, name) for name in Sending.model_fields}, Sending)
-        outcome = gate.request(actor, dataset, judges.get_version(args.judge, dataset), sending)
+        outcome = gate.request(actor, dataset, judges.get_version(args.judge, dataset), sending, args.shown)
         if (attempt := outcome.attempt) and attempt.run and not attempt.is_spent:
             worker.wait(attempt.run, self.say)
-            outcome = gate.outcome(gate.get_attempt(actor, attempt.pk))
+            outcome = gate.outcome(gate.conclude(gate.get_attempt(actor, attempt.pk)))
         return base.Result(outcome.as_json(), "\n".join(_outcome(outcome)), EXIT_CODES.get(outcome.result, UNDECIDED))
 
 
-def _cancel(actor: Actor, dataset: Dataset, judge: str) -> base.Result:
+def _cancel(actor: Actor, dataset: Dataset, judge: str, shown: str | None) -> base.Result:
     status = gate_status.of(actor, dataset, judge)
     if status.own_attempt is None:
         raise Refused(f"{status.version} has no attempt on this sealed split.")
-    gate.cancel(actor, status.own_attempt)
+    gate.cancel(actor, status.own_attempt, shown)
     return base.Result(gate.outcome(status.own_attempt).as_json(), gate.sentence(status.own_attempt))
 
 
@@ -82,5 +85,7 @@ def _passed(attempt: Attempt) -> Iterator[str]:
             words = rule_words.describe(rule, row)
             yield f"  {words.title}: {words.found} ({words.needed})"
     yield from (f"Weaker than the default policy. {text}." for text in attempt.terms["weaker_policy"])
-    if not attempt.promotions.exists():
+    if change := RequestChange.of(attempt):
+        yield change.sentence
+    elif not attempt.promotions.exists():
         yield f"A lead can now run `calibrant promote {attempt.version} --dataset {attempt.dataset} --as NAME`."

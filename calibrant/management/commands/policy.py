@@ -17,11 +17,12 @@ class Command(base.Command):
             "changes", nargs="*", metavar="NAME=VALUE", help="such as min_kappa=0.8 or criteria=a,b; NAME= clears one"
         )
         parser.add_argument("--dataset", required=True)
+        parser.add_argument("--shown", metavar="STATE", help="act only if the `state` of --json is still this")
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
         dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
         if args.changes:
-            policy.change(actor, dataset, validate(dict(map(_change, args.changes)), policy.Policy))
+            policy.change(actor, dataset, validate(dict(map(_change, args.changes)), policy.Policy), args.shown)
         shown = policy.as_json(dataset)
         lines = [write_yaml(shown["policy"]).strip()]
         lines += [f"# Weaker than the default. {text}." for text in shown["weaker_policy"]]

@@ -14,8 +14,13 @@ class Command(base.Command):
     def arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--dataset", required=True)
         parser.add_argument("--reason", default="", help="for the record; needed while the split has attempts left")
+        parser.add_argument(
+            "--shown",
+            metavar="STATE",
+            help="act only if the `retire_state` of gate --check is still this",
+        )
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
         dataset = access.get_dataset(actor, args.dataset, Role.LEAD)
-        counts = gate.retire(actor, dataset, validate({"reason": args.reason}, Reason).reason)
+        counts = gate.retire(actor, dataset, validate({"reason": args.reason}, Reason).reason, args.shown)
         return base.Result(counts, gate.RETIRED.format(**counts))

@@ -1,0 +1,75 @@
+import pytest
+
+from annotations.models import Split
+from calibration import card, gate, promotions, surroundings
+from judging import harness
+from judging.models import Run
+from tests import forms
+from tests.gate import helpers
+from tests.judges import making
+
+
+def judged_at_the_gate(dataset, version):
+    """A passed attempt on which one sealed item was really put to the model."""
+    item = helpers.sealed(dataset)[1]
+    harness.save(harness.judge(version, item), version, item)
+    attempt = helpers.passed(dataset, version)
+    assert not version.verdicts.filter(item__split__kind=Split.Kind.DEVELOPMENT).exists()
+    return attempt
+
+
+@pytest.fixture
+def ready(team, provider):
+    return helpers.ready()[0]
+
+
+def test_with_no_development_run_the_cost_comes_from_the_attempt(ready, team, signed_in):
+    first = judged_at_the_gate(ready, making.version())
+    price = f"${1000 * first.version.verdicts.exclude(call=None).get().call.cost:.2f}"
+    lee = signed_in(team.lee)
+    assert f"For 1,000 items{price}" in forms.text(lee.get(f"/attempts/{first.pk}"))
+    assert f"For 1,000 items{price}" in forms.text(forms.submit(lee, f"/attempts/{first.pk}", "Approve"))
+    second = helpers.passed(ready, making.version(key="other"))
+    assert f"For 1,000 itemsnot measured (sonnet@1: {price})" in forms.text(lee.get(f"/attempts/{second.pk}"))
+
+
+def test_an_unpriced_model_reads_unpriced(ready, team, signed_in):
+    attempt = judged_at_the_gate(ready, making.version("openai"))
+    assert "For 1,000 itemsunpriced" in forms.text(signed_in(team.lee).get(f"/attempts/{attempt.pk}"))
+
+
+def test_a_decision_stored_with_no_cost_for_a_priced_model_reads_not_measured(ready, team, signed_in, monkeypatch):
+    attempt = helpers.passed(ready, making.version())
+    cost = {"cost_per_thousand": None, "cost_is_stated": False, "seconds": None, "attempt": 0.3}
+    monkeypatch.setattr(surroundings, "of", lambda *_: {"live_judge": None, "probes": [], "cost": cost})
+    promotions.approve(team.lee, ready, attempt.version)
+    assert "For 1,000 itemsnot measured" in forms.text(signed_in(team.lee).get(f"/attempts/{attempt.pk}"))
+
+
+def test_making_a_judge_from_the_gate_keeps_the_datasets_rubric(ready, team, signed_in):
+    page = forms.parse(signed_in(team.eve).get("/datasets/photos/gate"))
+    (link,) = [one.get("href") for one in page.iter("a") if forms.text_of(one) == "Make a judge"]
+    assert link == "/new-judge?dataset=photos"
+
+
+def test_a_run_that_ends_while_its_attempts_page_is_drawn_makes_the_page_reload(ready, team, signed_in, monkeypatch):
+    attempt = gate.request(team.eve, ready, making.version()).attempt
+    build, eve = card.build, signed_in(team.eve)
+
+    def as_the_run_ends(*arguments):
+        Run.objects.update(state=Run.State.FINISHED)
+        return build(*arguments)
+
+    monkeypatch.setattr(card, "build", as_the_run_ends)
+    (polled,) = [one.get("hx-get") for one in forms.parse(eve.get(f"/attempts/{attempt.pk}")).iterfind(".//*[@hx-get]")]
+    assert eve.get(polled).headers["HX-Refresh"] == "true"
+
+
+def test_only_the_gates_own_doors_spend_a_finished_attempt(ready, team, signed_in):
+    attempt = gate.request(team.eve, ready, making.version()).attempt
+    helpers.copy_gold(ready, attempt.version)
+    Run.objects.update(state=Run.State.FINISHED)
+    eve = signed_in(team.eve)
+    assert eve.get("/datasets/photos").status_code == 200
+    assert gate.get_attempt(team.eve, attempt.pk).result == "waiting"
+    assert "sonnet@1 passed" in forms.text(eve.get("/datasets/photos/gate"))
