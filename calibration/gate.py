@@ -38,12 +38,11 @@ class Outcome:
     def as_json(self) -> dict[str, Any]:
         if self.attempt is None:
             return {"judge": str(self.version)} | cast(needs.Needs, self.obstacle).as_json()
-        state = gate_states.of_attempt(self.attempt).token
-        return as_json(self.attempt) | {"attempts_left": self.attempts_left, "state": state}
+        return as_json(self.attempt) | {"attempts_left": self.attempts_left}
 
 
 def as_json(attempt: Attempt) -> dict[str, Any]:
-    """All that may be told of an attempt, short of its figures."""
+    """All that may be told of an attempt, short of its figures. Its run is as it was loaded."""
     waiting = attempt.run if attempt.state == State.RESERVED else None
     change = RequestChange.of(attempt) if attempt.state in (State.RESERVED, State.PASSED) else None
     return {
@@ -51,12 +50,13 @@ def as_json(attempt: Attempt) -> dict[str, Any]:
         **_facts(attempt),
         "number": attempt.number,
         "message": sentence(attempt),
-        "progress": run_progress.of(waiting).model_dump(mode="json") if waiting else None,
+        "progress": run_progress.of_each([waiting])[0].model_dump(mode="json") if waiting else None,
         "weaker_policy": attempt.terms["weaker_policy"],
         "request_change": change.sentence if change else None,
         "requested_by": attempt.requested_by.username if attempt.requested_by else None,
         "requested_at": attempt.created_at.isoformat(),
         "decided_at": attempt.decided_at.isoformat() if attempt.decided_at else None,
+        "state": gate_states.of_attempt(attempt).token,
     }
 
 

@@ -79,7 +79,7 @@ class Live:
     def marks(self, criterion: Criterion, item: Item, level: int) -> dict[str, Any]:
         """The fields of a `ScoredVerdict`: a level, with what the gate's evidence allows to be said of it."""
         doubt = self.doubt(criterion, item)
-        allowed = {"passed": self.passed(criterion, level), "calibrated": doubt is None}
+        allowed = {"passed": self.passed(criterion, level), "calibrated": doubt is None, "why_not_calibrated": doubt}
         return {"definition": criterion.definition, "level": level, **allowed}
 
     def passed(self, criterion: Criterion, level: int) -> bool | None:

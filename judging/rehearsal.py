@@ -155,7 +155,7 @@ def _zoom(player: Player) -> Iterator[Any]:
     regions = [region, region | {"right": 0.25, "bottom": 0.5}, region | {"image": 2}]
     first = _reply("", [*(("zoom", one) for one in regions), ("other", {}), ("zoom", region)])
     yield player.judge(item, first, _reply("", [("zoom", region)]), tools=["zoom"])
-    yield player.judge(item, first, _reply("", [("zoom", region)], tokens=97_500), tools=["zoom"])
+    yield player.judge(item, first, _reply("", [("zoom", region)], tokens=98_200), tools=["zoom"])
 
 
 def _read_text(player: Player) -> Iterator[Any]:

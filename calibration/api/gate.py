@@ -31,8 +31,7 @@ class OneAttempt(Api):
     @operation(Role.ENGINEER, gives=replies.AttemptReply)
     def get(self, pk: int) -> dict[str, Any]:
         """An attempt's result. One that passed comes with its whole judge card."""
-        attempt = gate.conclude(gate.get_attempt(self.user, pk))
-        return card.build(attempt) | {"state": gate_states.of_attempt(attempt).token}
+        return card.build(gate.conclude(gate.get_attempt(self.user, pk)))
 
 
 class Cancel(Api):

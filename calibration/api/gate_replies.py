@@ -61,11 +61,11 @@ class GateAttempt(BaseModel):
     requested_by: str | None
     requested_at: datetime
     decided_at: datetime | None
+    state: str = Field(description="To send as `shown` when cancelling.")
 
 
 class GateOutcome(GateAttempt):
     attempts_left: int
-    state: str = Field(description="To send as `shown` when cancelling.")
 
 
 class GateForecast(BaseModel):
@@ -159,7 +159,6 @@ class SealedAttempt(GateAttempt):
     format: int
     dataset: str
     simulated: bool
-    state: str = Field(description="To send as `shown` when cancelling.")
 
 
 class JudgeCard(SealedAttempt):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pydantic import BaseModel, Field
 
 from annotations.models import Scale
+from calibration.live_judge import Doubt
 from calibration.models.scoring import ScoredItem, ScoredVerdict
 
 
@@ -13,7 +14,8 @@ class Verdict(BaseModel):
     value: int | str
     score: float | None = Field(description="The value's place on its scale, from 0 to 1; null on a nominal scale.")
     passed: bool | None = Field(description="Null with no pass line, or one that the gate did not test.")
-    calibrated: bool = Field(description="The criterion was gated, on items with the kinds of input that this has.")
+    calibrated: bool = Field(description="The criterion was gated, with this request and these kinds of input.")
+    why_not_calibrated: Doubt | None = Field(default=None, exclude_if=lambda doubt: doubt is None)
     explanation: str
 
 
@@ -39,6 +41,7 @@ def verdicts(stored: Iterable[ScoredVerdict]) -> list[Verdict]:
             score=None if row.definition.scale == Scale.NOMINAL else row.level / (len(row.definition.levels) - 1),
             passed=row.passed,
             calibrated=row.calibrated,
+            why_not_calibrated=Doubt(row.why_not_calibrated) if row.why_not_calibrated else None,
             explanation=row.explanation,
         )
         for row in sorted(stored, key=lambda row: row.pk)

@@ -2,6 +2,7 @@ import pytest
 
 from annotations.models import Split
 from calibration import card, gate, promotions, surroundings
+from calibration.api import gate_replies as replies
 from judging import harness
 from judging.models import Run
 from tests import forms
@@ -70,6 +71,28 @@ def test_only_the_gates_own_doors_spend_a_finished_attempt(ready, team, signed_i
     helpers.copy_gold(ready, attempt.version)
     Run.objects.update(state=Run.State.FINISHED)
     eve = signed_in(team.eve)
-    assert eve.get("/datasets/photos").status_code == 200
+    assert eve.get("/datasets/photos/overview").status_code == 200
     assert gate.get_attempt(team.eve, attempt.pk).result == "waiting"
     assert "sonnet@1 passed" in forms.text(eve.get("/datasets/photos/gate"))
+
+
+def test_the_gates_replies_have_the_shapes_that_the_schema_gives(ready, team, api):
+    client, at = api(team.lee), "datasets/photos"
+
+    def check(model, response):
+        assert response.status_code == 200
+        model.model_validate_json(response.content, extra="forbid")
+        return response.json()
+
+    helpers.make_live(ready, making.version(), team.lee)
+    second, third = making.version(key="second"), making.version(key="third")
+    check(replies.GateStatus, client.get(f"{at}/gate?judge=second"))
+    waiting = check(replies.GateReply, client.post(f"{at}/gate", {"judge": str(third)}))["attempt"]
+    check(replies.SealedAttempt, client.get(f"attempts/{waiting}"))
+    check(replies.GateOutcome, client.post(f"attempts/{waiting}/cancel"))
+    check(replies.JudgeCard, client.get(f"attempts/{helpers.passed(ready, second).pk}"))
+    check(replies.GateDecision, client.post(f"{at}/promotions", {"judge": "second"}))
+    check(replies.GateDecisions, client.get(f"{at}/promotions"))
+    check(replies.PolicyInForce, client.get(f"{at}/policy"))
+    check(replies.RetiredSplit, client.post(f"{at}/retire", {"reason": "Early."}))
+    check(replies.GateObstacle, client.post(f"{at}/gate", {"judge": str(third)}))

@@ -118,7 +118,7 @@ def test_an_outage_makes_it_wait_and_fails_no_item(provider, team, cli, signed_i
     provider.reply = lambda request: truthful(request) if provider.count <= 30 else Error(401, "the key is revoked")
     assert ask(cli, "sonnet") == (3, "waiting", 2)
     attempt, client = dataset.attempts.get(), signed_in(team.eve)
-    assert "the key is revoked" in client.get(f"/attempts/{attempt.pk}").text
+    assert "The provider answered 401." in client.get(f"/attempts/{attempt.pk}").text
     with pytest.raises(Refused, match="under way"):
         gate.retire(None, dataset, "Too soon.")
 

@@ -13,7 +13,7 @@ from annotations.models import AuditEvent, Split
 from calibration import gate, policy, promotions
 from calibration.models import Promotion
 from judging.models import JudgeVersion
-from tests import factories
+from tests import factories, forms
 from tests.gate import helpers
 from tests.judges import making
 
@@ -137,7 +137,7 @@ def test_the_policy_is_a_leads_and_locks_at_the_first_attempt(dataset, team, cli
         409,
         1,
     )
-    signed_in(team.lee).post("/datasets/photos/policy", {"min_kappa": 0.1, "allow_self_approval": "on"})
+    forms.submit(signed_in(team.lee), "/datasets/photos/policy", "Save the policy", allow_self_approval="on")
     assert (policy.in_force(dataset).min_kappa, policy.in_force(dataset).allow_self_approval) == (0.7, True)
 
 

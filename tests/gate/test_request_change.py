@@ -11,6 +11,7 @@ from annotations import items
 from annotations.errors import Refused
 from calibration import alarms, gate, live_judge, promotions
 from calibration.models import Attempt
+from calibration.models.scoring import ScoredItem
 from calibration.scoring import files
 from judging import asking, fingerprints, inspecting, pictures, prompts, providers, rehearsal, runs, tools
 from judging.providers.model import ModelProvider
@@ -59,7 +60,7 @@ def test_new_wording_ends_calibration(live, score, upgrade, provider):
 
 
 def test_a_lead_is_told_once_by_alarm_and_for_good_on_the_pages(live, team, signed_in, upgrade):
-    lee, pages = signed_in(team.lee), ["/datasets/photos" + tab for tab in ("", "/gate", "/monitoring")]
+    lee, pages = signed_in(team.lee), ["/datasets/photos" + tab for tab in ("/overview", "/gate", "/monitoring")]
     alarms.check(live.dataset)
     assert not live.dataset.alarms.exists()
     assert not any(CHANGED in forms.text(lee.get(page)) for page in pages)
@@ -112,7 +113,8 @@ def test_an_attempt_does_not_mix_verdicts_on_two_wordings(team, provider, upgrad
 
 def test_a_files_verdicts_are_not_reused_across_wordings(live, team, upgrade):
     def request_hash():
-        return files.start(team.eve, live, [items.build(output="A cat")]).items.get().request_hash
+        batch = files.start(team.eve, live, [items.build(output="A cat")])
+        return ScoredItem.everything.get(batch=batch).request_hash
 
     before = request_hash()
     assert request_hash() == before
