@@ -1,6 +1,6 @@
-"""How often the gate passes simulated judges of a known true kappa. Each decision is the product's own.
+"""How often the gate passes simulated judges of a known true kappa. Each pass is the product's own decision.
 
-python -m benchmarks.gate_simulation [--runs 4000] [--seed 0] [--only WHERE ...]
+python -m benchmarks.gate_simulation [--runs 4000] [--seed 0] [--worst] [--processes N]
 """
 
 import argparse
@@ -14,13 +14,14 @@ import numpy as np
 from scipy import optimize, stats
 
 from benchmarks import harness
-from calibration.metrics import rules, tables
+from calibration.metrics import intervals, rules, tables
 from calibration.metrics.ratings import Ratings
 from calibration.metrics.tables import Array
 from calibration.metrics.thresholds import ATTEMPTS, Thresholds
 
 SIZES = (100, 200, 300, 500)
 OUTPUTS_PER_IMAGE = 5
+WORST = ("100 items, top-heavy, 15% random", "85% pass, correlation 0.5")
 POLICY = Thresholds()
 
 
@@ -110,7 +111,15 @@ def _passes_table(counts: tuple[int, ...]) -> bool:
 def passes(ratings: Ratings) -> bool:
     if ratings.size == 2 and ratings.images == len(ratings):  # the same table comes up again and again
         return _passes_table(tuple(ratings.table.ravel().tolist()))
-    return rules.decide(ratings, POLICY) == rules.PASSED
+    return not (ratings.ordinal and hopeless(ratings)) and rules.decide(ratings, POLICY) == rules.PASSED
+
+
+def hopeless(ratings: Ratings) -> bool:
+    """Spares the full bootstrap where a short one has three times too many draws under the bound's limit."""
+    kappa = partial(tables.kappa, weights=ratings.weights)
+    if kappa(ratings.table) < POLICY.min_kappa - 1e-9:
+        return True
+    return bool(np.mean(intervals.bootstrap(ratings.table, kappa, draws=1_000) < POLICY.min_bound) > 3 * POLICY.level)
 
 
 def promoted(setting: Setting, runs: int, seed: int = 0) -> float:
@@ -127,15 +136,19 @@ def best_of_twenty(passing: float, runs: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=4_000, help="sealed splits for each setting")
-    runs, every = parser.parse_args().runs, list(settings())
-    with ProcessPoolExecutor() as pool:
-        rates = list(pool.map(partial(promoted, runs=runs), every))
+    parser.add_argument("--seed", type=int, default=0, help="another number draws other splits")
+    parser.add_argument("--worst", action="store_true", help="only the two settings that pass bad judges most often")
+    parser.add_argument("--processes", type=int)
+    given = parser.parse_args()
+    runs, every = given.runs, [setting for setting in settings() if not given.worst or setting.name in WORST]
+    with ProcessPoolExecutor(given.processes) as pool:
+        rates = list(pool.map(partial(promoted, runs=runs, seed=given.seed), every))
     rows = []
     for group in dict.fromkeys(setting.group for setting in every):
         found = [(rate, one.name) for rate, one in zip(rates, every, strict=True) if one.group == group]
         rate, name = max(found)
         rows.append([group, len(found), f"{rate:.1%} ± {np.sqrt(rate * (1 - rate) / runs):.1%}", name])
-    for passing in (0.5, 0.85):
+    for passing in () if given.worst else (0.5, 0.85):
         name = f"0.60, no gate: kappa above 0.7 on 100 items, best of 20 tries, {passing:.0%} pass"
         rows.append([name, 1, f"{best_of_twenty(passing, runs):.1%}", ""])
     harness.print_table(["True kappa and setting", "Settings", "Highest share promoted", "Where"], rows)
