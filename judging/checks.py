@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 from django.db.models import QuerySet
 from pydantic import Field
 
-from annotations import access, audit, corrections, exposure, groups, upkeep
+from annotations import access, audit, corrections, exposure, groups, splits, upkeep
 from annotations.locking import writing
 from annotations.models import Actor, Dataset, Item, Role
 from annotations.specs import Spec
-from judging.extraction import CheckSettings, Grade, Summary, grade
+from judging.extraction import CheckSettings, Grade, Summary, documents, grade
 from judging.extraction.grading import METRICS
 from judging.models.checks import DatasetChecks
 
@@ -59,7 +59,11 @@ def summary(actor: Actor, dataset: Dataset, scope: Scope) -> dict[str, Any]:
     development, totals = access.development_items(dataset), Summary(listed=0)
     drawn = sorted(development.order_by("position", "pk").values_list("pk", flat=True)[: scope.sample])
     corrected = machine_read = 0
+    unmet = {name: name.replace("[]", "") for name in settings_of(dataset).fields}
     for one in _each(dataset, drawn):
+        if unmet:
+            present = _field_names(one)
+            unmet = {name: plain for name, plain in unmet.items() if plain not in present}
         totals.add(one.item.key, one.grade, groups.group_of(one.item.metadata, scope.by) if scope.by else None)
         corrected += one.corrected
         machine_read += bool(one.item.source_text_origin and one.grade.checked)
@@ -68,7 +72,14 @@ def summary(actor: Actor, dataset: Dataset, scope: Scope) -> dict[str, Any]:
         "development_items": development.count() if len(drawn) == scope.sample else len(drawn),
         "corrected_references": corrected,
         "machine_read_sources": machine_read,
+        "unknown_fields": list(unmet) if drawn else [],
     }
+
+
+def _field_names(one: Checked) -> set[str]:
+    texts = (one.item.output, one.item.reference)
+    written = {name for text in texts for name in documents.names(documents.read(text))}
+    return written | {found.name.replace("[]", "") for found in [*one.grade.fields, *one.grade.values]}
 
 
 def cases(actor: Actor, dataset: Dataset, wanted: CaseFilter, limit: int = CASES_PER_PAGE) -> dict[str, Any]:
@@ -85,12 +96,14 @@ def cases(actor: Actor, dataset: Dataset, wanted: CaseFilter, limit: int = CASES
             about | case for kind, name, case in graded.cases() if kind == wanted.kind and wanted.field in ("", name)
         ]
     exposure.record(actor, dataset, [case["item"] for case in found if case["corrected"]])
+    splits.record_study(actor, dataset, {case["item"] for case in found})
     return {"kind": wanted.kind, "cases": found, "next": last if stretch and last != stretch[-1] else None}
 
 
 def of_item(actor: Actor, item: Item) -> dict[str, Any]:
     """Each of the item's values: how it compares with the reference, and whether the source text has it."""
     access.check(actor, item.dataset, Role.ENGINEER)
+    splits.record_study(actor, item.dataset, [item.pk])
     ((_, graded, corrected),) = _each(item.dataset, [item.pk])
     if corrected:
         exposure.record(actor, item.dataset, [item.pk])

@@ -7,6 +7,7 @@ from annotations.models import Dataset, Role
 from annotations.rest import Api, operation
 from annotations.specs import Spec
 from judging import checks, ocr
+from judging.api.check_replies import CheckCases, CheckedItem, CheckSummary, OcrStatus
 from judging.extraction import CheckSettings
 
 
@@ -15,21 +16,21 @@ class OcrSwitch(Spec):
 
 
 class Checks(Api):
-    @operation(Role.ENGINEER, query=checks.Scope)
+    @operation(Role.ENGINEER, query=checks.Scope, gives=CheckSummary)
     def get(self, dataset: Dataset, query: checks.Scope) -> dict[str, Any]:
         """The extraction checks' totals on the development split, overall and by field."""
         return checks.summary(self.user, dataset, query)
 
 
 class Cases(Api):
-    @operation(Role.ENGINEER, query=checks.CaseFilter)
+    @operation(Role.ENGINEER, query=checks.CaseFilter, gives=CheckCases)
     def get(self, dataset: Dataset, query: checks.CaseFilter) -> dict[str, Any]:
         """The cases behind a count. Ask again with `after` until `next` is null; a page may be empty."""
         return checks.cases(self.user, dataset, query)
 
 
 class ItemChecks(Api):
-    @operation(Role.ENGINEER)
+    @operation(Role.ENGINEER, gives=CheckedItem)
     def get(self, pk: int) -> dict[str, Any]:
         """The checks on each of one item's values."""
         return checks.of_item(self.user, access.get_item(self.user, pk))
@@ -49,12 +50,12 @@ class Settings(Api):
 
 
 class Ocr(Api):
-    @operation(Role.ENGINEER)
+    @operation(Role.ENGINEER, gives=OcrStatus)
     def get(self, dataset: Dataset) -> dict[str, object]:
         """Whether scans are read, by which engine, and how many items are read or waiting."""
         return ocr.status(self.user, dataset)
 
-    @operation(Role.ENGINEER, takes=OcrSwitch)
+    @operation(Role.ENGINEER, takes=OcrSwitch, gives=OcrStatus)
     def put(self, dataset: Dataset, body: OcrSwitch) -> dict[str, object]:
         """Start or stop reading source text from the images of items that have none."""
         ocr.switch(self.user, dataset, on=body.on)

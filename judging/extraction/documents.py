@@ -52,3 +52,14 @@ def leaves(value: Any, settings: CheckSettings, name: str = "", path: str = "") 
             yield from leaves(part, settings, f"{name}[]", f"{path}[{index}]")
     elif not is_empty(value):
         yield Leaf(name, path, value)
+
+
+def names(value: Any, name: str = "") -> Iterator[str]:
+    """Every name that a rule could reach, without list marks. Empty and ignored fields have theirs too."""
+    if isinstance(value, dict):
+        for key, part in value.items():
+            yield join(name, key)
+            yield from names(part, join(name, key))
+    elif isinstance(value, list):
+        for part in value:
+            yield from names(part, name)

@@ -74,6 +74,13 @@ class CheckSettings(Spec):
         "min_length, max_length, required, grounding and ignore.",
     )
 
+    @field_validator("fields", mode="before")
+    @classmethod
+    def _not_a_file(cls, fields: Any) -> Any:
+        if is_settings_file(fields):
+            raise ValueError("give only the rules here: leave out the line `fields:` and the other settings")
+        return fields
+
     def stated(self) -> dict[str, Any]:
         """What differs from the defaults."""
         return self.model_dump(exclude_defaults=True)
@@ -85,3 +92,12 @@ class CheckSettings(Spec):
 
     def of(self, name: str) -> FieldSettings:
         return self.named.get(name.replace("[]", ""), PLAIN_FIELD) if self.fields else PLAIN_FIELD
+
+
+def is_settings_file(data: Any) -> bool:
+    """Whether this is a whole file of settings, and not rules for fields that happen to have the settings' names."""
+    if not isinstance(data, dict) or not set(data) <= set(CheckSettings.model_fields):
+        return False
+    rules = data.get("fields")
+    nested = isinstance(rules, dict) and any(isinstance(rule, dict) for rule in rules.values())
+    return nested or any(not isinstance(value, dict | FieldSettings) for value in data.values())

@@ -100,14 +100,15 @@ class Summary:
 
 
 def _field_row(name: str, counts: Counter[str]) -> dict[str, Any]:
+    """A field that no reference has is counted as extra, and has no figures of its own."""
     correct = counts[CORRECT]
     gave, wants = correct + counts[WRONG] + counts[EXTRA], correct + counts[WRONG] + counts[MISSING]
     return {
         "field": name,
         **{outcome: counts[outcome] for outcome in OUTCOMES},
-        "precision": correct / gave if gave else None,
+        "precision": correct / gave if gave and wants else None,
         "recall": correct / wants if wants else None,
-        "f1": 2 * correct / (gave + wants) if gave + wants else None,
+        "f1": 2 * correct / (gave + wants) if wants else None,
         "tolerance_matches": counts["tolerance"],
         "breaches": counts["breach"],
         "looked_for": counts["looked_for"],

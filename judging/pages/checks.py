@@ -13,6 +13,7 @@ from annotations.specs import load_yaml, validate, write_yaml
 from annotations.web import Request, asked, errors_as_messages, errors_on, page, posted
 from judging import checks, ocr
 from judging.extraction import CheckSettings
+from judging.extraction.settings import is_settings_file
 
 # Each kind of case, with its heading and what it means.
 KINDS = {
@@ -55,10 +56,11 @@ class SettingsForm(forms.Form):
     )
 
     def settings(self) -> CheckSettings:
+        """A whole file may be pasted under Fields. What it states then overrules the other controls."""
         given = dict(self.cleaned_data)
         with naming("fields"):
             fields = load_yaml(given.pop("rules")) or {}
-        return validate(given | {"fields": fields}, CheckSettings)
+        return validate(given | (fields if is_settings_file(fields) else {"fields": fields}), CheckSettings)
 
 
 @page(Role.ENGINEER)

@@ -8,7 +8,8 @@ from annotations import datasets
 from annotations.models import Exposure
 from annotations.models.corrections import CorrectedOutput
 from judging import checks
-from tests import factories
+from judging.api import check_replies
+from tests import factories, forms
 
 TRUTH = {"buyer": "Globex", "total": "100.00"}
 FORM = {"tolerance": "0.01", "decimal_mark": ".", "max_edits": "0"}
@@ -121,3 +122,50 @@ def test_a_page_with_nothing_to_check_says_what_to_do(team, signed_in):
     assert "No development items" in client.get("/datasets/a/b/checks").text
     factories.add_items(dataset, 1, kind="development")
     assert "Nothing to check the outputs against" in client.get("/datasets/a/b/checks").text
+
+
+SETTINGS = "/datasets/photos/check-settings"
+
+
+def test_a_rule_for_a_field_that_no_item_has_is_named(dataset, team, signed_in, api):
+    add(dataset, lines=[{"price": None}], debug={"step": 1})
+    rules = "totl: {type: quantity}\ntotal: {tolerance: 0}\nlines[].price: {type: quantity}\ndebug: {ignore: true}"
+    saved = forms.submit(signed_in(team.eve), SETTINGS, "Save", rules=rules)
+    assert "No item has the field totl, which" in forms.text(saved)
+    assert api(team.eve).get("datasets/photos/checks").json()["unknown_fields"] == ["totl"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "stated"),
+    [
+        (
+            "day_order: dmy\nfields:\n  code: {required: true}",
+            {"day_order": "dmy", "fields": {"code": {"required": True}}},
+        ),
+        ("day_order: dmy", {"day_order": "dmy"}),
+        ("fields: {ignore: true}", {"fields": {"fields": {"ignore": True}}}),
+        ("tolerance: {type: quantity}", {"fields": {"tolerance": {"type": "quantity"}}}),
+    ],
+)
+def test_fields_takes_a_whole_file_or_only_rules(dataset, team, signed_in, typed, stated):
+    forms.submit(signed_in(team.eve), SETTINGS, "Save", rules=typed)
+    assert checks.settings_of(dataset).stated() == stated
+
+
+def test_a_field_that_no_reference_has_is_not_checked(dataset, team, signed_in, api):
+    add(dataset, remark="Paid")
+    row = api(team.eve).get("datasets/photos/checks").json()["fields"][-1]
+    assert (row["field"], row["extra"], row["precision"], row["f1"]) == ("remark", 1, None, None)
+    assert "Not checked" in forms.text(signed_in(team.eve).get("/datasets/photos/checks"))
+
+
+def test_the_api_answers_as_its_schema_says(dataset, team, api):
+    shapes = {
+        "datasets/photos/checks?by=metadata.model": check_replies.CheckSummary,
+        "datasets/photos/check-cases?kind=wrong": check_replies.CheckCases,
+        f"items/{dataset.items.get(key='i2').pk}/checks": check_replies.CheckedItem,
+        "datasets/photos/ocr": check_replies.OcrStatus,
+    }
+    for path, shape in shapes.items():
+        answer = api(team.eve).get(path).json()
+        assert shape.model_validate(answer).model_dump(exclude_unset=True) == answer
