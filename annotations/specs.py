@@ -93,5 +93,12 @@ def read_yaml(text: str, model: type[SpecT]) -> SpecT:
     return validate(load_yaml(text), model)
 
 
+class _TextDumper(yaml.SafeDumper):
+    """Escapes Unicode's rarer line breaks, which would otherwise be read back as a space or a newline."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, '"' if set(value) & set("\x85\u2028\u2029") else style)
+
+
 def write_yaml(data: Any) -> str:
-    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=100)
+    return yaml.dump(data, Dumper=_TextDumper, sort_keys=False, allow_unicode=True, width=100)

@@ -1,6 +1,7 @@
 """The form for a judge version, made from its provider's settings so that a new provider needs no page."""
 
 import dataclasses
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -14,6 +15,7 @@ from annotations.errors import BadInput, NotFound
 from annotations.models import Actor
 from annotations.specs import load_yaml, write_yaml
 from judging import judges, prices, providers, tools
+from judging.judge_spec import JudgeSpec
 from judging.providers import openai
 
 Path = tuple[str | int, ...]
@@ -58,14 +60,14 @@ class JudgeForm(forms.Form):
         self.schema = self.provider.Spec.model_json_schema()
         self.readers: dict[Path, Any] = {}
         self.criteria = []
-        self.rubric = str(values.get("rubric") or "")
+        self.rubric_name = str(values.get("rubric") or "")
         with suppress(NotFound):
-            version = rubrics.get_version(self.rubric)
-            self.rubric, self.criteria = str(version), version.criteria
+            version = rubrics.get_version(self.rubric_name)
+            self.rubric_name, self.criteria = str(version), version.criteria
         refresh = {"hx-post": "", "hx-vals": '{"action": "refresh"}'}
         kinds = [(name, provider.title) for name, provider in providers.registry().items()]
         self._text(("key",), "Name", values.get("key"), forms.TextInput({"required": True, "maxlength": 100}))
-        self._text(("rubric",), "Rubric", self.rubric, forms.Select(refresh, _pairs(rubrics.versions())))
+        self._text(("rubric",), "Rubric", self.rubric_name, forms.Select(refresh, _pairs(rubrics.versions())))
         self._text(("provider",), "Provider", self.provider_name, forms.Select(refresh, kinds), self.provider.summary)
         self._text(("note",), "Why this version (optional)", values.get("note"), forms.TextInput())
         self.changed = set()
@@ -93,6 +95,33 @@ class JudgeForm(forms.Form):
                 values[name] = [row for row in values[name].values() if row]
         chosen = providers.registry().get(values["provider"], form.provider)
         return {name: value for name, value in values.items() if name in chosen.Spec.model_fields}
+
+    @classmethod
+    def holds(cls, actor: Actor, spec: JudgeSpec) -> bool:
+        """Whether the settings would come back unchanged. A line break in a one-line field would not, for example."""
+        form = cls(actor, spec.model_dump(mode="json"))
+        try:
+            back = judges.read_spec(cls.read(actor, form._untouched()) | {"rubric": spec.rubric})
+        except BadInput:
+            return False
+        return back.model_dump(exclude={"note"}) == spec.model_dump(exclude={"note"})
+
+    @property
+    def drawn_for(self) -> dict[str, str]:
+        """The hidden fields that say which other fields the form had."""
+        return {"shown_provider": self.provider_name, "shown_rubric": self.rubric_name}
+
+    def _untouched(self) -> QueryDict:
+        """What a browser sends when nothing is typed."""
+        sent = QueryDict(mutable=True)
+        sent.update(self.drawn_for)
+        for name, field in self.fields.items():
+            if isinstance(field.initial, list):
+                sent.setlist(name, field.initial)
+            elif field.initial is not False:
+                line_break = "\r\n" if isinstance(field.widget, forms.Textarea) else ""
+                sent[name] = re.sub(r"\r\n?|\n", line_break, "" if field.initial is None else str(field.initial))
+        return sent
 
     def sections(self) -> Iterator[tuple[str, bool, list[Line]]]:
         """Each group's title, whether it is open, and its lines of fields. The first has no title."""
@@ -139,7 +168,7 @@ class JudgeForm(forms.Form):
     def _choices(self, name: str | int, schema: dict[str, Any]) -> list[Any] | None:
         if name in ("first", "then", "judge"):
             found = judges.versions(self.actor).filter(judge__dataset=None).exclude(provider="routed")
-            return [version for version in found if str(version.rubric_version) == self.rubric]
+            return [version for version in found if str(version.rubric_version) == self.rubric_name]
         if name == "dataset":
             return list(access.datasets_for(self.actor).order_by("name"))
         return schema.get("enum")

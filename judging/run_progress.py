@@ -35,6 +35,7 @@ class Progress(BaseModel):
     concurrency: int
     estimate: float | None = Field(description="US dollars; null where the model is unpriced, as is `spent`.")
     spent: float | None
+    estimated: float = Field(description="The part of `spent` that stands in for calls of unknown cost.")
     cap: float | None
     created_at: datetime
     finished_at: datetime | None
@@ -44,11 +45,14 @@ class Progress(BaseModel):
     def sentence(self) -> str:
         failed = f", {self.failed:,} failed" if self.failed else ""
         spent = f", {dollars(self.spent)} spent" if self.spent else ""
-        return f"{self.done:,} of {self.total:,} items done{failed}{spent}. {self.message}".strip()
+        partly = ", partly estimated" if self.estimated else ""
+        return f"{self.done:,} of {self.total:,} items done{failed}{spent}{partly}. {self.message}".strip()
 
 
 def of(run: Run) -> Progress:
-    run.refresh_from_db(fields=["state", "message", "waits_until", "spent", "cap", "judged", "finished_at"])
+    run.refresh_from_db(
+        fields=["state", "message", "waits_until", "spent", "estimated", "cap", "judged", "finished_at"]
+    )
     return of_each([run])[0]
 
 
@@ -91,6 +95,7 @@ def _describe(run: Run, jobs: Counter[str]) -> Progress:
         concurrency=run.concurrency,
         estimate=run.estimate,
         spent=None if run.estimate is None else run.spent,
+        estimated=run.estimated,
         cap=run.cap,
         created_at=run.created_at,
         finished_at=run.finished_at,

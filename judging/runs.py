@@ -13,7 +13,7 @@ from annotations import access, audit, datasets, upkeep
 from annotations.errors import BadInput, NotFound, Refused
 from annotations.locking import writing
 from annotations.models import Actor, Dataset, Item, Role, Split
-from judging import estimates, harness, jobs, limits, run_progress, run_states
+from judging import estimates, harness, jobs, limits, restricted_examples, run_progress, run_states
 from judging.models import MAIN_TRIAL, Job, JudgeVersion, Run, Verdict
 from judging.money import dollars
 
@@ -94,9 +94,16 @@ def check_rubric(version: JudgeVersion, dataset: Dataset) -> None:
         raise Refused(f"{version} judges under {version.rubric_version}, and {dataset} uses another rubric.")
 
 
-def offer(dataset: Dataset, version: JudgeVersion, items: QuerySet[Item], *, batch: bool = False) -> Plan:
+def check_may_pay(actor: Actor, dataset: Dataset, version: JudgeVersion) -> None:
+    access.check_change(actor, dataset, Role.ENGINEER)
+    check_rubric(version, dataset)
+    restricted_examples.check_open(actor, version)
+
+
+def offer(actor: Actor, dataset: Dataset, version: JudgeVersion, items: QuerySet[Item], *, batch: bool = False) -> Plan:
     """The plan for development items as a person is shown it, with what starting would meet."""
     check_rubric(version, dataset)
+    restricted_examples.check_open(actor, version)
     state = run_states.before_start(dataset)
     earlier = run_states.paused(dataset).filter(version=version, trial=MAIN_TRIAL).values_list("pk", flat=True)
     return plan(version, items, batch=batch).model_copy(update={"paused_run": earlier.first(), "state": state.token})
@@ -123,8 +130,7 @@ def start(
     cancelled and a new one begins. A running one takes the items on, and keeps the lower of the two caps.
     `shown` is the token of `run_states.before_start`.
     """
-    access.check_change(actor, dataset, Role.ENGINEER)
-    check_rubric(version, dataset)
+    check_may_pay(actor, dataset, version)
     if probe and trial == MAIN_TRIAL:
         raise BadInput("A probe alters its items, so it needs a trial of its own.")
     split = split or dataset.split(Split.Kind.DEVELOPMENT)
@@ -135,7 +141,6 @@ def start(
     planned = plan(version, chosen, trial=trial, batch=batch)
     run = Run(dataset=dataset, split=split, version=version, trial=trial, probe=probe, started_by=actor)
     run.endpoint = harness.endpoint(version)
-    limits.concurrency(run.endpoint)  # a mistyped limit is reported here, and not only in a worker's log
     with upkeep.changing(dataset), writing(run.lock_name):
         if shown is not None:
             run_states.before_start(dataset).confirm(shown)
@@ -261,8 +266,7 @@ def resume(
     shown: str | None = None,
 ) -> None:
     """Go on, with a new cap or concurrency where one is given."""
-    access.check_change(actor, run.dataset, Role.ENGINEER)
-    check_rubric(run.version, run.dataset)
+    check_may_pay(actor, run.dataset, run.version)
     with writing(run.lock_name):
         _confirm(run, shown)
         if run.is_over:
@@ -300,10 +304,9 @@ def retry_failed(actor: Actor, run: Run, *, cap: float | Keep | None = Keep.CAP,
 
     A paused or cancelled run stays so. Its failed items get a run of their own, which does not share its cap.
     """
-    access.check_change(actor, run.dataset, Role.ENGINEER)
+    check_may_pay(actor, run.dataset, run.version)
     if run.split.kind != Split.Kind.DEVELOPMENT:
         raise Refused("Only development items can be retried. At the gate a failure counts as a wrong answer.")
-    check_rubric(run.version, run.dataset)
     planned = retry_plan(run)
     with upkeep.changing(run.dataset), writing(run.lock_name):
         _confirm(run, shown)

@@ -4,14 +4,17 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from annotations import access, datasets, upkeep
+from django.db.models import QuerySet
+
+from annotations import access, datasets, splits, upkeep
 from annotations.errors import NotFound, Refused
 from annotations.locking import writing
 from annotations.models import Actor, Dataset, Item, Role
-from judging import examples, harness, judges, limits
+from annotations.shown_state import State
+from judging import examples, harness, judges, leases, runs
 from judging.calling import as_recorded
 from judging.conversation import Prompt
-from judging.models import MAIN_TRIAL, JudgeVersion, Verdict
+from judging.models import MAIN_TRIAL, Job, JudgeVersion, Run, Trying, Verdict
 from judging.outcomes import ProviderFault
 from judging.providers.model import ModelProvider
 
@@ -40,6 +43,7 @@ def find_item(actor: Actor, dataset: Dataset, key: str = "") -> Item:
 def openings(actor: Actor, version: JudgeVersion, item: Item) -> list[Opening]:
     """What the item's judging would send. A routed judge gives its first member's, and one with no model nothing."""
     access.check(actor, item.dataset, Role.ENGINEER)
+    splits.record_study(actor, item.dataset, [item.pk])
     version = judges.provider_of(version).first_asked(version, item)
     provider = judges.provider_of(version)
     if not isinstance(provider, ModelProvider):
@@ -52,36 +56,78 @@ def openings(actor: Actor, version: JudgeVersion, item: Item) -> list[Opening]:
     ]
 
 
+def _verdicts(version: JudgeVersion, item: Item) -> list[Verdict]:
+    return list(Verdict.objects.filter(version=version, item=item, trial=MAIN_TRIAL).order_by("pk"))
+
+
 def _standing(version: JudgeVersion, item: Item) -> list[Verdict]:
-    verdicts = list(Verdict.objects.filter(version=version, item=item, trial=MAIN_TRIAL).order_by("pk"))
+    verdicts = _verdicts(version, item)
     return [] if any(verdict.stale or verdict.failure for verdict in verdicts) else verdicts
 
 
-def try_item(actor: Actor, version: JudgeVersion, item: Item) -> Verdict:
+def state(version: JudgeVersion, item: Item) -> State:
+    verdicts = _verdicts(version, item)
+
+    def news() -> str:
+        return f"{version} has been asked about {item.key!r} since. Press again to pay for another try."
+
+    return State([version.pk, item.pk, [verdict.created_at for verdict in verdicts]], news)
+
+
+def try_item(actor: Actor, version: JudgeVersion, item: Item, *, shown: str | None = None) -> Verdict:
     """Judge the item now, and give its first verdict. It is kept, so neither a second try nor a run pays again."""
-    dataset = item.dataset
-    access.check_change(actor, dataset, Role.ENGINEER)
-    if version.rubric_version.rubric_id != dataset.rubric_version.rubric_id:
-        raise Refused(f"{version} judges under {version.rubric_version}, and {dataset} uses another rubric.")
-    if verdicts := _standing(version, item):
-        return verdicts[0]
-    datasets.settle(dataset)
+    runs.check_may_pay(actor, item.dataset, version)
+    with upkeep.changing(item.dataset):
+        if verdicts := _standing(version, item):
+            return verdicts[0]
+        before = state(version, item)
+        before.confirm(shown)
+        if job := _jobs(version, item).filter(state__in=Job.IN_FLIGHT).first():
+            raise Refused(f"Run {job.run_id} is judging this item now.")
+        leases.lapsed(Trying).delete()
+        claim, is_mine = Trying.objects.get_or_create(
+            version=version, item=item, defaults={"lease_until": leases.until()}
+        )
+        datasets.settle(item.dataset)
+    if not is_mine:
+        return _verdict_of_another(claim, before)
     try:
-        judgement = harness.judge(version, item, seconds=PATIENCE, before_call=_wait_for_turn)
+        with leases.holding(Trying, [claim.pk]):
+            return _judge(version, item)
+    finally:
+        with writing():
+            claim.delete()
+
+
+def _jobs(version: JudgeVersion, item: Item) -> QuerySet[Job]:
+    return Job.objects.filter(run__in=Run.objects.filter(version=version, trial=MAIN_TRIAL), item=item)
+
+
+def _judge(version: JudgeVersion, item: Item) -> Verdict:
+    try:
+        judgement = harness.judge(version, item, seconds=PATIENCE)
     except ProviderFault as fault:
         with writing():
-            harness.save_calls(fault.calls, dataset)
+            harness.save_calls(fault.calls, item.dataset)
         raise
-    with upkeep.changing(dataset):
+    with upkeep.changing(item.dataset):
         if verdicts := _standing(version, item):  # a run got there first
-            harness.save_calls(judgement.calls, dataset)
-        else:
-            verdicts = harness.save(judgement, version, item)
-    return verdicts[0]
+            harness.save_calls(judgement.calls, item.dataset)
+            return verdicts[0]
+        queued = _jobs(version, item).filter(run__state__in=[Run.State.RUNNING, Run.State.PAUSED])
+        queued.filter(state=Job.State.WAITING).update(
+            state=Job.State.FAILED if judgement.failed else Job.State.ANSWERED
+        )
+        return harness.save(judgement, version, item)[0]
 
 
-def _wait_for_turn(endpoint: str) -> None:
-    seconds = limits.turn_with(endpoint, patience=PATIENCE / 2)
-    if seconds > PATIENCE / 2:
-        raise ProviderFault("Runs are using all of this provider's rate limit. Try again later.", "busy")
-    time.sleep(seconds)
+def _verdict_of_another(claim: Trying, before: State) -> Verdict:
+    """Wait for the request that holds the claim, and share what it paid for."""
+    held = Trying.objects.filter(pk=claim.pk)
+    deadline = time.monotonic() + PATIENCE
+    while held.exists() and not leases.lapsed(Trying).filter(pk=claim.pk).exists() and time.monotonic() < deadline:
+        leases.release_connection()
+        time.sleep(0.2)
+    if state(claim.version, claim.item).token == before.token:
+        raise Refused("Another request was judging this item, and it has given no verdict. Try again.")
+    return _verdicts(claim.version, claim.item)[0]

@@ -7,8 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from annotations import access
 from annotations.models import Item, Role
 from annotations.rest import Api, operation
+from annotations.shown_state import Shown
 from annotations.specs import Spec, load_yaml
-from judging import judges, prices, providers, trying, verdicts
+from judging import judges, prices, providers, restricted_examples, trying, verdicts
 from judging.api.verdicts import VerdictDetail, detail
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion
@@ -50,14 +51,19 @@ class SavedJudge(BaseModel):
     added: bool = Field(description="False where the newest version already says the same.")
 
 
-class DevelopmentItem(Spec):
+class ItemQuery(Spec):
     dataset: str
     item: str = Field(default="", description="The item's `id`. Without it, the first development item.")
+
+
+class DevelopmentItem(ItemQuery):
+    shown: Shown = None
 
 
 class FirstRequests(BaseModel):
     item: str
     requests: list[dict[str, Any]] = Field(description="As they would be sent, with each image as its hash.")
+    state: str = Field(description="To send as `shown` with a try.")
 
 
 class ProviderList(BaseModel):
@@ -76,7 +82,7 @@ def _saved(view: Api, data: Any) -> SavedJudge:
     return SavedJudge(id=version.pk, judge=str(version), added=added)
 
 
-def _item(view: Api, named: DevelopmentItem) -> Item:
+def _item(view: Api, named: ItemQuery) -> Item:
     return trying.find_item(view.user, access.get_dataset(view.user, named.dataset, Role.ENGINEER), named.item)
 
 
@@ -84,7 +90,8 @@ class Judges(Api):
     @operation(Role.ENGINEER, gives=JudgeList)
     def get(self) -> JudgeList:
         """Every version of every judge."""
-        return JudgeList(judges=[JudgeSummary(**_summary(version)) for version in judges.versions(self.user)])
+        found = [restricted_examples.as_shown(self.user, version) for version in judges.versions(self.user)]
+        return JudgeList(judges=[JudgeSummary(**_summary(version)) for version in found])
 
     @operation(Role.ENGINEER, takes=NewJudge, gives=SavedJudge)
     def post(self, body: NewJudge) -> SavedJudge:
@@ -102,26 +109,26 @@ class JudgeFromYaml(Api):
 class OneJudge(Api):
     @operation(Role.ENGINEER, gives=JudgeDetail)
     def get(self, pk: int) -> JudgeDetail:
-        """One version, with every setting written out."""
-        version = judges.get_by_pk(self.user, pk)
+        """One version, with every setting written out. Examples from a dataset that is closed to you are left out."""
+        version = restricted_examples.as_shown(self.user, judges.get_by_pk(self.user, pk))
         yaml = None if version.is_recorded else judges.as_yaml(version)
         return JudgeDetail(**_summary(version), settings=version.settings, yaml=yaml)
 
 
 class JudgePrompt(Api):
-    @operation(Role.ENGINEER, query=DevelopmentItem, gives=FirstRequests)
-    def get(self, pk: int, query: DevelopmentItem) -> FirstRequests:
+    @operation(Role.ENGINEER, query=ItemQuery, gives=FirstRequests)
+    def get(self, pk: int, query: ItemQuery) -> FirstRequests:
         """The exact requests for a development item. Nothing is sent."""
-        item = _item(self, query)
-        openings = trying.openings(self.user, judges.get_by_pk(self.user, pk), item)
-        return FirstRequests(item=item.key, requests=[opening.request for opening in openings])
+        item, version = _item(self, query), judges.get_by_pk(self.user, pk)
+        requests = [opening.request for opening in trying.openings(self.user, version, item)]
+        return FirstRequests(item=item.key, requests=requests, state=trying.state(version, item).token)
 
 
 class TryJudge(Api):
     @operation(Role.ENGINEER, takes=DevelopmentItem, gives=VerdictDetail)
     def post(self, pk: int, body: DevelopmentItem) -> VerdictDetail:
         """Judge one development item now. The verdict is kept. A provider's fault is a 502."""
-        verdict = trying.try_item(self.user, judges.get_by_pk(self.user, pk), _item(self, body))
+        verdict = trying.try_item(self.user, judges.get_by_pk(self.user, pk), _item(self, body), shown=body.shown)
         return detail(verdicts.reveal(self.user, verdict.pk))
 
 

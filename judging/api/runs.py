@@ -88,7 +88,7 @@ class RunEstimate(Api):
     def get(self, dataset: Dataset, query: RunChoice) -> runs.Plan:
         """What a run would do and cost. Nothing is sent."""
         version = judges.get_version(query.judge, dataset)
-        return runs.offer(dataset, version, runs.sample(dataset, query.limit), batch=query.batch)
+        return runs.offer(self.user, dataset, version, runs.sample(dataset, query.limit), batch=query.batch)
 
 
 class OneRun(Api):

@@ -2,6 +2,19 @@ from judging.models import checks  # noqa: F401 (registers their models)
 from judging.models.calls import Call
 from judging.models.judges import RECORDED, Judge, JudgeVersion
 from judging.models.runs import Batch, Job, Pace, Place, Run
-from judging.models.verdicts import MAIN_TRIAL, Verdict
+from judging.models.verdicts import MAIN_TRIAL, Trying, Verdict
 
-__all__ = ["MAIN_TRIAL", "RECORDED", "Batch", "Call", "Job", "Judge", "JudgeVersion", "Pace", "Place", "Run", "Verdict"]
+__all__ = [
+    "MAIN_TRIAL",
+    "RECORDED",
+    "Batch",
+    "Call",
+    "Job",
+    "Judge",
+    "JudgeVersion",
+    "Pace",
+    "Place",
+    "Run",
+    "Trying",
+    "Verdict",
+]

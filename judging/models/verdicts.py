@@ -33,3 +33,14 @@ class Verdict(models.Model):
                 name="value_or_failure",
             ),
         ]
+
+
+class Trying(models.Model):
+    """Held while one item is judged outside a run, so that a second request waits and does not pay."""
+
+    version = models.ForeignKey(JudgeVersion, models.CASCADE, db_index=False, related_name="+")
+    item = models.ForeignKey(Item, models.CASCADE, related_name="+")
+    lease_until = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["version", "item"], name="one_try_at_a_time")]

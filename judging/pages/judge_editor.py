@@ -11,7 +11,7 @@ from annotations.errors import BadInput, Refused
 from annotations.models import Role
 from annotations.specs import load_yaml, write_yaml
 from annotations.web import Request, page
-from judging import judges, providers
+from judging import judges, providers, restricted_examples
 from judging.judge_form import JudgeForm
 from judging.models import Judge, JudgeVersion
 
@@ -19,7 +19,8 @@ from judging.models import Judge, JudgeVersion
 def _start(request: Request, base: JudgeVersion | None) -> dict[str, Any]:
     values = {"provider": request.GET.get("provider", "anthropic"), "rubric": rubrics.STARTERS[0]}
     if base:
-        values = judges.spec_of(base).model_dump(mode="json", exclude={"note"})
+        readable = restricted_examples.as_shown(request.user, base)
+        values = judges.spec_of(readable).model_dump(mode="json", exclude={"note"})
     elif name := request.GET.get("dataset"):
         values["rubric"] = str(access.get_dataset(request.user, name, Role.ENGINEER).rubric_version)
     return values | ({"rubric": request.GET["rubric"]} if "rubric" in request.GET else {})
@@ -43,9 +44,11 @@ def _as_yaml(values: dict[str, Any]) -> str:
 @page(Role.ENGINEER)
 def editor(request: Request) -> HttpResponse:
     """The form and its YAML twin. Each button posts the whole draft, so the server keeps nothing until it is saved."""
+    rubrics.store_starters()
     origin = request.GET.get("from", "")
     base = judges.get_by_pk(request.user, int(origin[:18])) if origin.isascii() and origin.isdigit() else None
     values, text, problems = _start(request, base), request.POST.get("yaml"), []
+    only_yaml = False
     if request.method == "POST":
         action = request.POST.get("action", "save")
         try:
@@ -55,15 +58,29 @@ def editor(request: Request) -> HttpResponse:
             if action == "yaml" and text is None:
                 text = _as_yaml(values)
             elif action == "form" and text is not None:
-                values, text = judges.read_spec(load_yaml(text)).model_dump(mode="json"), None
+                spec = judges.read_spec(load_yaml(text))
+                only_yaml = not JudgeForm.holds(request.user, spec)
+                values, text = spec.model_dump(mode="json"), text if only_yaml else None
         except (BadInput, Refused) as error:
             problems = [error.message, *error.problems]
-    context = {"section": "Judges", "base": base, "form": JudgeForm(request.user, values), "yaml": text}
-    return render(request, "judges/editor.html", context | {"problems": problems})
+    elif base and not JudgeForm.holds(request.user, judges.spec_of(base)):
+        text, only_yaml = _as_yaml(values), True
+    context = {
+        "section": "Judges",
+        "base": base,
+        "closed": base and restricted_examples.are_closed(request.user, base),
+        "form": JudgeForm(request.user, values),
+        "yaml": text,
+        "only_yaml": only_yaml,
+        "problems": problems,
+    }
+    return render(request, "judges/editor.html", context)
 
 
 def _save(request: Request, values: Any, base: JudgeVersion | None) -> HttpResponse:
     spec = judges.read_spec(values)
+    if base and base.judge.key == spec.key and restricted_examples.are_closed(request.user, base):
+        raise Refused(f"Nothing was saved: the next version of {spec.key} would lose examples. Give it another name.")
     taken = Judge.objects.filter(key=spec.key, dataset=None).exists() and not (base and base.judge.key == spec.key)
     version, added = judges.add_version(request.user, spec)
     if not added:

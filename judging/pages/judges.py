@@ -7,10 +7,10 @@ from django.urls import path
 from django.utils.http import content_disposition_header
 
 from annotations import access, diffs
-from annotations.errors import CalibrantError, NotFound, Refused
+from annotations.errors import CalibrantError, Forbidden, NotFound, Refused
 from annotations.models import Dataset, Role
-from annotations.web import Request, page
-from judging import estimates, judges, trying
+from annotations.web import Request, page, shown
+from judging import estimates, judges, restricted_examples, trying
 from judging.models import JudgeVersion
 from judging.outcomes import ProviderFault
 
@@ -20,7 +20,7 @@ def judge_list(request: Request) -> HttpResponse:
     found = judges.versions(request.user).select_related("judge__dataset")
     newest = [next(versions) for _, versions in groupby(found, lambda version: version.judge_id)]
     context = {
-        "made": [version for version in newest if not version.is_recorded],
+        "made": [restricted_examples.as_shown(request.user, version) for version in newest if not version.is_recorded],
         "recorded": [version for version in newest if version.is_recorded],
     }
     return render(request, "judges/list.html", context)
@@ -35,12 +35,17 @@ def _datasets(request: Request, version: JudgeVersion) -> list[Dataset]:
 
 def _preview(request: Request, version: JudgeVersion, dataset: Dataset) -> dict[str, Any]:
     try:
+        restricted_examples.check_open(request.user, version)
         item = trying.find_item(request.user, dataset, request.GET.get("item", ""))
         later = access.development_items(dataset).filter(pk__gt=item.pk).order_by("pk")
-        shown = {"item": item, "next": later.values_list("key", flat=True).first()}
+        about = {
+            "item": item,
+            "next": later.values_list("key", flat=True).first(),
+            "state": trying.state(version, item),
+        }
         if version.example_gold and "item" not in request.GET:  # seeing the examples' gold is the reader's choice
-            return shown | {"held_back": True}
-        return shown | {
+            return about | {"held_back": True, "estimate": estimates.estimate(version, [item])}
+        return about | {
             "openings": trying.openings(request.user, version, item),
             "estimate": estimates.estimate(version, [item]),
         }
@@ -51,24 +56,26 @@ def _preview(request: Request, version: JudgeVersion, dataset: Dataset) -> dict[
 @page(Role.ENGINEER)
 def judge_page(request: Request, pk: int) -> HttpResponse:
     version = judges.get_by_pk(request.user, pk)
-    context: dict[str, Any] = {"section": "Judges", "version": version}
+    readable = restricted_examples.as_shown(request.user, version)
+    context: dict[str, Any] = {"section": "Judges", "version": readable}
     if version.is_recorded:
         return render(request, "judges/recorded.html", context)
     if request.method == "POST":
         try:
             dataset = access.get_dataset(request.user, request.POST.get("dataset", ""), Role.ENGINEER)
             item = trying.find_item(request.user, dataset, request.POST.get("item", ""))
-            return redirect("verdict", trying.try_item(request.user, version, item).pk)
-        except (NotFound, ProviderFault, Refused) as error:
+            return redirect("verdict", trying.try_item(request.user, version, item, shown=shown(request)).pk)
+        except (Forbidden, NotFound, ProviderFault, Refused) as error:
             context["fault"] = error.message
-    versions = list(judges.versions(request.user).filter(judge=version.judge))
+    kin = judges.versions(request.user).filter(judge=version.judge)
+    versions = [restricted_examples.as_shown(request.user, one) for one in kin]
     earlier = next((one for one in versions if one.number == version.number - 1), None)
     datasets = _datasets(request, version)
     context |= {
         "versions": versions,
         "earlier": earlier,
-        "yaml": judges.as_yaml(version),
-        "diff": diffs.words(judges.as_yaml(earlier), judges.as_yaml(version)) if earlier else None,
+        "yaml": judges.as_yaml(readable),
+        "diff": diffs.words(judges.as_yaml(earlier), judges.as_yaml(readable)) if earlier else None,
         "facts": judges.provider_of(version).facts(version),
         "members": judges.provider_of(version).members(version),
         "datasets": datasets,
@@ -80,7 +87,7 @@ def judge_page(request: Request, pk: int) -> HttpResponse:
 
 @page(Role.ENGINEER)
 def download(request: Request, pk: int) -> HttpResponse:
-    version = judges.get_by_pk(request.user, pk)
+    version = restricted_examples.as_shown(request.user, judges.get_by_pk(request.user, pk))
     name = content_disposition_header(True, f"{str(version).replace('/', '-')}.yaml")
     headers = {"Content-Type": "application/yaml; charset=utf-8", "Content-Disposition": name}
     return HttpResponse(judges.as_yaml(version), headers=headers)

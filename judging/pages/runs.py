@@ -8,8 +8,9 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from annotations import polling
+from annotations.errors import CalibrantError
 from annotations.models import Dataset, Role
-from annotations.web import Request, errors_on, page, posted, shown
+from annotations.web import Request, errors_as_messages, errors_on, page, posted, shown
 from judging import judges, limits, run_progress, run_states, runs
 from judging.models import MAIN_TRIAL, JudgeVersion, Run
 from judging.money import dollars
@@ -70,24 +71,27 @@ def run_list(request: Request, dataset: Dataset) -> HttpResponse:
 def estimate(request: Request, dataset: Dataset) -> HttpResponse:
     form, plan = StartForm(dataset, request.GET), None
     if form.is_valid():
-        with errors_on(form):
+        try:
             version = judges.get_version(form.cleaned_data["judge"], dataset)
-            plan = runs.offer(
-                dataset, version, runs.sample(dataset, form.cleaned_data["limit"]), batch=form.cleaned_data["batch"]
-            )
+            items = runs.sample(dataset, form.cleaned_data["limit"])
+            plan = runs.offer(request.user, dataset, version, items, batch=form.cleaned_data["batch"])
+        except CalibrantError as error:
+            form.add_error(None, error.message)
     return render(request, "runs/estimate.html", {"plan": plan, "form": form})
 
 
 @page(Role.ENGINEER)
 def one_run(request: Request, pk: int) -> HttpResponse:
     run = runs.get_run(request.user, pk)
-    form = LimitsForm(posted(request), initial={"cap": run.cap, "concurrency": run.concurrency})
+    form = LimitsForm(posted(request))
     if form.is_valid():
         options = {name: value for name, value in form.cleaned_data.items() if name in request.POST}
-        with errors_on(form):
+        with errors_as_messages(request):
             done = runs.act(request.user, run, request.POST.get("action", ""), shown=shown(request), **options)
             return redirect("run", done.pk)
         run = runs.get_run(request.user, pk)
+    if not form.errors:  # what a refused form sent is not the cap that the run has now
+        form = LimitsForm(initial={"cap": run.cap, "concurrency": run.concurrency})
     context = {
         "dataset": run.dataset,
         "section": "Runs",

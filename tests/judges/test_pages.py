@@ -20,7 +20,7 @@ NAMED = {"dataset": "photos", "item": "i0"}
 
 def as_posted(form):
     """What a browser sends for a form that no one has touched."""
-    data = {"shown_provider": form.provider_name, "shown_rubric": form.rubric}
+    data = dict(form.drawn_for)
     for field in form:
         value = field.value()
         if value is not False and (value or field.widget_type != "checkboxselectmultiple"):

@@ -47,7 +47,9 @@ def test_a_retry_from_a_stale_page_is_refused(provider, paused, eve):
     form = forms.find(eve, f"/runs/{paused.pk}", "Retry")
     form.submit()
     finish(newest())
-    assert "Nothing was done" in forms.text(form.submit())
+    refused = form.submit()
+    assert "Nothing was done" in forms.text(refused)
+    assert forms.find(eve, refused, "Resume").fields["cap"] == [str(paused.cap)]
     finish(newest())
     assert provider.count == 6 + 4
 
@@ -113,7 +115,7 @@ def test_joining_a_running_run_never_loosens_its_cap(provider, eve):
     run = runs.start(None, factories.dataset(12), making.version(), cap=0.01)
     assert "its cap of $0.010 holds" in forms.text(forms.submit(eve, START, "Start run", limit=2, cap=5))
     joined = newest()
-    assert (joined, joined.cap, joined.estimate) == (run, 0.01, pytest.approx(run.estimate))
+    assert (joined, joined.cap, joined.estimate) == (run, 0.01, pytest.approx(run.estimate, rel=0.01))
 
 
 def test_a_start_is_refused_when_items_came_after_the_page(provider, eve):

@@ -4,7 +4,7 @@ from annotations.errors import naming
 from annotations.models import Actor
 from annotations.specs import load_yaml
 from calibrant.management import base
-from judging import judges
+from judging import judges, restricted_examples
 
 
 class Command(base.Command):
@@ -17,6 +17,7 @@ class Command(base.Command):
     def run(self, args: Namespace, actor: Actor) -> base.Result:
         if args.action == "show":
             version = judges.get_by_pk(actor, judges.get_version(args.target).pk)
+            version = restricted_examples.as_shown(actor, version)
             return base.Result(judges.spec_of(version).model_dump(mode="json"), judges.as_yaml(version))
         text = base.read_text(args.target)
         with naming(args.target):

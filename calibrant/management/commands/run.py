@@ -25,7 +25,7 @@ class Command(base.Command):
         dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
         version = judges.get_version(args.judge, dataset)
         items = runs.sample(dataset, args.limit)
-        plan = runs.offer(dataset, version, items, batch=args.batch)
+        plan = runs.offer(actor, dataset, version, items, batch=args.batch)
         if args.estimate:
             return base.Result(plan.model_dump(exclude={"state"}, exclude_defaults=True), plan.sentence)
         self.say(plan.sentence)
