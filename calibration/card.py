@@ -3,15 +3,16 @@
 from typing import Any
 
 from annotations.errors import Refused
+from annotations.models import Actor
 from annotations.rubric_spec import RubricSpec
 from calibration import cautions, gate, live_judge, promotions, surroundings
 from calibration.models import Attempt, Promotion
-from judging import judges
+from judging import judges, restricted_examples
 
 FORMAT = 1
 
 
-def build(attempt: Attempt) -> dict[str, Any]:
+def build(actor: Actor, attempt: Attempt) -> dict[str, Any]:
     """An attempt that may not show its figures gives only its result."""
     dataset, version = attempt.dataset, attempt.version
     card = gate.as_json(attempt) | {"format": FORMAT, "dataset": dataset.name, "simulated": dataset.simulated}
@@ -40,13 +41,13 @@ def build(attempt: Attempt) -> dict[str, Any]:
             "author": version.author.username if version.author else None,
             "rubric": str(version.rubric_version),
             "labelled_under": attempt.terms["rubric"],
-            "judge_file": None if version.is_recorded else judges.as_yaml(version),
+            "judge_file": None if version.is_recorded else judges.as_yaml(restricted_examples.as_shown(actor, version)),
             "rubric_file": RubricSpec.of(version.rubric_version).yaml(),
         },
     }
 
 
-def disclosed(attempt: Attempt) -> dict[str, Any]:
+def disclosed(actor: Actor, attempt: Attempt) -> dict[str, Any]:
     if not attempt.is_disclosed:
         raise Refused(f"This attempt has no card. {gate.sentence(attempt)}")
-    return build(attempt)
+    return build(actor, attempt)

@@ -8,15 +8,16 @@ from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
+from annotations.models import Actor
 from calibration import card
 from calibration.models import Attempt
 
 STYLESHEETS = ["calibrant", "figures", "gate"]
 
 
-def as_html(attempt: Attempt) -> str:
+def as_html(actor: Actor, attempt: Attempt) -> str:
     styles = "\n".join(Path(str(finders.find(f"css/{name}.css"))).read_text("utf-8") for name in STYLESHEETS)
-    return render_to_string("gate/card.html", {"card": card.disclosed(attempt), "styles": styles})
+    return render_to_string("gate/card.html", {"card": card.disclosed(actor, attempt), "styles": styles})
 
 
 def attached(response: HttpResponse, attempt: Attempt, extension: str) -> HttpResponse:

@@ -31,7 +31,7 @@ class OneAttempt(Api):
     @operation(Role.ENGINEER, gives=replies.AttemptReply)
     def get(self, pk: int) -> dict[str, Any]:
         """An attempt's result. One that passed comes with its whole judge card."""
-        return card.build(gate.conclude(gate.get_attempt(self.user, pk)))
+        return card.build(self.user, gate.conclude(gate.get_attempt(self.user, pk)))
 
 
 class Cancel(Api):
@@ -48,7 +48,7 @@ class PrintableCard(Api):
     def get(self, pk: int) -> HttpResponse:
         """The judge card as one printable HTML file."""
         attempt = gate.conclude(gate.get_attempt(self.user, pk))
-        return printing.attached(HttpResponse(printing.as_html(attempt)), attempt, "html")
+        return printing.attached(HttpResponse(printing.as_html(self.user, attempt)), attempt, "html")
 
 
 class Policy(policy.Policy):

@@ -34,7 +34,13 @@ def attempt_page(request: Request, pk: int) -> HttpResponse:
         attempt = gate.conclude(gate.get_attempt(request.user, pk))
     dataset = attempt.dataset
     state = gate_states.of_decisions(dataset) if attempt.is_disclosed else gate_states.of_attempt(attempt)
-    context = {"dataset": dataset, "section": "Gate", "form": form, "card": card.build(attempt), "run": attempt.run}
+    context = {
+        "dataset": dataset,
+        "section": "Gate",
+        "form": form,
+        "card": card.build(request.user, attempt),
+        "run": attempt.run,
+    }
     context |= {"attempt": attempt, "state": state, "attempts_left": gate.outcome(attempt).attempts_left}
     if not attempt.is_disclosed:
         return render(request, "gate/attempt.html", context)
@@ -47,9 +53,9 @@ def attempt_page(request: Request, pk: int) -> HttpResponse:
 def download(request: Request, pk: int, extension: str) -> HttpResponse:
     attempt = gate.conclude(gate.get_attempt(request.user, pk))
     if extension == "json":
-        response: HttpResponse = JsonResponse(card.disclosed(attempt), json_dumps_params={"indent": 2})
+        response: HttpResponse = JsonResponse(card.disclosed(request.user, attempt), json_dumps_params={"indent": 2})
     else:
-        response = HttpResponse(printing.as_html(attempt))
+        response = HttpResponse(printing.as_html(request.user, attempt))
     return printing.attached(response, attempt, extension)
 
 

@@ -1,11 +1,11 @@
 import pytest
 
-from annotations.models import Split
+from annotations.models import Dataset, Split
 from calibration import card, gate, promotions, surroundings
 from calibration.api import gate_replies as replies
 from judging import harness
 from judging.models import Run
-from tests import forms
+from tests import factories, forms
 from tests.gate import helpers
 from tests.judges import making
 
@@ -96,3 +96,19 @@ def test_the_gates_replies_have_the_shapes_that_the_schema_gives(ready, team, ap
     check(replies.PolicyInForce, client.get(f"{at}/policy"))
     check(replies.RetiredSplit, client.post(f"{at}/retire", {"reason": "Early."}))
     check(replies.GateObstacle, client.post(f"{at}/gate", {"judge": str(third)}))
+
+
+def test_the_card_leaves_out_examples_from_a_dataset_that_is_closed_to_its_reader(ready, team, signed_in, api, cli):
+    secret = factories.dataset(1, name="merger")
+    factories.add_labels(secret, "pat", {secret.items.get(): "no"})
+    attempt = helpers.passed(ready, making.version(examples=[{"dataset": "merger", "item": "i0"}]))
+    Dataset.objects.filter(name="merger").update(restricted=True)
+
+    def named_to(person):
+        at, pages, client = f"attempts/{attempt.pk}", signed_in(person), api(person)
+        texts = [pages.get(f"/{at}/card.{kind}").text for kind in ("html", "json")]
+        texts += [client.get(at).text, client.get(f"{at}/card").text]
+        texts.append(cli("card", "sonnet", "--dataset", "photos", "--json", "--as", person).out)
+        return {"merger" in text for text in texts}
+
+    assert (named_to(team.eve), named_to(team.lee)) == ({False}, {True})

@@ -28,8 +28,8 @@ class Command(base.Command):
         if attempt is None:
             lacks = f"{status.version} has no gate result" if status.version else "There is no live judge"
             raise Refused(f"{lacks} on {status.dataset}.")
-        data = card.disclosed(attempt)
+        data = card.disclosed(actor, attempt)
         if args.output:
             with base.writing_file(args.output) as file:
-                file.write(printing.as_html(attempt).encode())
+                file.write(printing.as_html(actor, attempt).encode())
         return base.Result(data, f"Wrote the card of {attempt.version} to {args.output}.")
