@@ -228,7 +228,7 @@ def _seat(assignment: Assignment, state: Standing, definition: int) -> tuple[str
     """A live lease needs only an unfilled slot. Someone whose lease has gone must also leave others their places."""
     if queue.is_set_aside(state.dataset, assignment.person):
         return Label.Status.ASIDE, None
-    live = [claim.pk for claim in state.holders(definition) if claim.expires_at > timezone.now()]
+    live = [claim.pk for claim in state.holders(definition)]
     taken = len(state.votes(definition)) + (0 if assignment.pk in live else len(live))
     if taken < state.dataset.overlap:
         return Label.Status.VOTE, state.free_slot(definition)

@@ -3,12 +3,12 @@
 from datetime import datetime
 from statistics import median
 
-from django.db.models import Count, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from annotations import access, queue, showing, standing
-from annotations.models import Assignment, Dataset, Label, Opening, Role, User
+from annotations import access, queue, showing
+from annotations.models import Assignment, Dataset, Label, Role, User
 from annotations.models.corrections import Correction
 
 PACE_SAMPLE = 30
@@ -89,13 +89,11 @@ def progress(person: User, dataset: Dataset) -> OwnProgress:
     mine = dataset.assignments.filter(person=person)
     done = mine.filter(state=Assignment.State.DONE)
     times = [one for one in done.order_by("-finished_at").values_list("seconds", flat=True)[:PACE_SAMPLE] if one]
-    lanes = Opening.objects.filter(dataset=dataset).values_list("lane").annotate(Count("pk"))
-    unheld = sum(count for lane, count in lanes if not standing.is_barred(person.pk, lane))
     midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
     return OwnProgress(
         labelled=done.count(),
         today=done.filter(finished_at__gte=midnight).count(),
         skipped=mine.filter(state=Assignment.State.SKIPPED).count(),
-        left=0 if queue.is_set_aside(dataset, person) else unheld + mine.filter(state=Assignment.State.HELD).count(),
+        left=queue.queued(dataset, person),
         seconds_per_item=median(times) if times else None,
     )
