@@ -54,10 +54,11 @@ def read(text: str) -> list[Field]:
 
 
 def at(text: str, pointer: str) -> Field:
-    """The field that a stored correction names. One that the correction adds has no value."""
+    """The field that a stored correction names. One that the correction adds is empty."""
     document = _parse(text)
-    route = _place(document, pointer).route
-    return next((field for field in _walk(document, ()) if field.route == route), _field(route, None))
+    route, like, _ = _place(document, pointer)
+    added = _field(route, _Number() if is_number(like) else None)
+    return next((field for field in _walk(document, ()) if field.route == route), added)
 
 
 def is_number(value: Any) -> bool:

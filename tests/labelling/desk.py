@@ -1,5 +1,9 @@
 """Drives a desk in Chromium, by keyboard."""
 
+from urllib.parse import urljoin
+
+from django.test import Client
+
 from annotations.models import Label
 
 
@@ -31,3 +35,20 @@ def votes(**filters):
     """Each vote's value by item id and criterion."""
     rows = Label.objects.filter(status="vote", **filters).select_related("item", "definition")
     return {(row.item.key, row.definition.key): row.definition.value(row.level) for row in rows}
+
+
+def chosen(page):
+    """The choices that are marked."""
+    return [text.strip() for text in page.locator(".choice[aria-pressed=true] :is(strong, .value)").all_inner_texts()]
+
+
+def sign_in(context, person, url):
+    """Sign the person in to this browser, as another tab would."""
+    client = Client()
+    client.force_login(person)
+    context.add_cookies([{"name": "sessionid", "value": client.cookies["sessionid"].value, "url": urljoin(url, "/")}])
+
+
+def look_again(page):
+    """Come back to the tab."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
