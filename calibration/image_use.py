@@ -14,9 +14,12 @@ from calibration.models.scoring import ScoredItem
 DELETED_AT_ONCE = 20  # imports and scoring wait meanwhile
 
 
-def in_use(dataset: Dataset | None = None) -> set[str]:
-    """The images of items and of scored items, in one dataset or in all."""
-    tables: list[QuerySet] = [Item.including_hidden.all(), ScoredItem.everything.all()]
+def in_use(dataset: Dataset | None = None, *, hidden: bool = True) -> set[str]:
+    """The images of items and of scored items, in one dataset or in all.
+
+    The `hidden` items of an import that is under way may not have their files yet.
+    """
+    tables: list[QuerySet] = [(Item.including_hidden if hidden else Item.objects).all(), ScoredItem.everything.all()]
     return _named_by(*(rows.filter(dataset=dataset) if dataset else rows for rows in tables))
 
 

@@ -25,7 +25,7 @@ def write(actor: Actor, file: IO[bytes]) -> layout.Manifest:
         with snapshot():
             applied = MigrationRecorder(connection).applied_migrations()
             tables = {model._meta.db_table: _write_table(archive, model) for model in layout.models_of(apps)}
-            names = image_use.in_use()
+            names = image_use.in_use(hidden=False)
         manifest = layout.Manifest(
             format=layout.FORMAT,
             created_at=timezone.now(),

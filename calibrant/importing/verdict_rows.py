@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from annotations.errors import BadInput
 from annotations.models import Dataset, Import, RubricVersion
-from annotations.names import check_name
+from annotations.names import check_name, fold
 from annotations.reading import advice
 from annotations.reading.answer_files import Reader, Record
 from annotations.reading.problems import Problems
@@ -113,6 +113,11 @@ class Verdicts:
 
     def sum_up(self) -> None:
         self.plan.note("Judges", (f"{name} ({count:,})" for name, count in self._counts.most_common()))
+        known = Judge.objects.filter(dataset=self.plan.dataset) if self.plan.dataset else Judge.objects.none()
+        keys = {*known.values_list("key", flat=True), *map(version_names.key_for, self._counts)}
+        spellings = Counter(map(fold, keys))
+        alike = sorted(key for key in keys if spellings[fold(key)] > 1)
+        self.plan.note("Separate judges whose names differ only in letter case", alike)
 
     @staticmethod
     def write(batch: Import, items: dict[str, int], records: list[Record]) -> None:

@@ -1,10 +1,13 @@
 """An item that came without its images can gain them."""
 
+import io
+
 import pytest
 from django.core.files.storage import default_storage
 
 from annotations import datasets, images, splits
 from annotations.models import Dataset, Item
+from calibrant.backups.write import write as backup
 from calibrant.importing import writing
 from calibration import image_use
 from judging.models import Verdict
@@ -84,3 +87,12 @@ def test_an_image_that_an_item_is_about_to_gain_is_not_swept(text_only, bring, m
     monkeypatch.setattr(writing, "_publish", lambda *args: image_use.discard({name}) or publish(*args))
     bring("items", "a.csv", SHEET, *AS_IMAGES)
     assert default_storage.exists(images.path(name))
+
+
+def test_a_backup_made_during_an_import_misses_no_image(bring, monkeypatch):
+    store, missing = writing._store_images, []
+    monkeypatch.setattr(
+        writing, "_store_images", lambda plan: missing.append(backup(None, io.BytesIO()).missing_images) or store(plan)
+    )
+    bring("items", "a.jsonl", making.jsonl([{"output": "x", "images": making.data_url(factories.png(8200))}]))
+    assert missing == [[]]

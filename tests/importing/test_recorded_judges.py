@@ -54,3 +54,9 @@ def test_each_version_leaves_under_its_own_name_and_comes_back_apart(cli, two_ve
     cli("export", "all", "--dataset", "photos", "--output", tmp_path / "all.zip")
     assert cli("import", "all", tmp_path / "all.zip", "--dataset", "copy").code == 0
     assert held("copy") == {"gpt-v1@1": [1, 0], "gpt-v2@1": [0, 1]}
+
+
+def test_a_judge_spelled_in_another_case_is_pointed_out(bring, photos):
+    bring("verdicts", "a.csv", FIRST)
+    notes = bring("verdicts", "a.csv", FIRST.replace("gpt", "GPT"), "--dry-run")["notes"]
+    assert "Separate judges whose names differ only in letter case: GPT, gpt." in notes
