@@ -88,7 +88,7 @@ def give_chance(scored: ScoredItem) -> None:
     if not scored.production or (scored.fault and scored.fault not in FAILURES):
         return
     settings, day = ProductionSettings.of(scored.dataset), timezone.localdate(scored.created_at)
-    dates = [day - timedelta(days=back) for back in (0, 1, 7)]
+    dates = [day - timedelta(days=back) for back in (0, *lottery.DAYS_BACK)]
     counts = {date: counted for date, *counted in _days(scored.dataset_id, *map(str, dates))}
     (seen, drawn), *earlier = (counts.get(date, (0, 0)) for date in dates)
     expected = max(items for items, _ in earlier)

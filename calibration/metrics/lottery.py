@@ -1,5 +1,6 @@
 """The chance that a scored item is audited, under a share and a daily cap."""
 
+DAYS_BACK = (1, 7)  # a day is expected to be as busy as the busier of these
 RESERVE = 0.25
 
 

@@ -3,8 +3,9 @@
 An interval is that of a smaller, even sample: unequal chances and shared pictures both divide the counts.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -86,46 +87,58 @@ def exact_agreement(audit: Audit, lots: Lots) -> Figure:
 
 def pass_rates(audit: Audit, by_level: dict[int, Lots]) -> dict[str, Figure]:
     """All are rates among the items that the judge answered, which `by_level` gives by their verdict."""
-    line = audit.pass_level
-    if line is None:
+    if audit.pass_level is None:
         return dict.fromkeys(PASS_RATES, Figure.undefined(agreement.NO_LINE))
-    failed, passed = (
-        Lots.total([lots for level, lots in by_level.items() if (level >= line) == side]) for side in (False, True)
-    )
-    whole, audit = Lots.total([failed, passed]), audit.where(audit.answered)
-    gold, judge = (audit.gold >= line).astype(int), (audit.judge >= line).astype(int)
-    table, counts = audit.tabulate(2, gold, judge), audit.counts
-    residuals = gold - table[1, judge] / table.sum(0)[judge]
-    shared = intervals.design_effect(counts * residuals, audit.pictures, 0.025)
+    rates = PassRates(audit, by_level, audit.pass_level)
+    return dict(zip(PASS_RATES, [rates.raw(), rates.stratified(), rates.ppi(), rates.rogan_gladen()], strict=True))
 
-    def by_side(sides: Array, lots: tuple[Lots, Lots]) -> Array:
+
+class PassRates:
+    """The estimators of `pass_rate`, on the weighted table of fail and pass."""
+
+    def __init__(self, audit: Audit, by_level: dict[int, Lots], line: int) -> None:
+        self.failed = Lots.total([lots for level, lots in by_level.items() if level < line])
+        self.passed = Lots.total([lots for level, lots in by_level.items() if level >= line])
+        self.whole = Lots.total([self.failed, self.passed])
+        answered = audit.where(audit.answered)
+        self.gold, self.judge = (answered.gold >= line).astype(int), (answered.judge >= line).astype(int)
+        self.table, self.counts = answered.tabulate(2, self.gold, self.judge), answered.counts
+        residuals = self.gold - self.table[1, self.judge] / self.table.sum(0)[self.judge]
+        self.pictures_effect = intervals.design_effect(self.counts * residuals, answered.pictures, 0.025)
+
+    def raw(self) -> Figure:
+        return intervals.proportion(self.passed.items, self.whole.items, "the judge has answered no item in this period")
+
+    def stratified(self) -> Figure:
+        deff = self._by_side(self.judge, self.failed, self.passed)
+        return self._of_all(partial(pass_rate.stratified, self.table, deff=deff))
+
+    def rogan_gladen(self) -> Figure:
+        deff = self._by_side(self.gold, self.whole, self.whole)[:, None]
+        return self._of_all(partial(pass_rate.rogan_gladen, self.table, deff=deff))
+
+    def ppi(self) -> Figure:
+        def estimate(passes: int, items: int) -> Figure:
+            others = max(items - len(self.counts), 0)
+            other_passes = float(np.clip(passes - self.table[:, 1].sum(), 0, others))
+            deff = self.pictures_effect * unevenness(self.counts, self.whole)
+            return pass_rate.ppi(self.table, other_passes, others, deff)
+
+        return self._of_all(estimate)
+
+    def _by_side(self, sides: Array, *lots: Lots) -> Array:
         """What divides the counts of each side, to leave it as many items as it is worth."""
-        parts = [counts[sides == side] for side in (0, 1)]
-        return shared * np.array(
+        parts = [self.counts[sides == side] for side in (0, 1)]
+        return self.pictures_effect * np.array(
             [part.mean() * unevenness(part, one) if len(part) else 1 for part, one in zip(parts, lots, strict=True)]
         )
 
-    def corrected(passes: int, items: int) -> list[Figure]:
-        others = max(items - len(audit), 0)
-        other_passes = float(np.clip(passes - table[:, 1].sum(), 0, others))
-        return [
-            pass_rate.stratified(table, passes, items, by_side(judge, (failed, passed))),
-            pass_rate.ppi(table, other_passes, others, shared * unevenness(counts, whole)),
-            pass_rate.rogan_gladen(table, passes, items, by_side(gold, (whole, whole))[:, None]),
-        ]
-
-    figures = corrected(passed.items, whole.items)
-    if whole.with_chance < whole.items:
-        pairs = zip(figures, corrected(passed.with_chance, whole.with_chance), strict=True)
-        figures = [_widened(figure, known, whole.with_chance / whole.items) for figure, known in pairs]
-    raw = intervals.proportion(passed.items, whole.items, "the judge has answered no item in this period")
-    return dict(zip(PASS_RATES, [raw, *figures], strict=True))
-
-
-def _widened(figure: Figure, known: Figure, share: float) -> Figure:
-    """`known` is the rate in the `share` of items that had a chance. People might pass all the rest, or none."""
-    if figure.value is None or known.low is None or known.high is None:
-        return figure
-    return replace(
-        figure, low=min(figure.value, share * known.low), high=max(figure.value, 1 - share * (1 - known.high))
-    )
+    def _of_all(self, estimate: Callable[[int, int], Figure]) -> Figure:
+        """The audit says nothing of the items that had no chance: people might pass them all, or none."""
+        figure = estimate(self.passed.items, self.whole.items)
+        if figure.value is None or self.whole.with_chance == self.whole.items:
+            return figure
+        known = estimate(self.passed.with_chance, self.whole.with_chance)
+        share = self.whole.with_chance / self.whole.items
+        low, high = share * (known.low or 0), 1 - share * (1 - (known.high or 1))
+        return replace(figure, low=min(figure.value, low), high=max(figure.value, high))
