@@ -6,6 +6,7 @@ python -m benchmarks.audit_simulation [--runs 1000]
 """
 
 import argparse
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,10 +37,10 @@ class Coverage(NamedTuple):
 
     given: float
     covered: float
-    unweighted: float
     width: float
     audits: float
     without_chance: float
+    unweighted: float  # covered, in the first tenth of the runs, with every chance taken to be the same
 
 
 GOOD, BAD = Quality(0.9, 0.97, 0.8), Quality(0.5, 0.95, 0.3)
@@ -64,18 +65,28 @@ SETTINGS = {
 }
 
 
+@cache
+def chances_with(share: float, left: int, start: int, items: int, expected: int) -> Array:
+    """The chance of each item of a stretch, for as long as `left` audits remain."""
+    return np.array([lottery.chance(share, left, seen, expected) for seen in range(start, start + items)])
+
+
 def draw(days: list[list[Stretch]], random: np.random.Generator) -> tuple[Array, Array]:
     """Each item's chance, and whether it was drawn."""
     chances, drawn, volumes = [], [], [0] * max(lottery.DAYS_BACK)
     for day in days:
         expected, seen, audits = max(volumes[-back] for back in lottery.DAYS_BACK), 0, 0
         for items, _, share, cap in day:
-            for lot in random.random(items).tolist():
-                chances.append(chance := lottery.chance(share, cap - audits, seen, expected))
-                drawn.append(lot < chance)
-                seen, audits = seen + 1, audits + drawn[-1]
+            lots, chance = random.random(items), chances_with(share, cap - audits, seen, items, expected).copy()
+            for at in np.flatnonzero(lots < share).tolist():
+                if lots[at] < chance[at]:
+                    audits += 1
+                    chance[at + 1 :] = chances_with(share, cap - audits, seen, items, expected)[at + 1 :]
+            chances.append(chance)
+            drawn.append(lots < chance)
+            seen += items
         volumes.append(seen)
-    return np.array(chances), np.array(drawn)
+    return np.concatenate(chances), np.concatenate(drawn)
 
 
 def corrected(gold: Array, judge: Array, chances: Array, drawn: Array) -> Figure:
@@ -88,16 +99,19 @@ def coverage(days: list[list[Stretch]], runs: int) -> Coverage:
     """The truth is the share of the run's own items that people would pass."""
     random, stretches = np.random.default_rng(0), [stretch for day in days for stretch in day]
     passing, sensitivity, specificity = np.repeat([s.quality for s in stretches], [s.items for s in stretches], 0).T
-    rows = []
+    rows, unweighted = [], []
     for _ in range(runs):
         gold = (random.random(len(passing)) < passing).astype(int)
         judge = (random.random(len(gold)) < np.where(gold, sensitivity, 1 - specificity)).astype(int)
         chances, drawn = draw(days, random)
-        weighted, plain = (corrected(gold, judge, used, drawn) for used in (chances, np.ones(len(gold))))
-        if weighted.value is not None:
-            covers = [figure.low <= gold.mean() <= figure.high for figure in (weighted, plain)]
-            rows.append([*covers, weighted.high - weighted.low, drawn.sum(), np.mean(chances == 0)])
-    return Coverage(len(rows) / runs, *np.mean(rows, 0))
+        rate = corrected(gold, judge, chances, drawn)
+        if rate.value is None:
+            continue
+        rows.append([rate.low <= gold.mean() <= rate.high, rate.high - rate.low, drawn.sum(), np.mean(chances == 0)])
+        if len(unweighted) < runs / 10:
+            plain = corrected(gold, judge, np.ones(len(gold)), drawn)
+            unweighted.append(plain.low <= gold.mean() <= plain.high)
+    return Coverage(len(rows) / runs, *np.mean(rows, 0), np.mean(unweighted))
 
 
 def main() -> None:

@@ -72,14 +72,6 @@ def configure(actor: Actor, dataset: Dataset, spec: ProductionSpec, shown: str |
     return bool(changes)
 
 
-def consider(scored: ScoredItem) -> None:
-    give_chance(scored)
-    ScoredItem.everything.filter(pk=scored.pk).update(
-        audit_chance=scored.audit_chance, audit_capped=scored.audit_capped
-    )
-    draw(scored)
-
-
 def give_chance(scored: ScoredItem) -> None:
     """Set the chance of an item that was just scored, unsaved. A judge's failure takes part; an outage does not.
 

@@ -9,6 +9,7 @@ from annotations.rest import Api, operation
 from annotations.shown_state import Shown
 from annotations.specs import Spec
 from calibration import alarms, audits, monitoring, traffic
+from calibration.api.monitoring_replies import MonitoringReport, RaisedAlarm, TrafficItemDetail, TrafficPage
 from calibration.models.monitoring import Alarm
 
 
@@ -41,7 +42,7 @@ def _alarm(alarm: Alarm) -> dict[str, Any]:
 
 
 class Monitoring(Api):
-    @operation(Role.ENGINEER, query=traffic.Period)
+    @operation(Role.ENGINEER, query=traffic.Period, gives=MonitoringReport)
     def get(self, dataset: Dataset, query: traffic.Period) -> dict[str, Any]:
         """Volume, cost, failures, agreement on audited items, the corrected pass rate, drift and alarms."""
         alarms.check(dataset)
@@ -50,7 +51,7 @@ class Monitoring(Api):
 
 
 class Acknowledge(Api):
-    @operation(Role.LEAD, takes=Acknowledgement)
+    @operation(Role.LEAD, takes=Acknowledgement, gives=RaisedAlarm)
     def post(self, pk: int, body: Acknowledgement) -> dict[str, Any]:
         """Close an alarm. The watch for drift starts again with the items that people label from now on."""
         return _alarm(alarms.acknowledge(self.user, pk, body.reason, body.shown))
@@ -70,7 +71,7 @@ class Settings(Api):
 
 
 class Traffic(Api):
-    @operation(Role.ENGINEER, query=traffic.Choice)
+    @operation(Role.ENGINEER, query=traffic.Choice, gives=TrafficPage)
     def get(self, dataset: Dataset, query: traffic.Choice) -> dict[str, Any]:
         """Scored items, newest first. Verdicts are null on an item that people are still labelling."""
         listed, rows = traffic.browse(self.user, dataset, query)
@@ -83,7 +84,7 @@ class Traffic(Api):
 
 
 class Scored(Api):
-    @operation(Role.ENGINEER)
+    @operation(Role.ENGINEER, gives=TrafficItemDetail)
     def get(self, pk: int) -> dict[str, Any]:
         """One scored item with its verdicts. If it is being audited, you are no longer offered it."""
         return traffic.detail(self.user, traffic.get(self.user, pk))

@@ -107,7 +107,9 @@ class PassRates:
         self.pictures_effect = intervals.design_effect(self.counts * residuals, answered.pictures, 0.025)
 
     def raw(self) -> Figure:
-        return intervals.proportion(self.passed.items, self.whole.items, "the judge has answered no item in this period")
+        return intervals.proportion(
+            self.passed.items, self.whole.items, "the judge has answered no item in this period"
+        )
 
     def stratified(self) -> Figure:
         deff = self._by_side(self.judge, self.failed, self.passed)

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from annotations import items
 from annotations.models import Dataset, Definition, Item, User
 from annotations.prepared import prepared
 from judging.models import Call, JudgeVersion
@@ -122,8 +123,6 @@ class ScoredItem(models.Model):
 
     def as_item(self) -> Item:
         """The unsaved item that was scored. It needs the content, so it is for use within the retention time."""
-        from annotations import items
-
         item = items.build(key=self.key, images=self.images, **(self.content or {}))
         item.dataset = self.dataset
         return item

@@ -56,7 +56,7 @@ def test_a_day_is_paced_by_the_day_before_and_by_that_day_last_week(dataset, day
     assert 5 <= len(drawn) <= 10
     assert drawn[-1] > 40
     stored = list(ScoredItem.objects.order_by("pk").values_list("audit_chance", flat=True))
-    assert stored == pytest.approx([(10 - sum(one < at for one in drawn)) / (100 - at) for at in range(80)], rel=0.06)
+    assert stored == pytest.approx([(10 - sum(one < at for one in drawn)) / (100 - at) for at in range(80)])
 
 
 def test_the_cap_starts_afresh_at_local_midnight(dataset, settings, clock):

@@ -7,11 +7,12 @@ import pytest
 from django.utils import timezone
 
 from calibration import audits, gate, monitoring, promotions
+from calibration.api.monitoring_replies import MonitoringReport, TrafficItemDetail, TrafficPage
 from calibration.models.scoring import ScoredItem
-from tests import factories
+from tests import factories, forms
 from tests.gate import helpers
 from tests.judges import making
-from tests.monitoring.traffic import label, send
+from tests.monitoring.traffic import drift, label, send
 from tests.runs.helpers import finish
 
 
@@ -54,6 +55,25 @@ def test_volume_and_cost_by_day_within_the_period(dataset, team, signed_in):
     assert [day["items"] for day in report["daily"]] == [2, 0, 0, 0, 0, 0, 1]
     assert (report["cost"], report["unpriced"], report["days_over_cap"]) == (0.5, 1, 1)
     assert "and 1 unpriced" in signed_in(team.eve).get("/datasets/photos/monitoring?days=7").text
+
+
+def test_an_estimated_cost_is_added_and_named(dataset, team, signed_in):
+    (scored,), page = send(dataset), signed_in(team.eve)
+    ScoredItem.objects.update(cost=None, estimated=0.5)
+    assert "$0.50Cost, partly estimated" in forms.text(page.get("/datasets/photos/monitoring"))
+    assert "Cost: an estimated $0.50." in forms.text(page.get(f"/scored/{scored.pk}"))
+    assert monitoring.report(team.eve, dataset)["unpriced"] == 0
+
+
+def test_the_replies_have_the_fields_that_their_schemas_give(dataset, team, api):
+    drift(dataset)
+    (scored,) = send(dataset, says=None)
+    for address, model in [
+        ("datasets/photos/monitoring", MonitoringReport),
+        ("datasets/photos/traffic", TrafficPage),
+        (f"scored/{scored.pk}", TrafficItemDetail),
+    ]:
+        model.model_validate_json(api(team.eve).get(address).content, strict=True, extra="forbid")
 
 
 def test_empty_pages_say_what_to_do(dataset, team, signed_in):

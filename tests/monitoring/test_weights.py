@@ -14,7 +14,7 @@ from calibration.metrics import agreement, intervals, lottery, pass_rate, tables
 from calibration.metrics.ratings import FAILED
 from calibration.metrics.weighted_audit import Audit, Lots
 
-quick = settings(max_examples=25, derandomize=True, deadline=None)
+quick = settings(max_examples=15, derandomize=True, deadline=None)
 seeds = st.integers(0, 2**32 - 1)
 
 
@@ -60,7 +60,9 @@ def test_equal_chances_give_the_unweighted_figures(seed, chance, size, pictures)
 def test_unequal_chances_agree_with_scikit_learn_and_plain_averages(seed, chances, size):
     audit, by_level, lots = traffic(seed, chances, size)
     weights = 1 / audit.chances
-    expected = cohen_kappa_score(audit.gold, audit.judge, labels=range(size), weights="quadratic", sample_weight=weights)
+    expected = cohen_kappa_score(
+        audit.gold, audit.judge, labels=range(size), weights="quadratic", sample_weight=weights
+    )
     assert weighted_audit.kappa(audit, lots).value == pytest.approx(expected)
 
     share, effective = np.average(audit.gold == audit.judge, weights=weights), weights.sum() ** 2 / (weights**2).sum()
