@@ -5,11 +5,13 @@ from random import Random
 
 from django.utils import timezone
 
+from annotations.locking import writing
 from annotations.models import Dataset, Role
 from calibrant.demo import accounts, samples
 from calibrant.demo.labellers import Labellers
 from calibration import audits, promotions
-from calibration.scoring import scorer
+from calibration.scoring import admission, scorer
+from judging.capacity.places import Ticket
 
 DAYS = 14
 SECONDS_TO_SCORE = 60
@@ -30,4 +32,7 @@ def simulate_traffic(dataset: Dataset, labellers: Labellers) -> None:
             sample.item.dataset = dataset
             scored = scorer.row_for(sample.item, live, requested_by=service, created_at=now - timedelta(days=day))
             scored.save()
-            scorer.score(live, scored, SECONDS_TO_SCORE)
+            with Ticket() as ticket:
+                outcome = scorer.judge(live, scored, SECONDS_TO_SCORE, ticket)
+            with writing(admission.lock_name(dataset)):
+                scorer.store(outcome)

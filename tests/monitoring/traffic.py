@@ -1,10 +1,12 @@
 """Simulated production traffic for the rules judge, which passes an output that equals its reference."""
 
 from annotations import images, items
+from annotations.locking import writing
 from calibration import audits, promotions
 from calibration.models.scoring import ScoredItem
-from calibration.scoring import scorer
+from calibration.scoring import admission, scorer
 from calibration.tasks.monitoring import watch_live_judges
+from judging.capacity.places import Ticket
 from tests import factories
 
 
@@ -20,7 +22,8 @@ def send(dataset, count=1, *, says="yes", picture=None, key="", **fields):
         pictures = [] if picture is None else [images.store(factories.png(picture))]
         scored = scorer.row_for(items.build(key=key or f"p{n}", images=pictures, **texts), live, **fields)
         scored.save()
-        scorer.score(live, scored, 60)
+        with Ticket() as ticket, writing(admission.lock_name(dataset)):
+            scorer.store(scorer.judge(live, scored, 60, ticket))
         sent.append(scored)
     return sent
 
