@@ -70,6 +70,7 @@ class Verdict:
     passed: bool | None
     calibrated: bool
     explanation: str
+    why_not_calibrated: str | None = None
 
 
 @dataclass(frozen=True)
@@ -161,7 +162,7 @@ def _refusal(error: HTTPError) -> CalibrantError:
 
 
 def _score(row: dict[str, Any]) -> Score:
-    verdicts = [Verdict(**{one.name: told[one.name] for one in fields(Verdict)}) for told in row["verdicts"]]
+    verdicts = [Verdict(**{one.name: told.get(one.name) for one in fields(Verdict)}) for told in row["verdicts"]]
     error = CalibrantError(row["error"], row["code"]) if row.get("error") else None
     return Score(row["id"], row["judge"], row["cost"], verdicts, error)
 

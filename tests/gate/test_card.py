@@ -99,7 +99,8 @@ def test_the_gates_replies_have_the_shapes_that_the_schema_gives(ready, team, ap
 
 
 def test_the_card_leaves_out_examples_from_a_dataset_that_is_closed_to_its_reader(ready, team, signed_in, api, cli):
-    secret = factories.dataset(1, name="merger")
+    secret = factories.dataset(name="merger")
+    factories.add_items(secret, 1, output="A price")
     factories.add_labels(secret, "pat", {secret.items.get(): "no"})
     attempt = helpers.passed(ready, making.version(examples=[{"dataset": "merger", "item": "i0"}]))
     Dataset.objects.filter(name="merger").update(restricted=True)
