@@ -1,5 +1,6 @@
 """Real servers that tests start for themselves, on free loopback ports."""
 
+import atexit
 import glob
 import json
 import os
@@ -12,6 +13,7 @@ import time
 import urllib.request
 import uuid
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -80,14 +82,23 @@ def postgres():
             run("pg_ctl", "-m", "immediate", "stop")
 
 
-def new_database(port):
-    """The URL of a new, empty database in a cluster from `postgres`."""
+def new_database(port, migrated=True):
+    """The URL of a new database in a cluster from `postgres`, with empty tables or with none."""
     import psycopg
 
-    name = f"site_{uuid.uuid4().hex}"
+    name, template = f"site_{uuid.uuid4().hex}", _migrated(port) if migrated else "template1"
     with psycopg.connect(host="127.0.0.1", port=port, user="postgres", autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
     return f"postgresql://postgres@127.0.0.1:{port}/{name}"
+
+
+@cache
+def _migrated(port=None):
+    """A database that is migrated once and then copied: its name in that cluster, or with no port a SQLite file."""
+    home, url = Path(tempfile.mkdtemp(prefix="calibrant-migrated-")), new_database(port, migrated=False) if port else ""
+    atexit.register(shutil.rmtree, home)
+    Site(home, migrated=False, DATABASE_URL=url).run("migrate").check_returncode()
+    return url.rpartition("/")[2] or home / "calibrant.sqlite3"
 
 
 @contextmanager
@@ -103,12 +114,16 @@ def redis(port=None):
 class Site:
     """The real program in other processes, with a data folder of its own."""
 
-    def __init__(self, home, **environment):
+    def __init__(self, home, checkout=ROOT, migrated=True, **environment):
+        self.checkout = checkout
         self.env = os.environ | {"CALIBRANT_HOME": str(home), "DJANGO_SETTINGS_MODULE": "calibrant.settings"}
-        self.env |= environment
+        self.env |= {"PYTHONPATH": str(checkout)} | environment
+        if migrated and not self.env.get("DATABASE_URL") and not Path(home, "calibrant.sqlite3").exists():
+            Path(home).mkdir(parents=True, exist_ok=True, mode=0o700)
+            shutil.copy(_migrated(), home)
 
     def command(self, *arguments):
-        return [sys.executable, str(ROOT / "manage.py"), *map(str, arguments)]
+        return [sys.executable, str(self.checkout / "manage.py"), *map(str, arguments)]
 
     def run(self, *arguments, limits=""):
         """`limits` are flags of the shell's `ulimit`, such as `-t 60`."""
