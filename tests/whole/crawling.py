@@ -1,12 +1,14 @@
 """Finds the product's pages by following its links, and checks them."""
 
-from collections import deque
+from collections import Counter, deque
 from urllib.parse import parse_qs, urlsplit
 
+import html5lib
 from axe_playwright_python.base import AXE_SCRIPT
 from django.urls import get_resolver, resolve
 
 _LINKS = "[...document.querySelectorAll('a[href]')].filter(a => a.origin === location.origin).map(a => a.href)"
+_REFERENCES = ("for", "form", "list", "aria-labelledby", "aria-describedby", "aria-controls")
 _SERIOUS = """async () => (await axe.run({resultTypes: ['violations']})).violations
   .filter(found => ['serious', 'critical'].includes(found.impact))
   .map(found => `${found.id}: ${found.nodes[0].html.slice(0, 160)}`)"""
@@ -25,6 +27,16 @@ def faults(page):
     return found
 
 
+def html_faults(text):
+    """What the HTML standard's parser calls an error, an id that is used twice, and a reference to no id."""
+    parser = html5lib.HTMLParser(namespaceHTMLElements=False)
+    elements = list(parser.parse(text).iter())
+    ids = Counter(element.get("id") for element in elements if element.get("id"))
+    named = {name for element in elements for kind in _REFERENCES for name in element.get(kind, "").split()}
+    twice = [f"id {name} twice" for name, count in ids.items() if count > 1]
+    return [*parser.errors, *twice, *(f"no id {name}" for name in named - set(ids))]
+
+
 def routes():
     return {pattern.name: pattern for module in get_resolver().url_patterns for pattern in module.url_patterns}
 
@@ -38,7 +50,10 @@ def sign_in(page, name, password):
 
 
 def pages(page, *starts):
-    """Opens each page that links lead to and that has a new route, dataset or query name. Gives its route's name."""
+    """Opens each page that links lead to and that has a new route, dataset or query name. Gives its route's name.
+
+    Its HTML must be valid.
+    """
     waiting, seen = deque(starts), set()
     while waiting:
         url = waiting.popleft()
@@ -51,6 +66,7 @@ def pages(page, *starts):
         answer = page.request.get(url)
         assert answer.ok, f"{url} gave {answer.status}"
         if "html" in answer.headers["content-type"] and "content-disposition" not in answer.headers:
+            assert html_faults(answer.text()) == [], url
             page.goto(url, wait_until="networkidle" if match.url_name in ("desk", "adjudicate") else "load")
             waiting.extend(page.evaluate(_LINKS))
             yield match.url_name

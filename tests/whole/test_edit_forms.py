@@ -1,0 +1,76 @@
+"""Each form that edits something, sent from Chromium just as it was drawn."""
+
+from django.apps import apps
+from django.urls import reverse
+
+from annotations import controls
+from calibrant.backups import layout
+from calibration import audits
+from judging import checks
+from judging.extraction import CheckSettings
+from tests import factories
+from tests.judges import making
+from tests.whole import crawling, world
+
+# Reading is recorded, and saving a draft is what makes it a version.
+NOTES_OF_READING = {"annotations_exposure"}
+NOT_EDITS = {"lab-suggestion"}
+EDITORS = "check-settings dataset-settings judge-new monitoring person policy rubric-edit rubric-new"
+
+
+def stored():
+    models = [model for model in layout.models_of(apps) if model._meta.db_table not in NOTES_OF_READING]
+    return {model._meta.db_table: list(model._base_manager.order_by("pk").values_list()) for model in models}
+
+
+def unusual_settings(team, dataset):
+    """Something other than the default in each kind of control. Gives the pages that the crawl might pass by."""
+    text = 'Two lines,\n  with "quotes" & <b>tags</b>.'
+    described = factories.QUALITY | {"question": text, "levels": {"1": text, "2": "", "3": "Good."}, "pass_at": 3}
+    rubric = factories.rubric(factories.CORRECT | {"use_reference": False}, described, key="detailed")
+    other = factories.dataset(3, name="other", version=rubric, description=text, overlap=3, sealed_share=0.333)
+    factories.add_items(other, 1, output='{"total": 1}', reference='{"total": 1}')
+    checks.configure(team.lee, other, CheckSettings(tolerance=0.005, fields={"total": {"type": "integer"}}))
+    audits.configure(team.lee, dataset, audits.ProductionSpec(audit_share=0.0125, daily_spending_cap=None))
+    controls.set_members(None, other, restricted=True, members=[team.ana])
+    example = {"dataset": dataset.name, "item": "i1", "explanation": text}
+    judges = [
+        making.version(key="exemplary", examples=[example], system_prompt=text, redact=["email"], tools=["zoom"]),
+        making.version("openai", "first", rubric, reference_instructions={"quality": text}, temperature=0),
+        making.version("rules", "rules", rubric, tolerance=0, fields={"total": {"type": "integer"}}),
+        making.version("routed", "routed", rubric, first="first@1", then="rules@1", escalate_on={"quality": [1]}),
+    ]
+    revising = [f"{reverse('judge-new')}?from={version.pk}" for version in judges]
+    return [*revising, reverse("rubric-edit", args=[rubric.pk])]
+
+
+def test_an_untouched_form_changes_nothing_on_valid_pages_with_a_silent_console(provider, team, open_page):
+    made = world.build(team)
+    page, faults, edited = open_page(team.lee), [], set()
+    page.on("console", lambda said: faults.append((page.url, said.text)))
+    for start in [*unusual_settings(team, made.dataset), None]:
+        for name in crawling.pages(page, start or "/"):
+            url, buttons = page.url, page.get_by_role("button", name="Save")
+            for at in range(0 if name in NOT_EDITS else buttons.count()):
+                before = stored()
+                with page.expect_navigation():
+                    buttons.nth(at).click()
+                faults.extend((url, at, table) for table, rows in stored().items() if rows != before[table])
+                faults.extend((url, at, text) for text in page.locator(".errorlist").all_inner_texts())
+                edited.add(name)
+                page.goto(url)
+            if start:
+                break
+    assert not faults, "\n".join(map(str, faults))
+    assert edited >= set(EDITORS.split())
+
+
+def test_redrawing_an_editor_with_a_resized_box_breaks_no_policy(team, open_page):
+    page, said = open_page(team.eve), []
+    page.on("console", lambda message: said.append(message.text))
+    page.goto(reverse("rubric-edit", args=[factories.rubric().pk]))
+    page.get_by_label("Question").evaluate("box => box.style.height = '200px'")  # as dragging its corner does
+    page.get_by_role("button", name="Add a criterion").click()
+    page.get_by_label("Question").nth(1).wait_for()
+    page.locator(".htmx-settling").wait_for(state="detached")
+    assert said == []
