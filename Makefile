@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SLOW := browser or process or exhaustive
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 demo: .venv/.installed
 	$(BIN)/calibrant demo
 
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest -n auto $(ARGS)
+	$(BIN)/python -m pytest -n auto -m "not ($(SLOW))" $(ARGS)
+
+test-slow: .venv/.installed-dev
+	$(BIN)/python -m pytest -n auto -m "$(SLOW)" $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -43,13 +43,22 @@ def _stay_on_this_machine(event, arguments):
 
 sys.addaudithook(_stay_on_this_machine)
 
-SLOW_FIXTURES = {"browser": "browser", "site": "process"}
+SLOW_FIXTURES = {"browser": "browser", "site": "process", "new_site": "process"}
+DATABASE_FIXTURES = {"db", "transactional_db", "live_server"}
 
 
 def pytest_itemcollected(item):
     for fixture, mark in SLOW_FIXTURES.items():
         if fixture in item.fixturenames:
             item.add_marker(mark)
+
+
+def pytest_collection_modifyitems(config, items):
+    """The run on PostgreSQL leaves out the tests that never open the test database: they would only repeat."""
+    if os.environ.get("TEST_DATABASE") == "postgresql":
+        using = [one for one in items if one.get_closest_marker("django_db") or DATABASE_FIXTURES & {*one.fixturenames}]
+        config.hook.pytest_deselected(items=list(set(items) - set(using)))
+        items[:] = using
 
 
 @pytest.fixture(scope="session")
@@ -154,10 +163,10 @@ def shared():
 
 
 @pytest.fixture
-def vector(shared):
-    """Gives a named case's input, expected values and tolerance for intervals."""
-    cases = {case["id"]: case for case in json.loads((shared / "statistics-vectors.json").read_text())["vectors"]}
-    return lambda name: (cases[name]["input"], cases[name]["expected"], cases[name].get("monte_carlo_tolerance"))
+def vector():
+    """Gives a named case's input, expected values and tolerance for intervals. Tables have gold in rows."""
+    cases = json.loads((servers.ROOT / "tests/gate/vectors.json").read_text())
+    return lambda name: (cases[name]["input"], cases[name]["expected"], cases[name].get("tolerance"))
 
 
 @pytest.fixture

@@ -49,6 +49,7 @@ def bucket():
         server.shutdown()
 
 
+@pytest.mark.process
 def test_an_upload_is_stored_shown_and_backed_up_from_the_bucket(bucket, tmp_path):
     aws = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{bucket.server_port}", "AWS_DEFAULT_REGION": "us-east-1"}
     aws |= {"AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy", "AWS_EC2_METADATA_DISABLED": "true"}

@@ -8,6 +8,8 @@ import requests
 from tests import factories, servers
 from tests.whole import crawling
 
+pytestmark = pytest.mark.process
+
 # Routes that take only a POST, give a file or a part of a page, or need a state that the demo is not in.
 NOT_REACHED = """alarm-acknowledge attempt-card attempt-json health invitation-cancel item-send-back join
 judge-yaml lab-progress lab-suggestion rubric-yaml run-estimate run-progress sign-out token-revoke"""
@@ -15,7 +17,7 @@ judge-yaml lab-progress lab-suggestion rubric-yaml run-estimate run-progress sig
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    site = servers.Site(tmp_path_factory.mktemp("demo"))
+    site = servers.Site(tmp_path_factory.mktemp("demo"), migrated=False)
     printed = site.json("demo", "--no-serve")
     with site.serve() as server:
         yield SimpleNamespace(site=site, url=server.url, roles={one["role"]: one for one in printed["sign_ins"]})

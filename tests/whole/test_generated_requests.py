@@ -1,5 +1,6 @@
 """Schemathesis against the OpenAPI schema, with real ids in most paths so that requests get past the door."""
 
+import pytest
 import schemathesis
 from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
@@ -12,6 +13,7 @@ from annotations import tokens
 from tests.whole import world
 
 
+@pytest.mark.exhaustive
 def test_no_generated_request_gets_a_500(provider, team, request):
     for signal in (request_started, request_finished):  # as Django's test client does, to keep the transaction
         signal.disconnect(close_old_connections)

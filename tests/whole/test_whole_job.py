@@ -5,7 +5,7 @@ import subprocess
 
 import requests
 
-from tests import factories
+from tests import factories, servers
 from tests.importing import making
 from tests.labelling.desk import open_desk, press, saved, shown
 from tests.whole import crawling
@@ -51,7 +51,8 @@ def upload(page, name, data, result):
     page.get_by_text(result).wait_for()
 
 
-def test_from_an_upload_to_an_approved_judge(browser, provider, site, tmp_path):
+def test_from_an_upload_to_an_approved_judge(browser, provider, tmp_path):
+    site = servers.Site(tmp_path / "home", migrated=False)
     provider.reply = lambda request: request.verdict(correct=truth(request.output.split()[-1]))
     keys = [f"i{n}" for n in range(ITEMS)]
     sheet = making.delimited([["id", "image", "output"], *([key, f"{key}.png", f"Caption {key}"] for key in keys)])
