@@ -122,12 +122,11 @@ def _criterion(item: Item, state: Standing, criterion: Criterion, names: dict[in
 
 
 def _fields(item: Item, state: Standing, pointers: list[str], names: dict[int, str]) -> list[DisputedField]:
-    written = {field.pointer: field for field in fields.read(item.output)}
     found = []
     for pointer in pointers:
-        field = written.get(pointer) or fields.Field(pointer, fields.key_of(pointer[1:]), None)
+        field = fields.at(item.output, pointer)
         votes = [
             FieldVote(by=names[pk], value=typed.get(pointer, field.text)) for pk, typed in state.proposals().items()
         ]
-        found.append(DisputedField(pointer=pointer, name=field.name, value=field.text, votes=votes))
+        found.append(DisputedField(**dict(showing.field(field)), votes=votes))
     return found
