@@ -78,7 +78,7 @@ def test_a_release_reads_back_and_goes_on_as_it_was(stored, way, provider, tmp_p
             assert as_before(lead("get", path), answer) == answer, path
 
         for judge in pinned["judges"]:
-            assert lead("get", f"{record.D}/run-estimate?judge={judge}@1")["items"] == 0
+            assert lead("get", f"{record.D}/run-estimate?judge={judge}@1")["to_judge"] == 0
         scored = lead("post", f"{record.D}/score", {"output": "Output 1", "images": data_url()})
         assert scored["judge"] == "sonnet@1"
         assert [verdict["calibrated"] for verdict in scored["verdicts"]] == [True, True, True]
