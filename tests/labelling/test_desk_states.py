@@ -156,10 +156,12 @@ def test_the_status_counts_a_refused_answer_until_it_is_taken_back(open_page, te
     factories.dataset(2)
     page = open_page(team.ana)
     first = open_desk(page)
+    page.get_by_text("0 items labelled").wait_for()
     Dataset.objects.update(archived_at=timezone.now())
     press(page, "y", "Enter")
     page.get_by_text(f"Item {first} was not saved").wait_for()
     assert page.inner_text("#saving") == "1 answer not saved"
+    assert page.inner_text("#progress").startswith("0 items labelled")
     press(page, "u")
     assert (shown(page), chosen(page), page.inner_text("#refusals")) == (first, ["Yes"], "")
     assert not page.evaluate("Object.keys(localStorage).filter((key) => key.includes('outbox'))")

@@ -147,7 +147,8 @@ class Labelling extends Desk {
   /** The server's last count, moved by what has been given or taken back since. */
   showProgress() {
     if (!this.#progress) return;
-    const change = this.sheets.reduce((sum, sheet) => sum + isDone(sheet) - sheet.wasCounted, 0);
+    const counts = (sheet) => (sheet.state === "refused" ? sheet.saved : sheet.given).stage === "done";
+    const change = this.sheets.reduce((sum, sheet) => sum + counts(sheet) - sheet.wasCounted, 0);
     const { labelled, today, left, skipped, seconds_per_item: seconds } = this.#progress;
     const [done, toDo] = [Math.max(0, today + change), Math.max(0, left - change)];
     const parts = [`${counted(labelled + change, "item")} labelled`, `${done} today`, `${toDo.toLocaleString("en")} left`];
