@@ -16,6 +16,11 @@ from tests.releases import record
 
 HERE = Path(__file__).parent
 PINNED = sorted(path.parent for path in HERE.glob("*/*/pinned.json"))
+SAME_INPUTS = """
+from judging import harness, models
+judged = models.Verdict.objects.exclude(input_hash="")
+print({verdict.input_hash == harness.input_hash(verdict.version, verdict.item) for verdict in judged})
+"""
 
 
 def as_before(now, before):
@@ -85,6 +90,7 @@ def test_a_release_reads_back_and_goes_on_as_it_was(stored, way, provider, tmp_p
         assert provider.count == 1
 
     if way == "as it was stored":
+        assert site.run("shell", "--no-imports", "-c", SAME_INPUTS).stdout == "{True}\n"
         with zipfile.ZipFile(stored / "files.zip") as files:
             files.extractall(tmp_path)
         for kind, name, *flags in map(str.split, pinned["imports"]):
