@@ -79,7 +79,8 @@ def summary(actor: Actor, dataset: Dataset, scope: Scope) -> dict[str, Any]:
 def _field_names(one: Checked) -> set[str]:
     texts = (one.item.output, one.item.reference)
     written = {name for text in texts for name in documents.names(documents.read(text))}
-    return written | {found.name.replace("[]", "") for found in [*one.grade.fields, *one.grade.values]}
+    graded = [found.name for found in one.grade.fields] + [leaf.name for leaf in one.grade.values]
+    return written | {name.replace("[]", "") for name in graded}
 
 
 def cases(actor: Actor, dataset: Dataset, wanted: CaseFilter, limit: int = CASES_PER_PAGE) -> dict[str, Any]:

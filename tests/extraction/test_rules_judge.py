@@ -30,7 +30,7 @@ def values(*arguments, **options):
 
 @pytest.fixture
 def starters(db):
-    return [rubrics.get_version(name) for name in ("extraction", "image-task")]
+    return [rubrics.get_or_store(name) for name in ("extraction", "image-task")]
 
 
 @pytest.mark.parametrize(

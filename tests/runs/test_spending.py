@@ -31,8 +31,11 @@ def paused(provider, db):
     return run
 
 
-@pytest.mark.parametrize("state", ["paused", "cancelled"])
-def test_retrying_a_stopped_run_pays_only_for_its_failures(provider, paused, eve, state):
+@pytest.mark.parametrize(("state", "has_room"), [("paused", False), ("paused", True), ("cancelled", True)])
+def test_retrying_a_stopped_run_pays_only_for_its_failures(provider, paused, eve, state, has_room):
+    if has_room:
+        runs.resume(None, paused, cap=1)
+        runs.pause(None, paused)
     if state == "cancelled":
         runs.cancel(None, paused)
     forms.submit(eve, f"/runs/{paused.pk}", "Retry 2 items")
