@@ -1,24 +1,23 @@
 """The lab's figures. All are of the development split."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.urls import path
 
 from annotations.models import Dataset, Role
 from annotations.rest import Api, operation
-from calibration.lab import costs, queries
+from calibration.lab import comparison, costs, disagreements, probes, queries, slices
+from calibration.lab.annotator_test import AnnotatorTest
+from calibration.lab.escalation import WhatIf, make_judge
+from calibration.lab.leaderboard import Leaderboard
+from calibration.lab.scope import Scope
 from judging import run_progress, runs
-
-if TYPE_CHECKING:
-    from calibration.lab.scope import Scope
 
 Json = dict[str, Any]
 
 
 class LabApi(Api):
-    def scope(self, dataset: Dataset) -> "Scope":
-        from calibration.lab.scope import Scope
-
+    def scope(self, dataset: Dataset) -> Scope:
         return Scope(self.user, dataset)
 
 
@@ -26,8 +25,6 @@ class Leaders(LabApi):
     @operation(Role.ENGINEER, query=queries.OnCriterion)
     def get(self, dataset: Dataset, query: queries.OnCriterion) -> Json:
         """Every judge version on one criterion, by rubric version, and whether the leader's lead is real."""
-        from calibration.lab.leaderboard import Leaderboard
-
         return Leaderboard(self.scope(dataset), query.criterion).as_json()
 
 
@@ -35,8 +32,6 @@ class Compare(LabApi):
     @operation(Role.ENGINEER, query=queries.Pair)
     def get(self, dataset: Dataset, query: queries.Pair) -> Json:
         """Kappa of `b` minus kappa of `a`, on the items that both have judged."""
-        from calibration.lab import comparison
-
         scope = self.scope(dataset)
         return comparison.of(scope, scope.version(query.a), scope.version(query.b)).as_json()
 
@@ -45,8 +40,6 @@ class Disagreements(LabApi):
     @operation(Role.ENGINEER, query=queries.Browse)
     def get(self, dataset: Dataset, query: queries.Browse) -> Json:
         """Where a judge differs from gold, the widest gap first. You are no longer offered these items to label."""
-        from calibration.lab import disagreements
-
         listing = disagreements.find(self.scope(dataset), query)
         cases = listing.open(listing.items[query.at - 1 :][: query.limit])
         about = {"judge": str(listing.row.version), "criterion": listing.row.criterion.key}
@@ -57,8 +50,6 @@ class Slices(LabApi):
     @operation(Role.ENGINEER, query=queries.ByField)
     def get(self, dataset: Dataset, query: queries.ByField) -> Json:
         """A judge's weak groups, and its agreement within each group of `field`."""
-        from calibration.lab import slices
-
         scope = self.scope(dataset)
         row = scope.chosen(query)
         found = slices.by_field(scope, row, query.field) if query.field else []
@@ -69,16 +60,12 @@ class Probes(LabApi):
     @operation(Role.ENGINEER, query=queries.OneJudge)
     def get(self, dataset: Dataset, query: queries.OneJudge) -> Json:
         """The results of a version's probes, and of any second trial that was imported."""
-        from calibration.lab import probes
-
         version = self.scope(dataset).chosen(queries.OnJudge(judge=query.judge)).version
         return {"judge": str(version), "probes": [result.as_json() for result in probes.results(dataset, version)]}
 
     @operation(Role.ENGINEER, takes=queries.NewProbe, gives=run_progress.Progress, status=202)
     def post(self, dataset: Dataset, body: queries.NewProbe) -> run_progress.Progress:
         """Start a probe, which is an ordinary run on a sample."""
-        from calibration.lab import probes
-
         return run_progress.of(probes.start(self.user, dataset, body))
 
 
@@ -86,8 +73,6 @@ class ProbeEstimate(Api):
     @operation(Role.ENGINEER, query=queries.ProbeChoice, gives=runs.Plan)
     def get(self, dataset: Dataset, query: queries.ProbeChoice) -> runs.Plan:
         """What a probe would cost. Nothing is sent."""
-        from calibration.lab import probes
-
         return probes.plan(self.user, dataset, query)
 
 
@@ -95,8 +80,6 @@ class AlternativeAnnotator(LabApi):
     @operation(Role.ENGINEER, query=queries.AltTest)
     def get(self, dataset: Dataset, query: queries.AltTest) -> Json:
         """The alternative annotator test. It is a diagnostic, and no part of the gate."""
-        from calibration.lab.annotator_test import AnnotatorTest
-
         return AnnotatorTest(self.scope(dataset).chosen(query), query.allowance).as_json()
 
 
@@ -104,16 +87,12 @@ class Escalation(LabApi):
     @operation(Role.ENGINEER, query=queries.Members)
     def get(self, dataset: Dataset, query: queries.Members) -> Json:
         """The kappa and cost that each escalation rule would have given. It makes no call."""
-        from calibration.lab.escalation import WhatIf
-
         return WhatIf(self.scope(dataset), query).as_json()
 
     @operation(Role.ENGINEER, takes=queries.NewRouted, status=201)
     def post(self, dataset: Dataset, body: queries.NewRouted) -> Json:
         """Store a rule as a routed judge."""
-        from calibration.lab.escalation import make_judge
-
-        return {"judge": str(make_judge(self.scope(dataset), body))}
+        return {"judge": str(make_judge(self.scope(dataset), body)[0])}
 
 
 class Prices(Api):

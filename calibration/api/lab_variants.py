@@ -6,7 +6,7 @@ from annotations import access
 from annotations.models import Dataset, Item, Role
 from annotations.rest import Api, operation
 from calibration.api.lab import Json, LabApi
-from calibration.lab import examples, failure_modes, grid, queries
+from calibration.lab import examples, failure_modes, grid, queries, suggestions
 from judging import run_progress
 
 
@@ -48,13 +48,14 @@ class Examples(Api):
     @operation(Role.ENGINEER)
     def get(self, dataset: Dataset) -> Json:
         """The items picked as examples, with their gold."""
-        picks = examples.shortlist(self.user, dataset)
-        return {"items": [{"item": p.item.pk, "id": p.item.key, "gold": p.gold, "notes": p.notes} for p in picks]}
+        state, picks = examples.state(self.user, dataset), examples.shortlist(self.user, dataset)
+        items = [{"item": p.item.pk, "id": p.item.key, "gold": p.gold, "notes": p.notes} for p in picks]
+        return {"items": items, "state": state.token}
 
     @operation(Role.ENGINEER, takes=queries.WithExamples, status=201)
     def post(self, dataset: Dataset, body: queries.WithExamples) -> Json:
         """Make a judge's next version, with the picked items added to its examples."""
-        return {"judge": str(examples.make_version(self.user, dataset, body))}
+        return {"judge": str(examples.make_version(self.user, dataset, body)[0])}
 
 
 class GridEstimate(Api):
@@ -76,15 +77,12 @@ class Suggestions(LabApi):
     @operation(Role.ENGINEER)
     def get(self, dataset: Dataset) -> Json:
         """The latest suggested rewordings."""
-        from calibration.lab import suggestions
-
-        return {"suggestions": [suggestions.summary(one) for one in suggestions.recent(dataset)]}
+        listed = [suggestions.summary(one) for one in suggestions.recent(dataset)]
+        return {"suggestions": listed, "state": suggestions.before_draft(dataset).token}
 
     @operation(Role.ENGINEER, takes=queries.NewSuggestion, status=201)
     def post(self, dataset: Dataset, body: queries.NewSuggestion) -> Json:
         """Have a model read some disagreements and draft a rewording. It is a paid call, and changes no rubric."""
-        from calibration.lab import suggestions
-
         return suggestions.as_json(self.user, suggestions.draft(self.scope(dataset), body))
 
 
@@ -92,15 +90,11 @@ class OneSuggestion(Api):
     @operation(Role.ENGINEER)
     def get(self, pk: int) -> Json:
         """A draft as a diff and, once it is saved and run, its gain on the items that the model did not read."""
-        from calibration.lab import suggestions
-
         return suggestions.as_json(self.user, suggestions.get(self.user, pk))
 
     @operation(Role.ENGINEER, takes=queries.Wording)
     def post(self, pk: int, body: queries.Wording) -> Json:
         """Save the draft, or your edit of it, as a rubric version with a judge version that uses it."""
-        from calibration.lab import suggestions
-
         suggestion = suggestions.get(self.user, pk)
         suggestions.save(self.user, suggestion, body)
         return suggestions.as_json(self.user, suggestion)

@@ -4,14 +4,13 @@ from django.urls import path
 
 from annotations.models import Dataset, Role
 from annotations.rest import Api, operation
+from calibration import quality
 
 
 class Quality(Api):
     @operation(Role.ENGINEER)
     def get(self, dataset: Dataset) -> dict[str, Any]:
         """Progress, time to finish, the people's agreement, and each annotator against their partners."""
-        from calibration import quality
-
         return quality.measure(self.user, dataset).as_json()
 
 

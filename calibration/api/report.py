@@ -4,6 +4,7 @@ from django.urls import path
 
 from annotations.models import Dataset, Role
 from annotations.rest import Api, operation
+from calibration import confusion, report
 from calibration.inputs import Cell
 
 
@@ -11,8 +12,6 @@ class Report(Api):
     @operation(Role.ENGINEER)
     def get(self, dataset: Dataset) -> dict[str, Any]:
         """Agreement on the development split: the people with each other, and each judge version with gold."""
-        from calibration import report
-
         return report.build(self.user, dataset).as_json()
 
 
@@ -20,8 +19,6 @@ class Confusion(Api):
     @operation(Role.ENGINEER, query=Cell)
     def get(self, dataset: Dataset, query: Cell) -> dict[str, Any]:
         """One judge's confusion matrix, and the items in a cell. You are no longer offered those to label."""
-        from calibration import confusion
-
         return confusion.look(self.user, dataset, query).as_json()
 
 

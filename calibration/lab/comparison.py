@@ -12,12 +12,13 @@ from annotations.models import Actor, Criterion, Dataset
 from annotations.specs import write_yaml
 from calibration import report
 from calibration.lab import costs
+from calibration.lab.orders import Offer, Order
 from calibration.lab.scope import Scope, on_same_items
 from calibration.metrics import agreement, paired
 from calibration.metrics.figure import Figure
 from calibration.metrics.tables import Array
 from calibration.samples import Sample
-from judging import runs
+from judging import restricted_examples, runs
 from judging.models import JudgeVersion, Run
 
 
@@ -140,6 +141,7 @@ class Contrast:
 
 @dataclass
 class Comparison:
+    actor: Actor
     dataset: Dataset
     a: JudgeVersion
     b: JudgeVersion
@@ -152,7 +154,8 @@ class Comparison:
 
     @cached_property
     def setting_changes(self) -> dict[str, tuple[Any, Any]]:
-        old, new = ({"provider": v.provider, "model": v.model or None} | v.settings for v in (self.a, self.b))
+        readable = (restricted_examples.as_shown(self.actor, version) for version in (self.a, self.b))
+        old, new = ({"provider": v.provider, "model": v.model or None} | v.settings for v in readable)
         names = old | new if self.a.provider == self.b.provider else [name for name in old if name in new]
         return {name: (old.get(name), new.get(name)) for name in names if old.get(name) != new.get(name)}
 
@@ -160,12 +163,18 @@ class Comparison:
     def setting_diffs(self) -> list[tuple[str, list[diffs.Piece]]]:
         return [(name, diffs.words(*map(_text, values))) for name, values in self.setting_changes.items()]
 
-    @property
+    @cached_property
     def missing(self) -> list[tuple[JudgeVersion, runs.Plan]]:
         """Each of the two that has development items still to judge and no run under way, with the cost."""
         items, running = access.development_items(self.dataset), self.dataset.runs.filter(state=Run.State.RUNNING)
         idle = [one for one in (self.a, self.b) if not one.is_recorded and not running.filter(version=one).exists()]
-        return [(version, plan) for version in idle if (plan := runs.plan(version, items)).to_judge]
+        ours = [one for one in idle if one.rubric_version.rubric_id == self.dataset.rubric_version.rubric_id]
+        return [(version, plan) for version in ours if (plan := runs.plan(version, items)).to_judge]
+
+    @property
+    def offer(self) -> Offer:
+        items = access.development_items(self.dataset)
+        return Offer(self.dataset, [Order(version, items) for version, _ in self.missing])
 
     @cached_property
     def costs(self) -> list[costs.Cost]:
@@ -198,4 +207,6 @@ def of(scope: Scope, a: JudgeVersion, b: JudgeVersion) -> Comparison:
     if a == b:
         raise BadInput(f"Both names mean {a}. Name two versions, such as {a.judge}@1 and {a.judge}@2.")
     criteria = {one.key: one for version in (a, b) for one in version.rubric_version.criteria}
-    return Comparison(scope.dataset, a, b, [Contrast(scope, a, b, criterion) for criterion in criteria.values()])
+    return Comparison(
+        scope.actor, scope.dataset, a, b, [Contrast(scope, a, b, criterion) for criterion in criteria.values()]
+    )

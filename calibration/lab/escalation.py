@@ -9,9 +9,11 @@ import numpy as np
 
 from annotations import access
 from annotations.errors import BadInput, Refused
+from annotations.locking import writing
 from annotations.models import Role
+from annotations.shown_state import State
 from calibration import policy, report
-from calibration.lab import costs, plots
+from calibration.lab import costs, plots, variants
 from calibration.lab.queries import Members, NewRouted, OnJudge, link
 from calibration.lab.scope import Scope, on_same_items
 from calibration.metrics import agreement, paired, tables
@@ -210,6 +212,16 @@ class WhatIf:
         return plain and self.first.rubric_version == self.then.rubric_version
 
     @property
+    def free_name(self) -> str:
+        return variants.free_name(self.scope.dataset, "cheap-first")
+
+    @property
+    def state(self) -> State:
+        """The judge that `make_judge` would store."""
+        facts = [self.first.pk, self.then.pk, self.criterion.key, self.chosen and self.chosen.values]
+        return State(facts, lambda: self.sentence)
+
+    @property
     def plot(self) -> plots.Plot | None:
         points = []
         for option in self._options:
@@ -246,6 +258,7 @@ class WhatIf:
             "difference": self.difference and self.difference.as_json(),
             "alone": [option.as_json() for option in self.alone],
             "rules": [option.as_json() for option in self.rules],
+            "state": self.state.token,
         }
 
 
@@ -260,10 +273,11 @@ def _name(values: tuple[str, ...], levels: tuple[int, ...], ordinal: bool) -> st
     return " or ".join(values) or "failures only"
 
 
-def make_judge(scope: Scope, wanted: NewRouted) -> JudgeVersion:
-    """Store the chosen rule as a routed judge."""
+def make_judge(scope: Scope, wanted: NewRouted) -> tuple[JudgeVersion, bool]:
+    """Store the chosen rule as a routed judge. Gives False with it where that name means this rule already."""
     access.check_change(scope.actor, scope.dataset, Role.ENGINEER)
     what_if = WhatIf(scope, wanted)
+    what_if.state.confirm(wanted.shown)
     if what_if.chosen is None:
         raise BadInput("Choose a rule.")
     fields = {
@@ -274,4 +288,11 @@ def make_judge(scope: Scope, wanted: NewRouted) -> JudgeVersion:
         "then": str(what_if.then),
         "escalate_on": {what_if.criterion.key: list(what_if.chosen.values)},
     }
-    return judges.add_version(scope.actor, judges.read_spec(fields))[0]
+    spec = judges.read_spec(fields)
+    with writing(variants.LOCK):
+        holders = variants.named(scope.dataset, spec.key)
+        version, added = judges.add_version(scope.actor, spec)
+        if added and any(holder.is_recorded or not wanted.next_version for holder in holders):  # raising undoes it
+            free = variants.free_name(scope.dataset, spec.key)
+            raise Refused(f"There is a judge {spec.key} already. Choose another name, such as {free}.")
+    return version, added

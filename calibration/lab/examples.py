@@ -6,6 +6,7 @@ from annotations import access, exposure
 from annotations.errors import BadInput, Refused
 from annotations.locking import writing
 from annotations.models import Actor, Adjudication, Dataset, Gold, Item, Label, Role, Split
+from annotations.shown_state import State
 from calibration.lab import variants
 from calibration.lab.queries import WithExamples
 from calibration.models.lab import ExamplePick
@@ -75,21 +76,37 @@ def shortlist(actor: Actor, dataset: Dataset) -> list[Pick]:
     ]
 
 
-def make_version(actor: Actor, dataset: Dataset, wanted: WithExamples) -> JudgeVersion:
-    """The judge's next version, with the picked items added to its examples. It empties the shortlist."""
+def state(actor: Actor, dataset: Dataset) -> State:
+    """The picked items with their gold, and the versions that they could be added to."""
+    chosen, versions = picked(dataset), variants.with_models(actor, dataset)
+    gold = Gold.objects.filter(item__in=chosen).order_by("item", "definition").values_list("item", "level")
+
+    def news() -> str:
+        latest = max(versions, key=lambda version: version.pk, default=None)
+        made = f" The latest judge version is {latest}, made {variants.by(latest.author)}." if latest else ""
+        return f"Items picked now: {len(chosen)}.{made}"
+
+    return State([chosen, list(gold), [version.pk for version in versions]], news)
+
+
+def make_version(actor: Actor, dataset: Dataset, wanted: WithExamples) -> tuple[JudgeVersion, bool]:
+    """The judge's next version, with the picked items added to its examples. It empties the shortlist.
+
+    Gives False with the judge's newest version where that has just these examples already.
+    """
     access.check_change(actor, dataset, Role.ENGINEER)
-    base, chosen = variants.get_with_model(wanted.judge, dataset), picked(dataset)
-    if not chosen:
-        raise Refused("No item is picked. Pick some in the disagreement browser.")
-    keys = dict(Item.objects.filter(pk__in=chosen).values_list("pk", "key"))
-    if strangers := set(wanted.explanations) - set(keys.values()):
-        raise BadInput(f"explanations: {min(strangers)[:100]!r} is not one of the picked items.")
-    examples = {(one["dataset"], one["item"]): one for one in base.settings["examples"]}
-    for key in map(keys.__getitem__, chosen):
-        explanation = wanted.explanations.get(key, "")
-        examples[dataset.name, key] = {"dataset": dataset.name, "item": key, "explanation": explanation}
-    spec = variants.changed(base, examples=list(examples.values()), note=f"{base} with examples from {dataset}.")
-    with writing():
-        version, _ = judges.add_version(actor, spec)
+    with writing(dataset.lock_name), writing(variants.LOCK):
+        state(actor, dataset).confirm(wanted.shown)
+        base, chosen = variants.get_with_model(actor, wanted.judge, dataset), picked(dataset)
+        if not chosen:
+            raise Refused("No item is picked. Pick some in the disagreement browser.")
+        keys = dict(Item.objects.filter(pk__in=chosen).values_list("pk", "key"))
+        if strangers := set(wanted.explanations) - set(keys.values()):
+            raise BadInput(f"explanations: {min(strangers)[:100]!r} is not one of the picked items.")
+        examples = {(one["dataset"], one["item"]): one for one in base.settings["examples"]}
+        for key in map(keys.__getitem__, chosen):
+            explanation = wanted.explanations.get(key, "")
+            examples[dataset.name, key] = {"dataset": dataset.name, "item": key, "explanation": explanation}
+        spec = variants.changed(base, examples=list(examples.values()), note=f"{base} with examples from {dataset}.")
         ExamplePick.objects.filter(item__in=chosen).delete()
-    return version
+        return judges.add_version(actor, spec)

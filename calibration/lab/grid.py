@@ -2,19 +2,22 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any
 
 from annotations import access, rubrics
 from annotations.errors import BadInput, naming
-from annotations.models import Actor, Dataset, Role
-from annotations.names import MAX_LENGTH
+from annotations.models import Actor, Dataset, Role, RubricVersion
 from calibration.lab import variants
+from calibration.lab.orders import Offer, Order
 from calibration.lab.queries import MAX_GRID, Grid
 from judging import estimates, judges, runs
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion, Run
 from judging.money import dollars
+
+NOTE = "Made by a grid"
 
 
 @dataclass
@@ -22,6 +25,7 @@ class Cell:
     spec: JudgeSpec
     version: JudgeVersion  # unsaved, unless a stored one has the same settings
     estimate: estimates.Estimate
+    full_name: str  # with the number that it has, or will get
 
     @property
     def name(self) -> str:
@@ -30,6 +34,7 @@ class Cell:
     def as_json(self) -> dict[str, Any]:
         return {
             "judge": self.name,
+            "version": self.full_name,
             "new": not self.version.pk,
             "rubric": str(self.version.rubric_version),
             "model": self.version.model,
@@ -40,6 +45,8 @@ class Cell:
 
 @dataclass
 class Plan:
+    dataset: Dataset
+    grid: Grid
     cells: list[Cell]
 
     @property
@@ -62,21 +69,34 @@ class Plan:
             f"{self.to_judge:,} items to judge in all, for {f'about {dollars(self.cost)}' if self.cost else 'nothing'}."
         )
 
+    @cached_property
+    def offer(self) -> Offer:
+        """Whatever is missing. The cap is shared out in proportion to the estimates."""
+        items, cap, orders = runs.sample(self.dataset, self.grid.items), self.grid.cap, []
+        for cell in self.cells:
+            if cell.estimate.items:
+                cost = cell.estimate.cost
+                share = cap * cost / self.cost if cap is not None and cost and self.cost else None
+                orders.append(Order(cell.version if cell.version.pk else cell.spec, items, cap=share))
+        return Offer(self.dataset, orders)
+
     def as_json(self) -> dict[str, Any]:
-        return {"estimate": self.cost, "to_judge": self.to_judge, "cells": [cell.as_json() for cell in self.cells]}
+        cells = [cell.as_json() for cell in self.cells]
+        return {"estimate": self.cost, "to_judge": self.to_judge, "cells": cells, "state": self.offer.state.token}
 
 
 def plan(actor: Actor, dataset: Dataset, grid: Grid) -> Plan:
-    """It stores nothing and calls no one."""
+    """It stores nothing and calls no one. The oldest wording comes first, so a bare name ends up with the newest."""
     access.check(actor, dataset, Role.ENGINEER)
-    specs = []
-    for base in [judges.get_version(name, dataset) for name in grid.judges]:
+    wordings, specs = [rubrics.get_or_store(name) for name in grid.rubrics], []
+    for base in [variants.get_base(actor, name, dataset) for name in grid.judges]:
         models = grid.models if base.model and grid.models else [base.model]
-        specs += [_spec(base, *cell) for cell in product(grid.rubrics or [str(base.rubric_version)], models)]
+        for rubric, model in product(wordings or [base.rubric_version], models):
+            specs.append((rubric.number, _spec(dataset, base, rubric, model)))
     if len(specs) > MAX_GRID:
         raise BadInput(f"That makes {len(specs)} versions, and a grid is limited to {MAX_GRID}.")
     known, items, cells = variants.runnable(actor, dataset), runs.sample(dataset, grid.items), list[Cell]()
-    for spec in specs:
+    for _, spec in sorted(specs, key=lambda pair: pair[0]):
         with naming(f"{spec.key} under {spec.rubric}"):
             draft = judges.draft(actor, spec)
             if draft.rubric_version.rubric_id != dataset.rubric_version.rubric_id:
@@ -85,19 +105,27 @@ def plan(actor: Actor, dataset: Dataset, grid: Grid) -> Plan:
                 )
         if not any(_same(draft, cell.version) for cell in cells):
             alike = sorted((one for one in known if _same(draft, one)), key=lambda one: one.judge.key != spec.key)
-            version = alike[0] if alike else draft
-            cells.append(
-                Cell(spec, version, estimates.estimate(version, runs.unjudged(version, items) if alike else items))
-            )
-    return Plan(cells)
+            version, left = (alike[0], runs.unjudged(alike[0], items)) if alike else (draft, items)
+            ahead = sum(cell.spec.key == spec.key and not cell.version.pk for cell in cells)
+            name = str(version) if alike else variants.next_name(spec.key, ahead)
+            cells.append(Cell(spec, version, estimates.estimate(version, left), name))
+    return Plan(dataset, grid, cells)
 
 
-def _spec(base: JudgeVersion, rubric: str, model: str) -> JudgeSpec:
-    """Another model gets a name of its own, so that a judge's versions follow one model across rubric versions."""
-    changes = {"rubric": str(rubrics.get_version(rubric)), "note": f"Made by a grid, from {base}."}
+def _spec(dataset: Dataset, base: JudgeVersion, rubric: RubricVersion, model: str) -> JudgeSpec:
+    """Another model gets a name of its own, so that a judge's versions follow one model across rubric versions.
+
+    A later grid adds to a judge that grids alone have made for that model and rubric. Any other judge keeps its name.
+    """
+
+    def is_own(version: JudgeVersion) -> bool:
+        kind = (version.provider, version.model, version.rubric_version.rubric_id)
+        return version.note.startswith(NOTE) and kind == (base.provider, model, rubric.rubric_id)
+
+    changes = {"rubric": str(rubric), "note": f"{NOTE}, from {base}."}
     if model != base.model:
         stem = base.judge.key.removesuffix(f"-{_slug(base.model)}")
-        changes |= {"model": model, "key": f"{stem}-{_slug(model)}"[:MAX_LENGTH].rstrip("-.")}
+        changes |= {"model": model, "key": variants.free_name(dataset, f"{stem}-{_slug(model)}", is_own)}
     return variants.changed(base, **changes)
 
 
@@ -111,16 +139,9 @@ def _same(a: JudgeVersion, b: JudgeVersion) -> bool:
 
 
 def start(actor: Actor, dataset: Dataset, grid: Grid) -> list[Run]:
-    """Store the new versions and run whatever is missing. The cap is shared out in proportion to the estimates."""
+    """Store the new versions and run whatever is missing."""
     access.check_change(actor, dataset, Role.ENGINEER)
     planned = plan(actor, dataset, grid)
     if grid.cap is not None and planned.cost is None:
         raise BadInput("A model in the grid is unpriced, so a cap could not be held.")
-    started = []
-    for cell in planned.cells:
-        version = cell.version if cell.version.pk else judges.add_version(actor, cell.spec)[0]
-        if cell.estimate.items:
-            cost, total = cell.estimate.cost, planned.cost
-            cap = grid.cap * cost / total if grid.cap is not None and cost and total else None
-            started.append(runs.start(actor, dataset, version, items=runs.sample(dataset, grid.items), cap=cap))
-    return started
+    return planned.offer.start(actor, grid.shown)

@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from annotations import access, groups
 from annotations.errors import Refused
 from annotations.models import Actor, Criterion, Dataset, Gold, Item, Role, Scale
+from calibration.lab.orders import Offer, Order
 from calibration.lab.queries import NewProbe, ProbeChoice
 from calibration.lab.scope import on_same_items
 from calibration.metrics import agreement, intervals, paired
@@ -42,17 +43,23 @@ def _sample(dataset: Dataset, version: JudgeVersion, wanted: ProbeChoice) -> Que
     return Item.objects.filter(pk__in=items.order_by("position").values("pk")[: wanted.items])
 
 
-def plan(actor: Actor, dataset: Dataset, wanted: ProbeChoice) -> runs.Plan:
+def offer(actor: Actor, dataset: Dataset, wanted: ProbeChoice, cap: float | None = None) -> Offer:
     access.check(actor, dataset, Role.ENGINEER)
-    version = judges.get_version(wanted.judge, dataset)
-    return runs.plan(version, _sample(dataset, version, wanted), trial=wanted.probe)
+    version, alteration = judges.get_version(wanted.judge, dataset), "" if wanted.probe == REPEAT else wanted.probe
+    return Offer(dataset, [Order(version, _sample(dataset, version, wanted), wanted.probe, alteration, cap)])
+
+
+def plan(actor: Actor, dataset: Dataset, wanted: ProbeChoice) -> runs.Plan:
+    offered = offer(actor, dataset, wanted)
+    planned = runs.plan(judges.get_version(wanted.judge, dataset), offered.orders[0].items, trial=wanted.probe)
+    paused = next((run.id for run in offered.paused), None)
+    return planned.model_copy(update={"state": offered.state.token, "paused_run": paused})
 
 
 def start(actor: Actor, dataset: Dataset, wanted: NewProbe) -> Run:
     access.check_change(actor, dataset, Role.ENGINEER)
-    version = judges.get_version(wanted.judge, dataset)
-    items, alteration = _sample(dataset, version, wanted), "" if wanted.probe == REPEAT else wanted.probe
-    return runs.start(actor, dataset, version, items=items, trial=wanted.probe, probe=alteration, cap=wanted.cap)
+    [run] = offer(actor, dataset, wanted, wanted.cap).start(actor, wanted.shown)
+    return run
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""What the lab's pages and API take. It loads no NumPy, so routes can import it at start."""
+"""What the lab's pages and API take."""
 
 from typing import Annotated, Literal
 
@@ -6,6 +6,7 @@ from django.urls import reverse
 from pydantic import Field
 
 from annotations.models import Dataset
+from annotations.shown_state import Shown
 from annotations.specs import Spec
 
 MAX_GRID = 24
@@ -69,6 +70,8 @@ class Members(OnCriterion):
 
 class NewRouted(Members):
     key: str
+    next_version: bool = Field(default=False, description="Where a judge has that name, become its next version.")
+    shown: Shown = None
 
 
 class Price(Spec):
@@ -82,6 +85,7 @@ class Tag(Spec):
 
 class Spending(Spec):
     cap: Dollars | None = Field(default=None, description="Stop at this many US dollars.")
+    shown: Shown = None
 
 
 class Sampled(Spec):
@@ -107,13 +111,16 @@ class Grid(Spending):
 class WithExamples(Spec):
     judge: str
     explanations: dict[str, str] = Field(default={}, description="By item id: why its gold is right.")
+    shown: Shown = None
 
 
 class NewSuggestion(OnJudge):
     drafter: str = Field(default="", description="The version whose model drafts it. By default, the judge itself.")
     items: int = Field(default=8, ge=1, le=20, description="The most disagreements that it reads.")
+    shown: Shown = None
 
 
 class Wording(Spec):
     question: str | None = Field(default=None, description="By default, the draft's.")
     descriptions: list[str] | None = Field(default=None, description="One for each level. By default, the draft's.")
+    shown: Shown = None

@@ -5,16 +5,18 @@ from typing import Any
 from annotations import access, audit, diffs, exposure, rubrics
 from annotations.errors import BadInput, NotFound, Refused
 from annotations.locking import writing
-from annotations.models import Actor, Criterion, Dataset, Role
+from annotations.models import Actor, AuditEvent, Criterion, Dataset, Role
 from annotations.rubric_spec import RubricSpec
+from annotations.shown_state import State
 from annotations.specs import validate
 from calibration.lab import comparison, disagreements, variants
 from calibration.lab.queries import Browse, NewSuggestion, Wording
 from calibration.lab.scope import Scope
 from calibration.models.lab import Suggestion
-from judging import harness, judges, prompts
+from judging import harness, judges, prompts, restricted_examples
 from judging.outcomes import ProviderFault, total_cost
 
+ASKED = "suggestion.asked"
 LISTED = 50
 CONSIDERED = 200
 MOST_IMAGES = 3
@@ -32,19 +34,34 @@ _TASK = (
 _TAGS = "<criterion><gold><label><ruling><verdict>"
 
 
+def before_draft(dataset: Dataset) -> State:
+    """A request is on record before it is paid for, so the same form sent again meets it even while it waits."""
+    asked = AuditEvent.objects.filter(dataset=dataset, action=ASKED).select_related("actor").order_by("pk").last()
+
+    def news() -> str:
+        who = asked.actor if asked and asked.actor else "Someone"
+        return f"{who} asked for a draft. Drafts are listed once they are ready; ask again to pay for another."
+
+    return State([dataset.pk, asked and asked.pk], news)
+
+
 def draft(scope: Scope, wanted: NewSuggestion) -> Suggestion:
     """One paid call. It raises `ProviderFault` where the model gives no usable draft."""
     actor, dataset = scope.actor, scope.dataset
     access.check_change(actor, dataset, Role.ENGINEER)
     listing = disagreements.find(scope, Browse(judge=wanted.judge, criterion=wanted.criterion))
     version, criterion = listing.row.version, listing.row.criterion
-    drafter = variants.get_with_model(wanted.drafter or str(version), dataset)
+    restricted_examples.check_open(actor, version)
+    drafter = variants.get_with_model(actor, wanted.drafter or str(version), dataset)
     cases = listing.open(_to_read(listing, wanted.items))
     sections = [((), prompts.quote("criterion", _wording(criterion), _TAGS))]
     sections += [(case.item.images[:MOST_IMAGES], _case(n, case, criterion)) for n, case in enumerate(cases, 1)]
     levels, text = criterion.definition.levels, {"type": "string"}
     descriptions = prompts.closed_object(dict.fromkeys(levels, text))
     schema = prompts.closed_object({"reasoning": text, "question": text, "descriptions": descriptions})
+    with writing(dataset.lock_name):
+        before_draft(dataset).confirm(wanted.shown)
+        audit.record(actor, ASKED, dataset, judge=str(version), drafter=str(drafter))
     try:
         reply, calls = harness.ask(drafter, _TASK, sections, schema)
     except ProviderFault as fault:
@@ -133,9 +150,22 @@ def diff(suggestion: Suggestion) -> list[diffs.Piece]:
     return diffs.words(_wording(old), _wording(new))
 
 
+def passed_over(suggestion: Suggestion) -> list[str]:
+    """The versions of its rubric and its judge that are newer than those that the draft starts from."""
+    rubric, judge = suggestion.criterion.version, suggestion.base
+    newest = [(rubrics.newest(rubric.rubric.key), rubric), (variants.newest(judge.judge.key), judge)]
+    return [str(latest) for latest, own in newest if latest != own]
+
+
+def before_save(suggestion: Suggestion) -> State:
+    newer = passed_over(suggestion)
+    return State([suggestion.pk, newer], lambda: f"There is a newer version: {' and '.join(newer)}.")
+
+
 def save(actor: Actor, suggestion: Suggestion, wording: Wording) -> None:
     """Store the wording as a rubric version, with a judge version that uses it and leaves out the items read."""
     access.check_change(actor, suggestion.dataset, Role.ENGINEER)
+    restricted_examples.check_open(actor, suggestion.base)
     old, levels = suggestion.criterion, suggestion.criterion.definition.levels
     question = suggestion.question if wording.question is None else wording.question
     descriptions = suggestion.descriptions if wording.descriptions is None else wording.descriptions
@@ -149,10 +179,11 @@ def save(actor: Actor, suggestion: Suggestion, wording: Wording) -> None:
     spec = validate(fields, RubricSpec)
     if spec.criteria == before.criteria:
         raise BadInput(f"That is the wording that {old.version} has already.")
-    with writing(suggestion.dataset.lock_name):
+    with writing(suggestion.dataset.lock_name), writing("rubrics"), writing(variants.LOCK):
         suggestion.refresh_from_db()
         if suggestion.saved_version:
             raise Refused(f"This draft has been saved already, as {suggestion.saved_version.rubric_version}.")
+        before_save(suggestion).confirm(wording.shown)
         rubric, _ = rubrics.add_version(actor, spec)
         reworded = variants.changed(suggestion.base, rubric=str(rubric), note=f"{suggestion.base} under {rubric}.")
         suggestion.saved_version, _ = judges.add_version(actor, reworded, suggestion.read_items.all())
@@ -198,4 +229,5 @@ def as_json(actor: Actor, suggestion: Suggestion) -> dict[str, Any]:
         "descriptions": suggestion.descriptions,
         "diff": [vars(piece) for piece in diff(suggestion)],
         "gain": measured and measured.as_json(),
+        "state": before_save(suggestion).token,
     }

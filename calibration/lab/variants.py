@@ -1,12 +1,19 @@
 """New judge versions made from old ones."""
 
+from collections.abc import Callable
+from itertools import count
 from typing import Any
+
+from django.db.models import Q
 
 from annotations.errors import BadInput
 from annotations.models import Actor, Dataset
-from judging import judges
+from annotations.names import MAX_LENGTH
+from judging import judges, restricted_examples
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion
+
+LOCK = "judges"  # the one that `judges.add_version` takes
 
 
 def runnable(actor: Actor, dataset: Dataset) -> list[JudgeVersion]:
@@ -17,8 +24,15 @@ def with_models(actor: Actor, dataset: Dataset) -> list[JudgeVersion]:
     return [version for version in runnable(actor, dataset) if version.model]
 
 
-def get_with_model(reference: str, dataset: Dataset) -> JudgeVersion:
+def get_base(actor: Actor, reference: str, dataset: Dataset) -> JudgeVersion:
+    """A version to make another from."""
     version = judges.get_version(reference, dataset)
+    restricted_examples.check_open(actor, version)
+    return version
+
+
+def get_with_model(actor: Actor, reference: str, dataset: Dataset) -> JudgeVersion:
+    version = get_base(actor, reference, dataset)
     if version.is_recorded or not version.model:
         raise BadInput(f"{version} asks no model of its own. Choose a judge that does.")
     return version
@@ -26,3 +40,31 @@ def get_with_model(reference: str, dataset: Dataset) -> JudgeVersion:
 
 def changed(version: JudgeVersion, **changes: Any) -> JudgeSpec:
     return judges.read_spec(judges.spec_of(version).model_dump() | changes)
+
+
+def newest(key: str) -> JudgeVersion | None:
+    """What the bare name means, among the judges that can be given a new version."""
+    return JudgeVersion.objects.filter(judge__key=key, judge__dataset=None).order_by("number").last()
+
+
+def next_name(key: str, ahead: int = 0) -> str:
+    """The name of the judge's next version, once `ahead` others have been made."""
+    last = newest(key)
+    return f"{key}@{(last.number if last else 0) + ahead + 1}"
+
+
+def named(dataset: Dataset, key: str) -> list[JudgeVersion]:
+    """The versions that the name could mean on this dataset, its recorded judges included. The oldest comes first."""
+    here = Q(judge__dataset=None) | Q(judge__dataset=dataset)
+    return list(JudgeVersion.objects.filter(here, judge__key=key).order_by("pk"))
+
+
+def free_name(dataset: Dataset, wanted: str, is_own: Callable[[JudgeVersion], bool] = lambda _: False) -> str:
+    """`wanted`, or else with `-2`, `-3` and so on: the first name that has no version, or only those of one's own."""
+    endings = (f"-{number}" * (number > 1) for number in count(1))
+    names = (wanted[: MAX_LENGTH - len(ending)].rstrip("-.") + ending for ending in endings)
+    return next(name for name in names if all(map(is_own, named(dataset, name))))
+
+
+def by(person: Actor) -> str:
+    return f"by {person}" if person else "from the command line"

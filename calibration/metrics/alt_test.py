@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 MIN_ITEMS = 30
 FALSE_DISCOVERY_RATE = 0.05
@@ -53,6 +52,8 @@ def run(items: Iterable[Rated], *, ordinal: bool, allowance: float) -> Outcome |
     held_out = {annotator: np.array(found) for annotator, found in sorted(leads.items()) if len(found) >= MIN_ITEMS}
     if not held_out:
         return None
+    from scipy import stats
+
     p_values = [_p_value(found, allowance) for found in held_out.values()]
     wins = stats.false_discovery_control(p_values, method="by") <= FALSE_DISCOVERY_RATE
     return Outcome(
@@ -77,4 +78,6 @@ def _lead(level: int, judged: int | None, others: Sequence[int], ordinal: bool) 
 def _p_value(leads: np.ndarray, allowance: float) -> float:
     if np.ptp(leads) == 0:
         return float(leads[0] >= allowance)
+    from scipy import stats
+
     return float(stats.ttest_1samp(leads, allowance, alternative="less").pvalue)

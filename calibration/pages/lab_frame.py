@@ -1,26 +1,26 @@
 """What the lab's pages share: their tabs, their empty state and the runs that they wait for."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
-from django_htmx.http import HttpResponseClientRefresh
 
+from annotations import polling
 from annotations.errors import naming
 from annotations.models import Dataset, Role, Split
 from annotations.specs import validate
 from annotations.web import Request, View, errors_as_messages, page
 from calibration.lab import costs
 from calibration.lab.queries import Price, link
+from calibration.lab.scope import NothingJudged, Scope
 from judging import run_progress, runs
 from judging.models import Run
-
-if TYPE_CHECKING:
-    from calibration.lab.scope import Scope
+from judging.money import dollars
 
 TABS = {
     "lab": "Leaderboard",
@@ -40,18 +40,17 @@ def show(request: Request, dataset: Dataset, template: str, **context: Any) -> H
     kept = {name: request.GET.get(name) for name in ("judge", "criterion")}
     here = context.pop("tab", request.resolver_match and request.resolver_match.url_name)
     tabs = [(text, link(route, dataset, **kept), route == here) for route, text in TABS.items()]
-    frame = {"dataset": dataset, "section": "Lab", "tabs": tabs, "running": lambda: _running(request, dataset)}
+    frame = {"dataset": dataset, "section": "Lab", "tabs": tabs}
     return render(request, f"lab/{template}.html", frame | context)
 
 
-def studying(view: Callable[[Request, "Scope"], HttpResponse]) -> View:
+def studying(view: Callable[[Request, Scope], HttpResponse]) -> View:
     """For a page that needs verdicts on labelled items. With none, it says how to get some."""
 
     @page(Role.ENGINEER)
     @wraps(view)
     def scoped(request: Request, dataset: Dataset) -> HttpResponse:
-        from calibration.lab.scope import NothingJudged, Scope
-
+        watch_runs(request, dataset)
         try:
             return view(request, Scope(request.user, dataset))
         except NothingJudged:
@@ -68,27 +67,48 @@ def save_prices(request: Request, dataset: Dataset) -> HttpResponse:
     """Takes the form in `lab/parts/prices.html`."""
     with errors_as_messages(request):
         prices = []
-        for judge, dollars in zip(request.POST.getlist("judge"), request.POST.getlist("price"), strict=False):
+        for judge, amount in zip(request.POST.getlist("judge"), request.POST.getlist("price"), strict=False):
             with naming(judge):
-                prices.append(validate({"judge": judge, "per_thousand": dollars or None}, Price))
+                prices.append(validate({"judge": judge, "per_thousand": amount or None}, Price))
         for price in prices:
             costs.state(request.user, dataset, price)
         messages.success(request, "Saved the prices.")
     return again(request)
 
 
-def _running(request: Request, dataset: Dataset) -> list[run_progress.Progress]:
+@dataclass
+class Waiting:
+    """The development runs that are not over."""
+
+    runs: list[run_progress.Progress]
+
+    @property
+    def state(self) -> str:
+        return "running" if any(run.state == Run.State.RUNNING for run in self.runs) else "idle"
+
+
+def watch_runs(request: Request, dataset: Dataset) -> Waiting:
+    """For `lab/parts/running.html`. Call it before reading any figure, or a run that ends meanwhile is missed."""
     found = runs.runs_of(request.user).filter(dataset=dataset, split__kind=Split.Kind.DEVELOPMENT)
-    return run_progress.of_each(list(found.filter(state__in=[Run.State.RUNNING, Run.State.PAUSED])))
+    waiting = Waiting(run_progress.of_each(list(found.filter(state__in=[Run.State.RUNNING, Run.State.PAUSED]))))
+    vars(request)["waiting"] = waiting
+    return waiting
+
+
+def say_started(request: Request, started: list[Run], cap: float | None = None) -> None:
+    """A run that was under way already is joined, and keeps a cap that it had."""
+    names = ", ".join(str(run.version) for run in started)
+    messages.success(request, f"Started {names}." if started else "There was nothing left to judge.")
+    for run in started:
+        if cap is None and run.cap is not None:
+            messages.warning(request, f"Run {run.pk} was under way already, so its cap of {dollars(run.cap)} holds.")
 
 
 @page(Role.ENGINEER)
 def progress(request: Request, dataset: Dataset) -> HttpResponse:
     """The part that polls. Once nothing is running, the page around it is loaded again."""
-    running = _running(request, dataset)
-    if not any(run.state == Run.State.RUNNING for run in running):
-        return HttpResponseClientRefresh()
-    return render(request, "lab/parts/running.html", {"dataset": dataset, "running": running})
+    state = watch_runs(request, dataset).state
+    return polling.fragment(request, state, "lab/parts/running.html", {"dataset": dataset})
 
 
 urlpatterns = [path("datasets/<name:d>/lab-progress", progress, name="lab-progress")]

@@ -1,26 +1,25 @@
 """Pages on where one judge version goes wrong."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.contrib import messages
 from django.http import HttpResponse
 from django.urls import path
 
-from annotations import access, adjudication, groups
+from annotations import access, adjudication, groups, item_states
 from annotations.errors import BadInput, Refused
 from annotations.specs import validate
-from annotations.web import Request, asked, errors_as_messages
-from calibration import policy
-from calibration.lab import examples, failure_modes
+from annotations.web import Request, asked, errors_as_messages, shown
+from calibration import policy, report
+from calibration.lab import annotator_test, disagreements, examples, failure_modes, probes, slices
 from calibration.lab.queries import AltTest, Browse, ByField, CaseAction, NewProbe, Sampled
-from calibration.pages.lab_frame import again, show, studying
+from calibration.lab.scope import Scope
+from calibration.pages.lab_frame import again, say_started, show, studying
+from calibration.report import Row
+from judging import run_progress, run_states
 
-if TYPE_CHECKING:
-    from calibration.lab.scope import Scope
-    from calibration.report import Row
 
-
-def _about(scope: "Scope", row: "Row") -> dict[str, Any]:
+def _about(scope: Scope, row: Row) -> dict[str, Any]:
     return {"scope": scope, "row": row, "judge": str(row.version), "key": row.criterion.key}
 
 
@@ -32,7 +31,7 @@ def _act(request: Request) -> None:
     item = access.get_item(request.user, wanted.item)
     if wanted.action == "send_back":
         criterion = item.dataset.rubric_version.criterion(wanted.criterion)
-        adjudication.refer(request.user, item, criterion.definition, wanted.text)
+        adjudication.refer(request.user, item, criterion.definition, wanted.text, shown(request))
         messages.success(request, f"Sent {item.key} back for adjudication. It leaves the figures until it is settled.")
     elif wanted.action in ("tag", "untag"):
         (failure_modes.tag if wanted.action == "tag" else failure_modes.untag)(request.user, item, wanted.text)
@@ -41,9 +40,7 @@ def _act(request: Request) -> None:
 
 
 @studying
-def browser(request: Request, scope: "Scope") -> HttpResponse:
-    from calibration.lab import disagreements
-
+def browser(request: Request, scope: Scope) -> HttpResponse:
     if request.method == "POST":
         with errors_as_messages(request):
             _act(request)
@@ -51,6 +48,7 @@ def browser(request: Request, scope: "Scope") -> HttpResponse:
     dataset, query = scope.dataset, asked(request, Browse)
     listing = disagreements.find(scope, query)
     at, picked = min(query.at, len(listing.items)), examples.picked(dataset)
+    case = next(iter(listing.open(listing.items[at - 1 : at])), None)
     pinned = [one.definition_id for one in dataset.rubric_version.criteria]
     context = {
         "query": query,
@@ -58,7 +56,8 @@ def browser(request: Request, scope: "Scope") -> HttpResponse:
             (name, value) for name, value in query if value and name in ("field", "group", "against", "trial")
         ],
         "kinds": disagreements.kinds(listing),
-        "case": next(iter(listing.open(listing.items[at - 1 : at])), None),
+        "case": case,
+        "gold_state": case and item_states.gold_state(case.item, listing.row.criterion.definition),
         "at": at,
         "count": len(listing.items),
         "picked": picked,
@@ -69,10 +68,7 @@ def browser(request: Request, scope: "Scope") -> HttpResponse:
 
 
 @studying
-def by_group(request: Request, scope: "Scope") -> HttpResponse:
-    from calibration import report
-    from calibration.lab import slices
-
+def by_group(request: Request, scope: Scope) -> HttpResponse:
     query = asked(request, ByField)
     row = scope.chosen(query)
     diagnosis = slices.Diagnosis(scope, row)
@@ -91,24 +87,26 @@ def by_group(request: Request, scope: "Scope") -> HttpResponse:
 
 
 @studying
-def probing(request: Request, scope: "Scope") -> HttpResponse:
-    from calibration.lab import annotator_test, probes
-
+def probing(request: Request, scope: Scope) -> HttpResponse:
     dataset, query, items = scope.dataset, asked(request, AltTest), asked(request, Sampled).items
     row = scope.chosen(query)
     wanted = {"judge": str(row.version), "items": items}
     if request.method == "POST":
         with errors_as_messages(request):
-            sent = {name: request.POST.get(name) or None for name in ("judge", "probe", "cap")}
-            probes.start(request.user, dataset, validate(wanted | sent, NewProbe))
+            sent = {name: request.POST.get(name) or None for name in ("judge", "probe", "cap", "shown")}
+            probe = validate(wanted | sent, NewProbe)
+            say_started(request, [probes.start(request.user, dataset, probe)], probe.cap)
         return again(request)
     results, cards = probes.results(dataset, row.version), []
+    paused = run_progress.of_each(list(run_states.paused(dataset)))
     for name, description in probes.PROBES.items():
         card: dict[str, object] = {"name": name, "description": description}
         card["results"] = [one for one in results if one.probe == name]
         if not row.version.is_recorded:
             try:
-                card["plan"] = probes.plan(request.user, dataset, validate(wanted | {"probe": name}, NewProbe))
+                plan = probes.plan(request.user, dataset, validate(wanted | {"probe": name}, NewProbe))
+                card |= {"plan": plan, "state": {"token": plan.state}}
+                card["paused"] = [run for run in paused if run.id == plan.paused_run]
             except (BadInput, Refused) as error:
                 card["problem"] = error
         cards.append(card)

@@ -1,7 +1,5 @@
 """Pages that set judge versions against each other."""
 
-from typing import TYPE_CHECKING
-
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -9,22 +7,20 @@ from django.urls import path
 
 from annotations.errors import BadInput, Refused
 from annotations.specs import validate
-from annotations.web import Request, asked, errors_as_messages
-from calibration.lab import costs
+from annotations.web import Request, asked, errors_as_messages, shown
+from calibration.lab import comparison, costs
+from calibration.lab.escalation import WhatIf, make_judge
+from calibration.lab.leaderboard import Leaderboard
 from calibration.lab.queries import Members, NewRouted, OnCriterion, OnJudge
-from calibration.pages.lab_frame import again, save_prices, show, studying
-from judging import judges, runs
+from calibration.lab.scope import NothingJudged, Scope
+from calibration.lab.slices import Diagnosis
+from calibration.pages.lab_frame import again, save_prices, say_started, show, studying
+from judging import judges
 from judging.models import JudgeVersion
-
-if TYPE_CHECKING:
-    from calibration.lab.scope import Scope
 
 
 @studying
-def leaderboard(request: Request, scope: "Scope") -> HttpResponse:
-    from calibration.lab.leaderboard import Leaderboard
-    from calibration.lab.slices import Diagnosis
-
+def leaderboard(request: Request, scope: Scope) -> HttpResponse:
     if request.method == "POST":
         return save_prices(request, scope.dataset)
     board = Leaderboard(scope, asked(request, OnCriterion).criterion)
@@ -34,7 +30,7 @@ def leaderboard(request: Request, scope: "Scope") -> HttpResponse:
     return show(request, scope.dataset, "leaderboard", scope=scope, key=board.key, **context)
 
 
-def _pair(request: Request, scope: "Scope") -> tuple[JudgeVersion | None, JudgeVersion]:
+def _pair(request: Request, scope: Scope) -> tuple[JudgeVersion | None, JudgeVersion]:
     """By default the judge in hand, or the leader, against the best of the rest."""
     in_hand = asked(request, OnJudge)
     b = scope.version(request.GET["b"]) if request.GET.get("b") else scope.chosen(in_hand).version
@@ -44,9 +40,7 @@ def _pair(request: Request, scope: "Scope") -> tuple[JudgeVersion | None, JudgeV
 
 
 @studying
-def compare(request: Request, scope: "Scope") -> HttpResponse:
-    from calibration.lab import comparison
-
+def compare(request: Request, scope: Scope) -> HttpResponse:
     dataset, (a, b) = scope.dataset, _pair(request, scope)
     choices = dict.fromkeys(filter(None, [a, b, *scope.versions, *judges.versions(request.user, dataset)]))
     context = {"a": a, "b": b, "versions": sorted(choices, key=lambda one: (one.judge.key, -one.number))}
@@ -55,26 +49,23 @@ def compare(request: Request, scope: "Scope") -> HttpResponse:
     found = comparison.of(scope, a, b)
     if request.method == "POST":
         with errors_as_messages(request):
-            for version, _ in found.missing:
-                runs.start(request.user, dataset, version)
+            say_started(request, found.offer.start(request.user, shown(request)))
         return again(request)
     return show(request, dataset, "compare", comparison=found, **context)
 
 
 @studying
-def escalation(request: Request, scope: "Scope") -> HttpResponse:
-    from calibration.lab.escalation import WhatIf, make_judge
-    from calibration.lab.scope import NothingJudged
-
+def escalation(request: Request, scope: Scope) -> HttpResponse:
     query = asked(request, Members)
     if "price" in request.POST:
         return save_prices(request, scope.dataset)
     if request.method == "POST":
         with errors_as_messages(request):
-            version = make_judge(scope, validate(query.model_dump() | {"key": request.POST.get("key", "")}, NewRouted))
-            messages.success(request, f"Made {version}. Run it to see what it really gives.")
+            sent = {"key": request.POST.get("key", ""), "shown": shown(request)}
+            version, added = make_judge(scope, validate(query.model_dump() | sent, NewRouted))
+            made = f"Made {version}." if added else f"{version} is this rule already."
+            messages.success(request, f"{made} Run it to see what it really gives.")
             return redirect("judge", version.pk)
-        return again(request)
     context = {"scope": scope, "key": scope.key(query.criterion)}
     try:
         what_if = WhatIf(scope, query)

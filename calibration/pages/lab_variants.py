@@ -1,7 +1,6 @@
 """Pages that make new judge versions: with examples, by a grid, or from a suggested rewording."""
 
 import re
-from typing import TYPE_CHECKING
 
 from django import forms
 from django.contrib import messages
@@ -12,40 +11,54 @@ from django.urls import path
 from annotations.errors import BadInput, Refused
 from annotations.models import Dataset, Role
 from annotations.specs import validate
-from annotations.web import Request, asked, errors_as_messages, errors_on, page, posted
-from calibration.lab import examples, grid, variants
+from annotations.web import Request, asked, errors_as_messages, page, posted, shown
+from calibration.lab import examples, grid, suggestions, variants
 from calibration.lab.queries import Grid, NewSuggestion, WithExamples, Wording, link
+from calibration.lab.scope import Scope
 from calibration.models.lab import Suggestion
-from calibration.pages.lab_frame import again, show, studying
+from calibration.pages.lab_frame import again, say_started, show, studying, watch_runs
+from judging import judges
+from judging.models import JudgeVersion
 from judging.outcomes import ProviderFault
-
-if TYPE_CHECKING:
-    from calibration.lab.scope import Scope
 
 
 @page(Role.ENGINEER)
 def with_examples(request: Request, dataset: Dataset) -> HttpResponse:
     typed = {name.removeprefix("why:"): text for name, text in request.POST.items() if name.startswith("why:")}
     judge = request.POST.get("judge") or request.GET.get("judge", "")
-    picks = examples.shortlist(request.user, dataset)
+    state, picks = examples.state(request.user, dataset), examples.shortlist(request.user, dataset)
     explanations = {pick.item.key: typed.get(str(pick.item.pk), pick.notes) for pick in picks}
     if request.method == "POST":
         with errors_as_messages(request):
             if dropped := [pick for pick in picks if str(pick.item.pk) == request.POST.get("unpick")]:
                 examples.unpick(request.user, dropped[0].item)
                 picks.remove(dropped[0])
+                state = examples.state(request.user, dataset)
             elif "unpick" not in request.POST:
-                wanted = validate({"judge": judge, "explanations": explanations}, WithExamples)
-                version = examples.make_version(request.user, dataset, wanted)
-                messages.success(request, f"Made {version}. Its examples' pictures are left out of this comparison.")
+                sent = {"judge": judge, "explanations": explanations, "shown": shown(request)}
+                version, added = examples.make_version(request.user, dataset, validate(sent, WithExamples))
+                messages.success(request, _made_with_examples(judges.get_version(judge, dataset), version, added))
                 return redirect(link("lab-compare", dataset, a=judge, b=version))
-    context = {"picks": [(pick, explanations[pick.item.key]) for pick in picks], "judge": judge}
-    return show(request, dataset, "examples", versions=variants.with_models(request.user, dataset), **context)
+    context = {
+        "picks": [(pick, explanations[pick.item.key]) for pick in picks],
+        "judge": judge,
+        "versions": variants.with_models(request.user, dataset),
+        "state": state,
+    }
+    return show(request, dataset, "examples", **context)
+
+
+def _made_with_examples(base: JudgeVersion, version: JudgeVersion, added: bool) -> str:
+    if not added:
+        return f"{version} has these examples already."
+    before = f"{version.judge.key}@{version.number - 1}"
+    lacks = f" from {base}, so it lacks what {before} changed" if base.number < version.number - 1 else ""
+    return f"Made {version}{lacks}. Its examples' pictures are left out of this comparison."
 
 
 @page(Role.ENGINEER)
 def grid_page(request: Request, dataset: Dataset) -> HttpResponse:
-    """The choices are in the address, so what is run is what was costed."""
+    """The choices are in the address, so the form that runs them needs only a cap and the state that it showed."""
     runnable = variants.runnable(request.user, dataset)
     chosen = {
         "judges": request.GET.getlist("judges"),
@@ -58,10 +71,10 @@ def grid_page(request: Request, dataset: Dataset) -> HttpResponse:
         with errors_as_messages(request):
             if not chosen["judges"]:
                 raise BadInput("Tick at least one judge to start from.")
-            wanted = validate(chosen | {"cap": request.POST.get("cap") or None}, Grid)
+            wanted = validate(chosen | {"cap": request.POST.get("cap") or None, "shown": shown(request)}, Grid)
             plan = grid.plan(request.user, dataset, wanted)
             if request.method == "POST":
-                grid.start(request.user, dataset, wanted)
+                say_started(request, grid.start(request.user, dataset, wanted), wanted.cap)
                 return redirect("lab", dataset.name)
     rubrics = dataset.rubric_version.rubric.versions.select_related("rubric").order_by("-number")
     ticked = {"judges": chosen["judges"] or [request.GET.get("judge")], "rubrics": chosen["rubrics"]}
@@ -71,9 +84,7 @@ def grid_page(request: Request, dataset: Dataset) -> HttpResponse:
 
 
 @studying
-def suggest(request: Request, scope: "Scope") -> HttpResponse:
-    from calibration.lab import suggestions
-
+def suggest(request: Request, scope: Scope) -> HttpResponse:
     dataset, query = scope.dataset, asked(request, NewSuggestion)
     if request.method == "POST":
         sent = {name: value for name in NewSuggestion.model_fields if (value := request.POST.get(name))}
@@ -90,6 +101,7 @@ def suggest(request: Request, scope: "Scope") -> HttpResponse:
         "key": row.criterion.key,
         "drafters": variants.with_models(request.user, dataset),
         "drafter": query.drafter or str(row.version),
+        "state": suggestions.before_draft(dataset),
         "earlier": suggestions.recent(dataset),
     }
     return show(request, dataset, "suggestions", **context)
@@ -106,24 +118,26 @@ class WordingForm(forms.Form):
                 label=f"What {value} means", required=False, initial=suggestion.descriptions[at], widget=widget
             )
 
-    def wording(self) -> Wording:
+    def wording(self, shown: str | None) -> Wording:
         question, *descriptions = (text.replace("\r\n", "\n") for text in self.cleaned_data.values())
-        return Wording(question=question, descriptions=descriptions)
+        return Wording(question=question, descriptions=descriptions, shown=shown)
 
 
 @page(Role.ENGINEER)
 def one_suggestion(request: Request, pk: int) -> HttpResponse:
-    from calibration.lab import suggestions
-
     suggestion = suggestions.get(request.user, pk)
     form = WordingForm(request, suggestion)
     if form.is_valid():
-        with errors_on(form):
-            suggestions.save(request.user, suggestion, form.wording())
+        with errors_as_messages(request):
+            suggestions.save(request.user, suggestion, form.wording(shown(request)))
+        if suggestion.saved_version:
             return again(request)
+    watch_runs(request, suggestion.dataset)
     context = {
         "suggestion": suggestion,
         "form": form,
+        "state": suggestions.before_save(suggestion),
+        "passed_over": suggestions.passed_over(suggestion),
         "diff": suggestions.diff(suggestion),
         "read": suggestion.read_items.order_by("key"),
         "comparison": suggestions.gain(request.user, suggestion),

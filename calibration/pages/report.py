@@ -4,7 +4,7 @@ from django.urls import path
 
 from annotations.models import Dataset, Role
 from annotations.web import Request, asked, page
-from calibration import live_judge, policy
+from calibration import confusion, humans, live_judge, policy, report
 from calibration.inputs import Cell
 
 SHOWN = {
@@ -21,8 +21,6 @@ SHOWN = {
 
 @page(Role.ENGINEER)
 def report_page(request: Request, dataset: Dataset) -> HttpResponse:
-    from calibration import report
-
     found, live = report.build(request.user, dataset), live_judge.live(dataset)
     context = {"dataset": dataset, "report": found, "line": policy.in_force(dataset).min_kappa}
     return render(request, "report/report.html", context | {"live": live.version if live else None})
@@ -30,8 +28,6 @@ def report_page(request: Request, dataset: Dataset) -> HttpResponse:
 
 @page(Role.ENGINEER)
 def confusion_page(request: Request, dataset: Dataset) -> HttpResponse:
-    from calibration import confusion, humans
-
     if not request.GET.get("judge"):
         return redirect("report", dataset.name)
     cell = asked(request, Cell)

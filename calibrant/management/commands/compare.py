@@ -3,6 +3,7 @@ from argparse import ArgumentParser, Namespace
 from annotations import access
 from annotations.models import Actor, Role
 from calibrant.management import base
+from calibration.lab import comparison
 from judging import judges
 
 
@@ -15,8 +16,6 @@ class Command(base.Command):
         parser.add_argument("--dataset", required=True)
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
-        from calibration.lab import comparison
-
         dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
         found = comparison.compare(actor, dataset, *(judges.get_version(name, dataset) for name in (args.a, args.b)))
         lines = []

@@ -4,7 +4,9 @@ from annotations import access
 from annotations.models import Actor, Role
 from annotations.specs import validate
 from calibrant.management import base
+from calibration.lab.escalation import WhatIf
 from calibration.lab.queries import Members
+from calibration.lab.scope import Scope
 from judging.money import dollars
 
 
@@ -21,9 +23,6 @@ class Command(base.Command):
         )
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
-        from calibration.lab.escalation import WhatIf
-        from calibration.lab.scope import Scope
-
         scope = Scope(actor, access.get_dataset(actor, args.dataset, Role.ENGINEER))
         what_if = WhatIf(scope, validate({name: getattr(args, name) for name in Members.model_fields}, Members))
         width = max(len(option.name) for option in what_if.worth_choosing)

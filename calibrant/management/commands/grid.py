@@ -26,10 +26,10 @@ class Command(base.Command):
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
         dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
-        wanted = validate({name: getattr(args, name) for name in Grid.model_fields}, Grid)
+        wanted = validate({name: getattr(args, name) for name in Grid.model_fields if name in args}, Grid)
         plan = grid.plan(actor, dataset, wanted)
         lines = [
-            f"{cell.name} under {cell.version.rubric_version}: "
+            f"{cell.full_name} under {cell.version.rubric_version}: "
             f"{cell.estimate.items:,} items, {dollars(cell.estimate.cost)}"
             for cell in plan.cells
         ]

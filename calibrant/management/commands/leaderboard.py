@@ -3,6 +3,9 @@ from argparse import ArgumentParser, Namespace
 from annotations import access
 from annotations.models import Actor, Role
 from calibrant.management import base
+from calibration.lab.leaderboard import Leaderboard
+from calibration.lab.scope import Scope
+from calibration.lab.slices import Diagnosis
 from judging.money import dollars
 
 
@@ -14,10 +17,6 @@ class Command(base.Command):
         parser.add_argument("--criterion", default="", help="by default, the first that has verdicts")
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
-        from calibration.lab.leaderboard import Leaderboard
-        from calibration.lab.scope import Scope
-        from calibration.lab.slices import Diagnosis
-
         scope = Scope(actor, access.get_dataset(actor, args.dataset, Role.ENGINEER))
         board = Leaderboard(scope, args.criterion)
         if board.leader is None:

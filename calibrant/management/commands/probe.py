@@ -6,7 +6,10 @@ from annotations.models import Actor, Role
 from annotations.specs import validate
 from calibrant import worker
 from calibrant.management import base
+from calibration.lab import probes
+from calibration.lab.annotator_test import AnnotatorTest
 from calibration.lab.queries import AltTest, NewProbe, Probe, Sampled
+from calibration.lab.scope import Scope
 from judging.models import Run
 
 
@@ -28,10 +31,6 @@ class Command(base.Command):
         )
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
-        from calibration.lab import probes
-        from calibration.lab.annotator_test import AnnotatorTest
-        from calibration.lab.scope import Scope
-
         dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
         query = validate({name: getattr(args, name) for name in AltTest.model_fields}, AltTest)
         row = Scope(actor, dataset).chosen(query)
