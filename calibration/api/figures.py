@@ -46,3 +46,14 @@ class AgreementFigures(BaseModel):
     answer_rate: Figure
     spearman_vs_mean: Figure
     kappa_vs_annotators: Figure
+
+
+class ItemCounts(BaseModel):
+    items: int = Field(description="Those with gold and a verdict.")
+    answered: int
+    failed: int
+    unjudged: int
+    left_out_as_studied: int
+    provisional_gold: int
+    stale: int
+    gold_changed_after_verdict: int

@@ -6,6 +6,7 @@ from django.urls import path
 
 from annotations.models import Dataset, Role
 from annotations.rest import Api, operation
+from calibration.api import lab_replies as replies
 from calibration.lab import comparison, costs, disagreements, probes, queries, slices
 from calibration.lab.annotator_test import AnnotatorTest
 from calibration.lab.escalation import WhatIf, make_judge
@@ -22,14 +23,14 @@ class LabApi(Api):
 
 
 class Leaders(LabApi):
-    @operation(Role.ENGINEER, query=queries.OnCriterion)
+    @operation(Role.ENGINEER, query=queries.OnCriterion, gives=replies.Ranking)
     def get(self, dataset: Dataset, query: queries.OnCriterion) -> Json:
         """Every judge version on one criterion, by rubric version, and whether the leader's lead is real."""
         return Leaderboard(self.scope(dataset), query.criterion).as_json()
 
 
 class Compare(LabApi):
-    @operation(Role.ENGINEER, query=queries.Pair)
+    @operation(Role.ENGINEER, query=queries.Pair, gives=replies.VersionComparison)
     def get(self, dataset: Dataset, query: queries.Pair) -> Json:
         """Kappa of `b` minus kappa of `a`, on the items that both have judged."""
         scope = self.scope(dataset)
@@ -37,7 +38,7 @@ class Compare(LabApi):
 
 
 class Disagreements(LabApi):
-    @operation(Role.ENGINEER, query=queries.Browse)
+    @operation(Role.ENGINEER, query=queries.Browse, gives=replies.DisagreementList)
     def get(self, dataset: Dataset, query: queries.Browse) -> Json:
         """Where a judge differs from gold, the widest gap first. You are no longer offered these items to label."""
         listing = disagreements.find(self.scope(dataset), query)
@@ -47,7 +48,7 @@ class Disagreements(LabApi):
 
 
 class Slices(LabApi):
-    @operation(Role.ENGINEER, query=queries.ByField)
+    @operation(Role.ENGINEER, query=queries.ByField, gives=replies.AgreementByGroup)
     def get(self, dataset: Dataset, query: queries.ByField) -> Json:
         """A judge's weak groups, and its agreement within each group of `field`."""
         scope = self.scope(dataset)
@@ -57,7 +58,7 @@ class Slices(LabApi):
 
 
 class Probes(LabApi):
-    @operation(Role.ENGINEER, query=queries.OneJudge)
+    @operation(Role.ENGINEER, query=queries.OneJudge, gives=replies.ProbeResults)
     def get(self, dataset: Dataset, query: queries.OneJudge) -> Json:
         """The results of a version's probes, and of any second trial that was imported."""
         version = self.scope(dataset).chosen(queries.OnJudge(judge=query.judge)).version
@@ -77,26 +78,26 @@ class ProbeEstimate(Api):
 
 
 class AlternativeAnnotator(LabApi):
-    @operation(Role.ENGINEER, query=queries.AltTest)
+    @operation(Role.ENGINEER, query=queries.AltTest, gives=replies.AnnotatorTestResult)
     def get(self, dataset: Dataset, query: queries.AltTest) -> Json:
         """The alternative annotator test. It is a diagnostic, and no part of the gate."""
         return AnnotatorTest(self.scope(dataset).chosen(query), query.allowance).as_json()
 
 
 class Escalation(LabApi):
-    @operation(Role.ENGINEER, query=queries.Members)
+    @operation(Role.ENGINEER, query=queries.Members, gives=replies.EscalationRules)
     def get(self, dataset: Dataset, query: queries.Members) -> Json:
         """The kappa and cost that each escalation rule would have given. It makes no call."""
         return WhatIf(self.scope(dataset), query).as_json()
 
-    @operation(Role.ENGINEER, takes=queries.NewRouted, status=201)
+    @operation(Role.ENGINEER, takes=queries.NewRouted, gives=replies.MadeVersion, status=201)
     def post(self, dataset: Dataset, body: queries.NewRouted) -> Json:
         """Store a rule as a routed judge."""
         return {"judge": str(make_judge(self.scope(dataset), body)[0])}
 
 
 class Prices(Api):
-    @operation(Role.ENGINEER, takes=queries.Price)
+    @operation(Role.ENGINEER, takes=queries.Price, gives=replies.PricedVersion)
     def post(self, dataset: Dataset, body: queries.Price) -> Json:
         """State what a recorded judge costs."""
         version = costs.state(self.user, dataset, body)

@@ -1,14 +1,59 @@
 from typing import Any
 
 from django.urls import path
+from pydantic import BaseModel, Field
 
 from annotations.models import Dataset, Role
+from annotations.progress import Tally
 from annotations.rest import Api, operation
 from calibration import quality
+from calibration.api.figures import Figure, PeoplesAgreement
+
+
+class LabelTallies(BaseModel):
+    total: Tally
+    splits: dict[str, Tally]
+    criteria: dict[str, Tally]
+
+
+class TimeToFinish(BaseModel):
+    working_seconds: float | None = Field(description="Shared among all who label.")
+    days: float | None = Field(description="At the rate of the last week.")
+
+
+class AnnotatorWork(BaseModel):
+    person: str
+    items: int
+    timed_items: int
+    median_seconds: float | None
+    set_aside: bool
+
+
+class AnnotatorAgreement(BaseModel):
+    person: str
+    items: int
+    small_sample: bool
+    out_of_step: bool
+    agreement: Figure
+    kappa: Figure
+    leniency: Figure
+
+
+class CriterionLabelQuality(PeoplesAgreement):
+    small_sample: bool
+    annotators: list[AnnotatorAgreement]
+
+
+class LabelQuality(BaseModel):
+    progress: LabelTallies
+    time_to_finish: TimeToFinish
+    to_label_again: dict[str, int]
+    annotators: list[AnnotatorWork]
+    criteria: list[CriterionLabelQuality]
 
 
 class Quality(Api):
-    @operation(Role.ENGINEER)
+    @operation(Role.ENGINEER, gives=LabelQuality)
     def get(self, dataset: Dataset) -> dict[str, Any]:
         """Progress, time to finish, the people's agreement, and each annotator against their partners."""
         return quality.measure(self.user, dataset).as_json()
