@@ -31,7 +31,7 @@ class NewDataset(Spec):
     sealed_share: float = 0.5
 
 
-class SettingsChange(controls.Settings):
+class Settings(controls.Settings):
     """What is left out stays as it is."""
 
     shown: Shown = None
@@ -114,8 +114,8 @@ class DatasetSettings(Api):
         """The dataset's settings. Their state is in the `ETag` header, between its quotes."""
         return _settings(dataset)
 
-    @operation(Role.ENGINEER, takes=SettingsChange, gives=controls.Settings)
-    def patch(self, dataset: Dataset, body: SettingsChange) -> Response:
+    @operation(Role.ENGINEER, takes=Settings, gives=controls.Settings)
+    def patch(self, dataset: Dataset, body: Settings) -> Response:
         """Change all that is given, or nothing. Only a lead changes more than `description` and `rubric`."""
         controls.change(self.user, dataset, controls.Settings(**body.model_dump(exclude={"shown"})), body.shown)
         return _settings(dataset)
