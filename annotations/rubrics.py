@@ -33,11 +33,9 @@ def get_or_store(reference: str) -> RubricVersion:
 
 
 def get_version(reference: str) -> RubricVersion:
-    """`NAME@2`, or the newest for a bare name. A starter rubric is stored when it is first asked for."""
+    """`NAME@2`, or the newest for a bare name."""
     key, number = split_version(reference)
     versions = RubricVersion.objects.select_related("rubric").filter(rubric__key=key).order_by("number")
-    if key in STARTERS and not versions.exists():
-        add_version(None, starter(key))
     version = (versions if number is None else versions.filter(number=number)).last()
     if version is None:
         how = doors.wording(page="under Rubrics", api="by POST /api/v1/rubrics", command="with `calibrant rubric add`")
@@ -46,9 +44,7 @@ def get_version(reference: str) -> RubricVersion:
 
 
 def versions() -> list[RubricVersion]:
-    """Every version, by key and newest first, the starters included."""
-    for key in {*STARTERS} - {*Rubric.objects.filter(key__in=STARTERS).values_list("key", flat=True)}:
-        get_version(key)
+    """Every version, by key and newest first."""
     return list(RubricVersion.objects.select_related("rubric", "author").order_by("rubric__key", "-number"))
 
 

@@ -6,7 +6,7 @@ from annotations import queue, rubrics
 from annotations.models import Gold, RubricVersion
 from annotations.rubric_spec import MAX_CRITERIA, MAX_LEVELS, RubricSpec
 from annotations.specs import read_yaml
-from tests import factories
+from tests import factories, forms
 from tests.factories import CORRECT, QUALITY
 
 awkward = st.sampled_from(["no", "1.10", "007", "null", "~", "a: b", "# x", "是", "- y", "*z", "two\nlines", "'q\""])
@@ -139,3 +139,10 @@ def test_the_largest_rubric_fits_the_form(team, signed_in):
         data |= {f"{n}-value": list(levels), f"{n}-description": list(levels.values()), f"{n}-definition": 1}
         data |= {f"{n}-use_reference": "on", f"{n}-pass_at": "", f"{n}-change": "reword"}
     assert "Nothing changed" in signed_in(team.eve).post(f"/rubrics/{version.pk}/edit", data, follow=True).text
+
+
+def test_a_starter_is_offered_before_it_is_stored(team, signed_in):
+    form = forms.find(signed_in(team.eve), "/new-dataset", "Create dataset")
+    assert (form.fields["rubric"], rubrics.versions()) == (["image-task@1"], [])
+    form.submit(name="invoices", rubric="extraction@1")
+    assert [str(version) for version in rubrics.versions()] == ["extraction@1"]
