@@ -41,13 +41,14 @@ _sqlite_writer = _Turnstile()
 
 
 @contextmanager
-def pragma(name: str, value: str | int) -> Iterator[None]:
+def pragma(name: str, value: str | int, usual: str | None = None) -> Iterator[None]:
     """Change one of SQLite's settings for this connection, until the block ends. PostgreSQL is left as it is."""
     if connection.vendor != "sqlite":
         yield
         return
     with connection.cursor() as cursor:
-        (usual,) = cursor.execute(f"PRAGMA {name}").fetchone()
+        if usual is None:
+            (usual,) = cursor.execute(f"PRAGMA {name}").fetchone()
         cursor.execute(f"PRAGMA {name} = {value}")
         try:
             yield
@@ -68,7 +69,7 @@ def writing(scope: str | None = None, *, durable: bool = True) -> Iterator[None]
         if queues := sqlite and not connection.in_atomic_block:
             turn.enter_context(_sqlite_writer)
             if not durable:
-                turn.enter_context(pragma("synchronous", "NORMAL"))
+                turn.enter_context(pragma("synchronous", "NORMAL", usual="FULL"))
         with transaction.atomic():
             if queues:
                 transaction.on_commit(turn.close)  # ahead of other hooks, which may wait for a broker or write again

@@ -25,7 +25,7 @@ def count_paid(provider):
         counts[number := request.output.split()[1]] += 1
         return request.verdict(correct=truth(number))
 
-    provider.reply, provider.latency = reply, 0.02
+    provider.reply, provider.latency = reply, 0.1
     return counts
 
 

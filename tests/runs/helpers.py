@@ -4,7 +4,7 @@ from judging import runs, working
 
 
 def finish(run):
-    """Work on the run in this thread until it is over or paused. `runs.ended` is sent as it would be on commit."""
+    """Work on the run in this thread until it is over or paused."""
     working.finish_here(run)
     return run
 
