@@ -40,7 +40,7 @@ def attach(layout: Layout, kind: str, spare: Sequence[str], mapping: Map) -> Non
         if field not in mapping:
             about |= {column: found for column in spare if (found := _subjects(column, _WORDS[role]))}
         own = [_own(answer, layout, about, owners) for answer in layout.answers]
-        layout.answers = [one._replace(**{role: column}) for one, column in zip(layout.answers, own, strict=True)]  # type: ignore[arg-type]
+        layout.answers = [one._replace(**{role: column}) for one, column in zip(layout.answers, own, strict=True)]
         layout.fields[field] = [column for column in given if column not in own and plain(column) not in owners]
         layout.fields["ignore"] += [column for column in given if column not in layout.fields[field]]
 

@@ -15,6 +15,7 @@ from annotations.models.uploads import Upload
 from annotations.reading import cells, sources
 from annotations.reading.options import Options
 from annotations.rest import Api, operation
+from annotations.shown_state import Shown
 from annotations.specs import validate
 from calibrant.importing import engine, preview, uploads
 from calibrant.importing.plan import Summary
@@ -31,6 +32,10 @@ _MULTIPART = {
 
 class InlineRows(Options):
     rows: list[dict[str, Any]] = Field(min_length=1, max_length=10_000)
+
+
+class StartingImport(BaseModel):
+    shown: Shown = None
 
 
 class UploadState(BaseModel):
@@ -120,11 +125,11 @@ class UploadPreview(Api):
 
 
 class UploadImport(Api):
-    @operation(Role.ENGINEER, takes=Options, gives=UploadState, status=202)
-    def post(self, pk: int, body: Options) -> UploadState:
+    @operation(Role.ENGINEER, takes=Options, query=StartingImport, gives=UploadState, status=202)
+    def post(self, pk: int, body: Options, query: StartingImport) -> UploadState:
         """Start the import, or a dry run, in the background."""
         upload = uploads.get(self.user, pk)
-        uploads.start(self.user, upload, body)
+        uploads.start(self.user, upload, body, query.shown)
         return UploadState.of(upload)
 
 

@@ -17,7 +17,7 @@ from annotations.reading.options import Kind, Options
 from annotations.reading.problems import Problems
 from annotations.reading.sources import Source
 from annotations.reading.tables import Table
-from calibrant.importing import engine, readers
+from calibrant.importing import engine, readers, uploads
 
 ROWS = 5
 SHOWN_IMAGES = 4
@@ -40,6 +40,7 @@ class Rows(BaseModel):
 
 class Preview(BaseModel):
     kind: Kind
+    state: str = Field(description="Send it as `shown` with the import, which is then refused under another rubric.")
     tool: str = Field(default="", description="Label Studio or Strands Evals, where one of them wrote the file.")
     files: list[str] = []
     sheets: list[str] = []
@@ -51,7 +52,8 @@ class Preview(BaseModel):
 
 
 def preview(dataset: Dataset, source: Source, options: Options) -> Preview:
-    shown, problems = Preview(kind=options.kind, files=source.files[:50]), Problems()
+    shown = Preview(kind=options.kind, state=uploads.state_of(dataset).token, files=source.files[:50])
+    problems = Problems()
     try:
         criteria = engine.criteria_of(engine.rubric_for(dataset, source, options.kind, None))
         shown.criteria = list(criteria)

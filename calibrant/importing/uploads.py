@@ -17,10 +17,10 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from annotations import access, doors
+from annotations import access, doors, shown_state
 from annotations.errors import BadInput, CalibrantError, NotFound, Refused, explain
 from annotations.locking import writing
-from annotations.models import Dataset, Role, User
+from annotations.models import Dataset, Role, RubricVersion, User
 from annotations.models.uploads import Upload
 from annotations.reading import limits, sources, tables
 from annotations.reading.options import Options
@@ -93,13 +93,20 @@ def get(person: User, pk: int) -> Upload:
     return upload
 
 
-def start(person: User, upload: Upload, options: Options) -> None:
+def state_of(dataset: Dataset) -> shown_state.State:
+    """What a preview rests on. An import's values cannot be taken back, and mean what this rubric version asks."""
+    version = RubricVersion.objects.get(pk__in=Dataset.objects.filter(pk=dataset.pk).values("rubric_version"))
+    return shown_state.State(version.pk, lambda: f"{dataset} now has the rubric {version}. Check the rows again.")
+
+
+def start(person: User, upload: Upload, options: Options, shown: str | None = None) -> None:
     access.check_change(person, upload.dataset, Role.ENGINEER)
     with writing():
         idle = Upload.objects.filter(pk=upload.pk).exclude(state__in=[*_ACTIVE, State.DONE])
         fresh = {"tries": 0, "step": "", "done": 0, "total": None, "result": {}, "door": doors.present()}
         if not idle.update(state=State.QUEUED, options=options.model_dump(), **fresh):
             raise Refused(STARTED)
+        state_of(upload.dataset).confirm(shown)
         transaction.on_commit(lambda: _send(upload.pk), robust=True)
     upload.refresh_from_db()
 

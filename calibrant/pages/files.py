@@ -7,6 +7,7 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import path
 
+from annotations import web
 from annotations.errors import Refused
 from annotations.models import Dataset, Role
 from annotations.models.uploads import Upload
@@ -62,9 +63,11 @@ def upload(request: Request, pk: int) -> HttpResponse:
             with errors_as_messages(request):
                 if proposal is None:
                     raise Refused(uploads.STARTED)
-                uploads.start(request.user, found, proposal.options.model_copy(update={"dry_run": action == "check"}))
+                options = proposal.options.model_copy(update={"dry_run": action == "check"})
+                uploads.start(request.user, found, options, web.shown(request))
             return redirect("upload", pk)
     context: dict[str, Any] = {"dataset": found.dataset, "section": "Files", "upload": found}
+    context["state"] = uploads.state_of(found.dataset)
     if found.state in (Upload.State.CHECKED, Upload.State.DONE):
         context["summary"] = Summary(**found.result)
     return render(request, "files/upload.html", context | (_mapping_step(proposal) if proposal else {}))

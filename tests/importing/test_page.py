@@ -2,6 +2,7 @@
 
 import pytest
 
+from annotations import controls
 from annotations.models import Label, User
 from judging.models import Judge, Verdict
 from tests import factories, forms
@@ -96,3 +97,14 @@ def test_a_second_press_of_import_adds_nothing(eve, upload):
     form.submit()
     assert "This file is already imported" in form.submit().content.decode()
     assert making.items("output") == ["x"]
+
+
+def test_a_preview_made_under_another_rubric_version_imports_nothing(eve, upload, photos, team, api):
+    form = forms.find(eve, upload({"a.csv": "item_id,annotator,correct\ni0,ana,yes"}), "Import")
+    address = f"uploads/{photos.uploads.get().pk}"
+    state = api(team.eve).post(f"{address}/preview", {"kind": "labels"}).json()["state"]
+    controls.pin(team.lee, photos, factories.rubric(factories.CORRECT | {"definition": 2}))
+    assert api(team.eve).post(f"{address}/import?shown={state}", {"kind": "labels"}).json()["code"] == "changed"
+    page = form.submit()
+    assert ("now has the rubric captions@2" in page.content.decode(), Label.objects.count()) == (True, 0)
+    assert "Added 1 label." in forms.text(forms.submit(eve, page, "Import"))
