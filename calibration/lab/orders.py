@@ -58,8 +58,10 @@ class Offer:
 
     def _news(self, before: State) -> str:
         run = self.dataset.runs.filter(split__kind=Split.Kind.DEVELOPMENT).order_by("pk").last()
-        latest = run and f"The latest run, {run.pk} of {run.version}, was started {variants.by(run.started_by)}."
-        return " ".join(filter(None, [latest, before.news(), "Check the cost again."]))
+        latest = (
+            f"The latest run, {run.pk} of {run.version}, was started {variants.by(run.started_by)}. " if run else ""
+        )
+        return f"{latest}{before.news()} Check the cost again."
 
     def start(self, actor: Actor, shown: str | None = None) -> list[Run]:
         """Make the new versions in the order given, and run them all. A paused run that was shown is replaced."""
