@@ -49,6 +49,8 @@ LENIENT, LENIENT_ON_BAD = Quality(0.98, 1, 0), Quality(0.5, 1, 0)
 
 # Each is a list of days.
 SETTINGS = {
+    "Near 1, share lowered": [[Stretch(500, FINE, 0.1, 100)]] * 5 + [[Stretch(500, SLIPPING, 0.02)]] * 9,
+    "Near 1, share raised": [[Stretch(600, FINE)]] * 12 + [[Stretch(300, SLIPPING, 0.5, 200)]],
     "Steady, under the cap": [[Stretch(500, GOOD)]] * 14,
     "Share raised in an incident": [[Stretch(700, GOOD, 0.01)]] * 10 + [[Stretch(300, BAD, 0.5, 1_000)]],
     "Share lowered as quality falls": [[Stretch(400, GOOD, 0.1, 100)]] * 4 + [[Stretch(900, BAD, 0.005)]] * 8,
@@ -60,8 +62,6 @@ SETTINGS = {
     "A bad burst uses up the cap": [[Stretch(500, GOOD)]] * 9 + [[Stretch(900, GOOD), Stretch(1_500, BAD)]],
     "Audit paused in an incident": [[Stretch(500, GOOD)]] * 9 + [[Stretch(500, BAD, 0)]],
     "Few audits": [[Stretch(300, GOOD)]] * 2 + [[Stretch(100, BAD, 0.1)]],
-    "Near 1, share lowered": [[Stretch(500, FINE, 0.1, 100)]] * 5 + [[Stretch(500, SLIPPING, 0.02)]] * 9,
-    "Near 1, share raised": [[Stretch(600, FINE)]] * 12 + [[Stretch(300, SLIPPING, 0.5, 200)]],
 }
 
 

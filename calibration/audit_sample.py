@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from django.db.models import Min
 
@@ -58,7 +58,7 @@ def load(dataset: Dataset, version: JudgeVersion, criterion: Criterion) -> list[
         "pk", "audit_item", "created_at", "audit_chance", "picture"
     ):
         level, state = gold.get(item, (None, Gold.State.WAITING))
-        sample.append(Audited(item, at, chance, picture, level, judged.get(pk), state))
+        sample.append(Audited(item, at, cast(float, chance), picture, level, judged.get(pk), state))
     return sample
 
 

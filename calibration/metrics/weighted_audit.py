@@ -36,15 +36,19 @@ class Lots(NamedTuple):
         return cls(*map(sum, zip(*parts, strict=True)))
 
 
-def unevenness(weights: Array, lots: Lots) -> float:
-    """Kish's design effect: that of the sample, or that to be expected of the traffic's chances if it is larger.
+def unevenness(weights: Array, influence: Array, lots: Lots) -> float:
+    """The design effect of unequal chances. It is the largest of three, as each can miss what another sees.
 
-    The sample alone looks even when the items with the smallest chance are missing from it.
+    Kish's effect is too small where the rare outcomes fall on the heavy items, which the figure's own variance shows.
+    Both see an even sample where no item with a small chance was drawn, which the traffic's chances show.
     """
     if not len(weights):
         return 1.0
+    scale, spread = len(weights) / weights.sum(), weights @ influence**2
+    kish = scale * (weights @ weights) / weights.sum()
+    measured = scale * (weights**2 @ influence**2) / spread if spread > 1e-12 else 1.0
     expected = lots.chances * lots.inverses / max(lots.with_chance, 1) ** 2
-    return max(float(len(weights) * (weights @ weights) / weights.sum() ** 2), expected)
+    return float(max(kish, measured, expected))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -59,6 +63,11 @@ class Audit(Ratings):
         inverses = 1 / self.chances
         return inverses / inverses.mean() if len(self) else inverses
 
+    def effect(self, influence: Array, lots: Lots) -> float:
+        """How many of these items are worth one of an even sample, for a figure on which they have that influence."""
+        shared = intervals.design_effect(self.counts * influence, self.pictures)
+        return shared * unevenness(self.counts, influence, lots)
+
     def tabulate(self, size: int, gold: Array, judge: Array) -> Array:
         return np.bincount(gold * size + judge, self.counts, size**2).reshape(size, size)
 
@@ -71,7 +80,7 @@ def kappa(audit: Audit, lots: Lots) -> Figure:
     if np.isnan(estimate):
         return Figure.undefined("gold and the judge give every item the same value", len(audit))
     influence = tables.influence(table, audit.weights)[audit.gold, audit.scored]
-    deff = unevenness(audit.counts, lots) * intervals.design_effect(audit.counts * influence, audit.pictures)
+    deff = audit.effect(influence, lots)
     draws = intervals.bootstrap(table, lambda stack: tables.kappa(stack, audit.weights), deff)
     return intervals.around(estimate, draws, len(audit))
 
@@ -81,7 +90,7 @@ def exact_agreement(audit: Audit, lots: Lots) -> Figure:
         return Figure.undefined(agreement.NO_ITEMS)
     hits = audit.gold == audit.scored
     share = float(np.average(hits, weights=audit.counts))
-    deff = unevenness(audit.counts, lots) * intervals.design_effect(audit.counts * (hits - share), audit.pictures)
+    deff = audit.effect(hits - share, lots)
     return intervals.proportion(share * len(audit), len(audit), deff=deff)
 
 
@@ -103,8 +112,8 @@ class PassRates:
         answered = audit.where(audit.answered)
         self.gold, self.judge = (answered.gold >= line).astype(int), (answered.judge >= line).astype(int)
         self.table, self.counts = answered.tabulate(2, self.gold, self.judge), answered.counts
-        residuals = self.gold - self.table[1, self.judge] / self.table.sum(0)[self.judge]
-        self.pictures_effect = intervals.design_effect(self.counts * residuals, answered.pictures, 0.025)
+        self.residuals = self.gold - self.table[1, self.judge] / self.table.sum(0)[self.judge]
+        self.pictures_effect = intervals.design_effect(self.counts * self.residuals, answered.pictures, 0.025)
 
     def raw(self) -> Figure:
         return intervals.proportion(
@@ -112,28 +121,29 @@ class PassRates:
         )
 
     def stratified(self) -> Figure:
-        deff = self._by_side(self.judge, self.failed, self.passed)
+        deff = self._by_side(self.judge, self.gold, self.failed, self.passed)
         return self._of_all(partial(pass_rate.stratified, self.table, deff=deff))
 
     def rogan_gladen(self) -> Figure:
-        deff = self._by_side(self.gold, self.whole, self.whole)[:, None]
+        deff = self._by_side(self.gold, self.judge, self.whole, self.whole)[:, None]
         return self._of_all(partial(pass_rate.rogan_gladen, self.table, deff=deff))
 
     def ppi(self) -> Figure:
         def estimate(passes: int, items: int) -> Figure:
             others = max(items - len(self.counts), 0)
             other_passes = float(np.clip(passes - self.table[:, 1].sum(), 0, others))
-            deff = self.pictures_effect * unevenness(self.counts, self.whole)
+            deff = self.pictures_effect * unevenness(self.counts, self.residuals, self.whole)
             return pass_rate.ppi(self.table, other_passes, others, deff)
 
         return self._of_all(estimate)
 
-    def _by_side(self, sides: Array, *lots: Lots) -> Array:
-        """What divides the counts of each side, to leave it as many items as it is worth."""
-        parts = [self.counts[sides == side] for side in (0, 1)]
-        return self.pictures_effect * np.array(
-            [part.mean() * unevenness(part, one) if len(part) else 1 for part, one in zip(parts, lots, strict=True)]
-        )
+    def _by_side(self, sides: Array, outcomes: Array, *lots: Lots) -> Array:
+        """What divides the counts of each side, to leave it as many items as it is worth for the rate of `outcomes`."""
+        effects = np.ones(2)
+        for side in np.unique(sides):
+            counts, seen = self.counts[sides == side], outcomes[sides == side]
+            effects[side] = counts.mean() * unevenness(counts, seen - np.average(seen, weights=counts), lots[side])
+        return self.pictures_effect * effects
 
     def _of_all(self, estimate: Callable[[int, int], Figure]) -> Figure:
         """The audit says nothing of the items that had no chance: people might pass them all, or none."""

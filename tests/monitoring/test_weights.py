@@ -65,7 +65,10 @@ def test_unequal_chances_agree_with_scikit_learn_and_plain_averages(seed, chance
     )
     assert weighted_audit.kappa(audit, lots).value == pytest.approx(expected)
 
-    share, effective = np.average(audit.gold == audit.judge, weights=weights), weights.sum() ** 2 / (weights**2).sum()
+    hits = audit.gold == audit.judge
+    share = np.average(hits, weights=weights)
+    variance = ((weights * (hits - share)) ** 2).sum() / weights.sum() ** 2
+    effective = min(weights.sum() ** 2 / (weights**2).sum(), share * (1 - share) / variance if variance else np.inf)
     ends = stats.beta.ppf([0.025, 0.975], share * effective + 0.5, (1 - share) * effective + 0.5)
     exact = weighted_audit.exact_agreement(audit, Lots())
     assert (exact.value, exact.n) == (pytest.approx(share), len(audit))
