@@ -30,8 +30,9 @@ def gather(attempt: Attempt) -> Evidence | None:
         return None
     thresholds = Thresholds(**attempt.terms["policy"])
     criteria = [_measure(row, thresholds) for row in rows]
+    level = min((criterion["bound_level"] for criterion in criteria), default=thresholds.level)
     method = {"draws": intervals.DRAWS, "seed": intervals.SEED, "prior_items": intervals.PRIOR_ITEMS}
-    figures = {"criteria": criteria, "method": method | {"level": thresholds.level, "numpy": np.__version__}}
+    figures = {"criteria": criteria, "method": method | {"level": level, "numpy": np.__version__}}
     items = [
         AttemptItem(
             attempt=attempt,
@@ -55,6 +56,7 @@ def _criteria(attempt: Attempt) -> list[Criterion]:
 
 def _measure(row: Row, thresholds: Thresholds) -> dict[str, Any]:
     sample, criterion = row.sample, row.criterion
+    level = rules.bound_level(sample, thresholds)
     return {
         "criterion": criterion.key,
         "question": criterion.question,
@@ -78,7 +80,8 @@ def _measure(row: Row, thresholds: Thresholds) -> dict[str, Any]:
         "human_alpha": humans.agreement(row.pool, criterion).alpha.as_json(),
         "gold": _how_gold_was_made(row),
         "table": sample.table.tolist(),
-        "design_effect": sample.design_effect(thresholds.level),
+        "design_effect": sample.design_effect(level),
+        "bound_level": level,
     }
 
 

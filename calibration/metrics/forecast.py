@@ -16,7 +16,8 @@ class Forecaster:
     """Draws judges that could have given `seen`, and puts each through the gate on a sealed split of its own."""
 
     def __init__(self, seen: Ratings, thresholds: Thresholds) -> None:
-        self.seen, self.thresholds, self.deff = seen, thresholds, seen.design_effect(thresholds.level)
+        self.level = rules.bound_level(seen, thresholds)
+        self.seen, self.thresholds, self.deff = seen, thresholds, seen.design_effect(self.level)
         truths = intervals.bootstrap(seen.table, lambda stack: stack / stack.sum((0, 1)), self.deff, SPLITS)
         self.truths = truths.reshape(-1, SPLITS).T
         self.answering = np.divide(seen.answers, seen.table, out=np.ones(seen.table.shape), where=seen.table > 0)
@@ -29,13 +30,13 @@ class Forecaster:
         drawn = random.multinomial(independent, self.truths).T.reshape(self.seen.size, self.seen.size, SPLITS)
         answered = random.binomial(drawn, self.answering[..., None]) if self.seen.failures else drawn
         stack, answers = (counts * (items / independent) for counts in (drawn, answered))
-        bound = approximate_bound(drawn.astype(float), self.seen.weights, self.thresholds)
+        bound = approximate_bound(drawn.astype(float), self.seen.weights, self.thresholds, self.level)
         passed = [check.passed for check in rules.checks(stack, answers, self.seen, self.thresholds, lambda: bound)]
         minority = rules.Check("minority", items - stack.sum(1).max(0), self.thresholds.min_minority)
         return float(np.all([*passed, minority.passed], axis=0).mean())
 
 
-def approximate_bound(stack: Array, weights: Array, thresholds: Thresholds) -> Array:
+def approximate_bound(stack: Array, weights: Array, thresholds: Thresholds, level: float | None = None) -> Array:
     """Nearly `rules.lower_bound` for each table, and best where that is near the limit; the gate never uses it.
 
     Kappa is above the limit when a weighted sum of the bootstrap's gamma draws is negative. That sum's quantile
@@ -49,5 +50,5 @@ def approximate_bound(stack: Array, weights: Array, thresholds: Thresholds) -> A
     mean = (shapes * terms).sum((0, 1))
     centred = terms - mean / total
     variance, third = (shapes * centred**2).sum((0, 1)), 2 * (shapes * centred**2 * centred).sum((0, 1))
-    z = -NormalDist().inv_cdf(thresholds.level)
+    z = -NormalDist().inv_cdf(level or thresholds.level)
     return thresholds.min_bound - (mean + z * np.sqrt(variance) + (z * z - 1) * third / variance / 6) / (total * chance)

@@ -13,6 +13,9 @@ from calibration.metrics.tables import Array
 from calibration.metrics.thresholds import Thresholds
 
 PASSED, NOT_PASSED, INSUFFICIENT_DATA = "passed", "not_passed", "insufficient_data"
+# On a lopsided ordinal scale, and where outputs share an image, the bootstrap's lower tail is a little short.
+# Spending only this share of the risk there keeps false passes under it: see `benchmarks/gate_simulation.py`.
+MARGIN = 0.8
 EITHER_WAY = ("offset", "offset_at_worst")  # their limit is on the size, whatever the sign
 
 
@@ -54,8 +57,9 @@ def enough_data(ratings: Ratings, thresholds: Thresholds) -> Iterator[Rule]:
 
 
 def quality(ratings: Ratings, thresholds: Thresholds) -> Iterator[Rule]:
+    level = bound_level(ratings, thresholds)
     table, answers = ratings.table.astype(float), ratings.answers.astype(float)
-    found = checks(table, answers, ratings, thresholds, lambda: lower_bound(ratings, thresholds.level))
+    found = checks(table, answers, ratings, thresholds, lambda: lower_bound(ratings, level))
     return (_rule(check) for check in found if check.applies)
 
 
@@ -88,6 +92,11 @@ def checks(
 def _rule(check: Check) -> Rule:
     value = None if np.isnan(check.value) else np.asarray(check.value).item()
     return Rule(check.rule, value, check.limit, bool(check.passed))
+
+
+def bound_level(ratings: Ratings, thresholds: Thresholds) -> float:
+    """The quantile of the bootstrap that the bound is read at."""
+    return thresholds.level * (MARGIN if ratings.ordinal or ratings.images < len(ratings) else 1)
 
 
 def lower_bound(ratings: Ratings, level: float) -> float:
