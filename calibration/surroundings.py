@@ -5,15 +5,21 @@ from typing import Any
 from annotations.models import Item
 from calibration.lab import comparison, costs, probes
 from calibration.models import Attempt
+from judging.models import Run
 
 
 def of(attempt: Attempt, live: Attempt | None) -> dict[str, Any]:
-    dataset, version, run = attempt.dataset, attempt.version, attempt.run
+    dataset, version = attempt.dataset, attempt.version
     return {
         "live_judge": _against(attempt, live) if live and live.version != version else None,
         "probes": [result.as_json() for result in probes.results(dataset, version)],
-        "cost": _cost(attempt) | {"attempt": run.spent if run and run.estimate is not None else None},
+        "cost": _cost(attempt) | _own_cost(attempt.run),
     }
+
+
+def _own_cost(run: Run | None) -> dict[str, Any]:
+    spent = run.spent if run and run.estimate is not None else None
+    return {"attempt": spent, "attempt_is_estimated": bool(run and run.estimated)}
 
 
 def _cost(attempt: Attempt) -> dict[str, Any]:

@@ -135,6 +135,7 @@ class GatedCriterion(AgreementFigures):
 
 class AttemptCost(JudgeCost):
     attempt: float | None = Field(description="US dollars that the attempt itself cost.")
+    attempt_is_estimated: bool = Field(default=False, description="Whether part of `attempt` is an estimate.")
 
 
 class AgainstLiveJudge(BaseModel):

@@ -7,6 +7,7 @@ from judging import estimates, harness, prices, runs
 from judging.outcomes import ProviderFault
 from tests import factories
 from tests.fake_provider import Error, Raw, Says
+from tests.gate import helpers
 from tests.judges import making
 from tests.runs.helpers import finish, judged
 
@@ -36,6 +37,17 @@ def test_the_daily_cap_holds_where_replies_say_nothing_of_usage(provider, live, 
     answers = [sam.score() for _ in range(3)]
     assert [answer.status_code for answer in answers] == [200, 200, 429]
     assert (answers[0].json()["cost"], DailySpending.objects.get().cost) == (None, pytest.approx(2 * each))
+
+
+def test_pages_say_that_an_attempts_cost_is_partly_estimated(provider, team, cli, signed_in):
+    dataset, gold = helpers.ready()
+    truth = {item.output: value for item, value in gold.items()}
+    making.version()
+    provider.reply = lambda request: Says(request.verdict(correct=truth[request.output]), extra={"usage": None})
+    assert cli("gate", "sonnet", "--dataset", "photos").code == 0
+    attempt, client = dataset.attempts.get(), signed_in(team.lee)
+    for path in (f"/attempts/{attempt.pk}", f"/runs/{attempt.run_id}"):
+        assert "partly estimated" in client.get(path).text
 
 
 def test_a_request_that_may_have_been_billed_counts_and_one_that_was_turned_away_does_not(provider, settings):
