@@ -137,7 +137,13 @@ REST_FRAMEWORK = {
     "EXCEPTION_HANDLER": "annotations.rest.error_response",
     "URL_FORMAT_OVERRIDE": None,  # exports have a `format` parameter of their own
 }
-SPECTACULAR_SETTINGS = {"TITLE": "Calibrant", "VERSION": "1", "OAS_VERSION": "3.1.0", "SCHEMA_PATH_PREFIX": "/api/v1"}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Calibrant",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "POSTPROCESSING_HOOKS": ["calibrant.api.schema.name_enums"],
+}
 
 REDIS_URL = env.str("REDIS_URL", "")
 LEASE_SECONDS = environment.whole("CALIBRANT_LEASE_SECONDS", 15 * 60)

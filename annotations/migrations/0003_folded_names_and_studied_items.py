@@ -1,8 +1,11 @@
+import unicodedata
 from collections import Counter
 
 from django.db import migrations, models
 
-from annotations.names import fold
+
+def fold(name):
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).strip().upper().casefold())
 
 
 def fold_names(apps, schema_editor):
