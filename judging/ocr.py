@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from datetime import timedelta
 
+from celery import current_app
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -40,8 +41,6 @@ def _is_on(dataset: int) -> QuerySet:
 
 def switch(actor: Actor, dataset: Dataset, *, on: bool) -> None:
     """While it is on, present and future items are read in the background, and production items as they come."""
-    from judging.tasks.ocr import read_scans
-
     access.check_change(actor, dataset, Role.ENGINEER)
     if on and not ocr_engine.is_installed():
         raise Refused(ocr_engine.NOT_INSTALLED)
@@ -49,7 +48,7 @@ def switch(actor: Actor, dataset: Dataset, *, on: bool) -> None:
         DatasetChecks.objects.update_or_create(dataset=dataset, defaults={"ocr": on, "ocr_error": ""})
         audit.record(actor, "ocr.switch", dataset, on=on)
         if on:
-            transaction.on_commit(lambda: read_scans.delay(dataset.pk), robust=True)
+            transaction.on_commit(lambda: current_app.send_task("judging.tasks.ocr.read_scans", [dataset.pk]), robust=True)
 
 
 def unread(dataset: Dataset) -> QuerySet[Item]:
