@@ -60,7 +60,7 @@ def operation(
     *,
     takes: type[BaseModel] | None = None,
     query: type[BaseModel] | None = None,
-    gives: Any = dict,
+    gives: Any,
     status: int = 200,
 ) -> Callable[[Callable[..., Any]], Any]:
     """Declare a method of an `Api`, which returns JSON data, a model or a response.
