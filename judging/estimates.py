@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from annotations.models import Item
-from judging import judges, prices
+from judging import prices, providers
 from judging.models import Call, JudgeVersion
 
 SAMPLE = 20
@@ -23,7 +23,7 @@ class Estimate:
 
 def estimate(version: JudgeVersion, items: QuerySet[Item] | Sequence[Item], batch: bool = False) -> Estimate:
     """For a saved version or a draft. It goes by what the version has cost on the dataset, once there is enough."""
-    provider = judges.provider_of(version)
+    provider = providers.of(version)
     if isinstance(items, QuerySet):
         count, sample = items.count(), list((items if items.query.is_sliced else items.order_by("position"))[:SAMPLE])
     else:

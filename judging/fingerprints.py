@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from judging import judges, providers, rehearsal
+from judging import providers, rehearsal
 from judging.models import JudgeVersion
 from judging.providers.model import ModelProvider
 
@@ -52,7 +52,7 @@ def digest(part: str) -> str:
 def _parts(version: JudgeVersion) -> Iterator[str]:
     if version.is_recorded:
         return
-    provider = judges.provider_of(version)
+    provider = providers.of(version)
     if isinstance(provider, ModelProvider):
         yield from (f"{version.provider}/{name}" for name, scene in rehearsal.SCENES.items() if scene.used(version))
     for member in provider.members(version):

@@ -12,7 +12,7 @@ from django.conf import settings
 
 from annotations.errors import Refused
 from annotations.models import Dataset, Item
-from judging import alterations, asking, judges, pictures, replies
+from judging import alterations, asking, pictures, providers, replies
 from judging.calling import Caller
 from judging.capacity.places import Ticket
 from judging.conversation import Part, Prompt, Turn
@@ -44,7 +44,7 @@ def judge(
     Each may raise to stop, and `calls`, if given, then holds those made so far. `batched` holds the replies to
     `batch_requests` in their order, with None for one to ask again. Repairs are asked directly.
     """
-    provider = judges.provider_of(version)
+    provider = providers.of(version)
     deadline = time.monotonic() + (seconds or settings.ITEM_SECONDS)
     caller = Caller(version, item, deadline, sealed, ticket, before_call, on_turn, on_wait, batched)
     caller.calls = [] if calls is None else calls
@@ -94,7 +94,7 @@ def save(
 
 def reads(version: JudgeVersion) -> set[str]:
     """The fields of an item that can affect this version's verdict. A recorded judge reads none."""
-    return set() if version.is_recorded else judges.provider_of(version).reads(version)
+    return set() if version.is_recorded else providers.of(version).reads(version)
 
 
 def input_hash(version: JudgeVersion, item: Item) -> str:
@@ -104,12 +104,12 @@ def input_hash(version: JudgeVersion, item: Item) -> str:
 
 def check_ready(version: JudgeVersion) -> None:
     """Raise `ProviderFault` where a key or an extra is missing. It loads the SDK, which takes seconds."""
-    judges.provider_of(version).check_ready(version)
+    providers.of(version).check_ready(version)
 
 
 def endpoints(version: JudgeVersion) -> list[str]:
     """The names under which the version's calls share their limits, each member's included."""
-    return judges.provider_of(version).endpoints(version)
+    return providers.of(version).endpoints(version)
 
 
 def endpoint(version: JudgeVersion) -> str:
@@ -119,12 +119,12 @@ def endpoint(version: JudgeVersion) -> str:
 
 def can_batch(version: JudgeVersion) -> bool:
     """Tools need an answer between rounds, so an inspecting judge cannot wait for a batch."""
-    provider = judges.provider_of(version)
+    provider = providers.of(version)
     return isinstance(provider, ModelProvider) and provider.has_batches and not version.settings["tools"]
 
 
 def _model_provider(version: JudgeVersion) -> ModelProvider:
-    provider = judges.provider_of(version)
+    provider = providers.of(version)
     if not isinstance(provider, ModelProvider):
         raise Refused(f"{version} has no model of its own. Choose a judge that has one.")
     return provider

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 from django.db.models import Q, QuerySet
 
-from annotations import access, audit, doors, rubrics
-from annotations.errors import BadInput, NotFound, Refused
+from annotations import access, audit, rubrics
+from annotations.errors import BadInput, NotFound
 from annotations.locking import writing
 from annotations.models import Actor, Dataset, Item, Role
-from annotations.names import check_name, split_version
+from annotations.names import check_name
 from annotations.specs import validate, write_yaml
 from judging import examples, providers
 from judging.judge_spec import JudgeSpec
 from judging.models import Judge, JudgeVersion
 
 if TYPE_CHECKING:
-    from judging.providers.base import Provider
+    pass
 
 _COLUMNS = {"key", "rubric", "provider", "model", "note"}
 
@@ -35,14 +35,8 @@ def read_spec(data: Any) -> JudgeSpec:
     return validate(data | {"provider": name}, providers.registry()[name].Spec)
 
 
-def provider_of(version: JudgeVersion) -> "Provider":
-    if version.is_recorded:
-        raise Refused(f"{version} is a recorded judge: it holds imported verdicts, and cannot judge an item.")
-    return providers.registry()[version.provider]
-
-
 def spec_of(version: JudgeVersion) -> JudgeSpec:
-    return provider_of(version).spec(version)
+    return providers.of(version).spec(version)
 
 
 def as_yaml(version: JudgeVersion) -> str:
@@ -54,17 +48,15 @@ def describe(version: JudgeVersion) -> str:
     """What the version is, in a few words, such as `Anthropic, claude-sonnet-5-6`."""
     if version.is_recorded:
         return "Recorded verdicts"
-    return ", ".join(filter(None, [provider_of(version).title, version.model]))
-
-
-def _versions() -> QuerySet[JudgeVersion]:
-    return JudgeVersion.objects.select_related("judge", "rubric_version__rubric", "author")
+    return ", ".join(filter(None, [providers.of(version).title, version.model]))
 
 
 def versions(actor: Actor, dataset: Dataset | None = None) -> QuerySet[JudgeVersion]:
     """By key and newest first. With a dataset: those under its rubric, and no other dataset's recorded judges."""
     access.require(actor, Role.ENGINEER)
-    found = _versions().filter(Q(judge__dataset=None) | Q(judge__dataset__in=access.datasets_for(actor)))
+    found = JudgeVersion.objects.whole().filter(
+        Q(judge__dataset=None) | Q(judge__dataset__in=access.datasets_for(actor))
+    )
     if dataset:
         rubric = dataset.rubric_version.rubric_id
         found = found.filter(Q(judge__dataset=dataset) | Q(judge__dataset=None, rubric_version__rubric=rubric))
@@ -79,14 +71,7 @@ def get_by_pk(actor: Actor, pk: int) -> JudgeVersion:
 
 
 def get_version(reference: str, dataset: Dataset | None = None) -> JudgeVersion:
-    """`NAME@2`, or the newest for a bare name. A dataset's own recorded judges are looked at first."""
-    key, number = split_version(reference)
-    named = _versions().filter(judge__key=key, **({} if number is None else {"number": number})).order_by("number")
-    for owner in [dataset, None] if dataset else [None]:
-        if version := named.filter(judge__dataset=owner).last():
-            return version
-    how = doors.wording(page="under Judges", api="by POST /api/v1/judges", command="with `calibrant judge add`")
-    raise NotFound(f"There is no judge {reference[:120]!r}. Add it {how}.")
+    return JudgeVersion.objects.named(reference, dataset)
 
 
 def draft(actor: Actor, spec: JudgeSpec) -> JudgeVersion:
@@ -136,7 +121,7 @@ def _substance(version: JudgeVersion) -> tuple[Any, ...]:
 def _inherited(version: JudgeVersion) -> set[int]:
     """A reworded rubric still bears what was read to draft it, whichever judge uses it next."""
     studied = {frozen["item"] for frozen in version.example_gold}
-    for member in provider_of(version).members(version):
+    for member in providers.of(version).members(version):
         studied |= set(member.studied_items.values_list("pk", flat=True))
     kin = Q(judge=version.judge) | Q(rubric_version=version.rubric_version)
     for earlier in JudgeVersion.objects.filter(kin).exclude(studied_items=None).exclude(provider="routed"):

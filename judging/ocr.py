@@ -18,6 +18,7 @@ from judging import calling, leases, ocr_engine
 from judging.models.checks import BlankScan, DatasetChecks
 from judging.outcomes import ProviderFault
 
+READ_TASK = "judging.tasks.ocr.read_scans"
 LEASE = timedelta(minutes=5)
 ITEMS_PER_TASK = 20
 
@@ -48,7 +49,7 @@ def switch(actor: Actor, dataset: Dataset, *, on: bool) -> None:
         DatasetChecks.objects.update_or_create(dataset=dataset, defaults={"ocr": on, "ocr_error": ""})
         audit.record(actor, "ocr.switch", dataset, on=on)
         if on:
-            transaction.on_commit(lambda: current_app.send_task("judging.tasks.ocr.read_scans", [dataset.pk]), robust=True)
+            transaction.on_commit(lambda: current_app.send_task(READ_TASK, [dataset.pk]), robust=True)
 
 
 def unread(dataset: Dataset) -> QuerySet[Item]:

@@ -5,7 +5,7 @@ from copy import copy
 from annotations import access
 from annotations.errors import Forbidden
 from annotations.models import Actor, Item
-from judging import judges
+from judging import providers
 from judging.models import JudgeVersion
 
 LEFT_OUT = "Examples from a dataset that is not open to you are left out."
@@ -42,7 +42,7 @@ def are_closed(actor: Actor, version: JudgeVersion) -> bool:
 
 def check_open(actor: Actor, version: JudgeVersion) -> None:
     """Call it before paying for a version or making another from it. A model's reply can quote its examples."""
-    members = [] if version.is_recorded else judges.provider_of(version).members(version)
+    members = [] if version.is_recorded else providers.of(version).members(version)
     for one in [version, *members]:
         if are_closed(actor, one):
             raise Forbidden(f"The prompt of {one} holds examples from a dataset that is restricted to its members.")

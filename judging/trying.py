@@ -11,7 +11,7 @@ from annotations.errors import NotFound, Refused
 from annotations.locking import writing
 from annotations.models import Actor, Dataset, Item, Role
 from annotations.shown_state import State
-from judging import examples, harness, judges, leases, runs
+from judging import examples, harness, leases, providers, runs
 from judging.calling import as_recorded
 from judging.conversation import Prompt
 from judging.models import MAIN_TRIAL, Job, JudgeVersion, Run, Trying, Verdict
@@ -44,8 +44,8 @@ def openings(actor: Actor, version: JudgeVersion, item: Item) -> list[Opening]:
     """What the item's judging would send. A routed judge gives its first member's, and one with no model nothing."""
     access.check(actor, item.dataset, Role.ENGINEER)
     splits.record_study(actor, item.dataset, [item.pk])
-    version = judges.provider_of(version).first_asked(version, item)
-    provider = judges.provider_of(version)
+    version = providers.of(version).first_asked(version, item)
+    provider = providers.of(version)
     if not isinstance(provider, ModelProvider):
         return []
     examples.reveal(actor, version)

@@ -13,7 +13,7 @@ from annotations.locking import writing
 from annotations.models import Actor, Dataset, Item, Role
 from calibration.lab.queries import Price
 from calibration.models.lab import StatedPrice
-from judging import judges, prices
+from judging import judges, prices, providers
 from judging.models import MAIN_TRIAL, Call, JudgeVersion, Verdict
 from judging.money import dollars
 
@@ -46,7 +46,7 @@ def of(dataset: Dataset, version: JudgeVersion, items: QuerySet[Item] | None = N
         return Cost(price, stated=price is not None)
     looks = list(_looks(access.development_items(dataset) if items is None else items, version, SAMPLE))
     if not looks:
-        makes_calls = version.model or judges.provider_of(version).members(version)
+        makes_calls = version.model or providers.of(version).members(version)
         return Cost(None, measured=False) if makes_calls else Cost(0.0)
     timed = [look["time"] for look in looks if look["time"] is not None]
     priced = not any(look["unpriced"] for look in looks)

@@ -21,7 +21,7 @@ from calibration.metrics.figure import Figure
 from calibration.metrics.tables import Array
 from calibration.report import Row
 from calibration.samples import Sample
-from judging import judges
+from judging import judges, providers
 from judging.models import MAIN_TRIAL, JudgeVersion, Verdict
 from judging.money import dollars
 
@@ -208,7 +208,7 @@ class WhatIf:
     def can_route(self) -> bool:
         """Whether Calibrant can run the two as one judge."""
         members = (self.first, self.then)
-        plain = not any(one.is_recorded or judges.provider_of(one).members(one) for one in members)
+        plain = not any(one.is_recorded or providers.of(one).members(one) for one in members)
         return plain and self.first.rubric_version == self.then.rubric_version
 
     @property

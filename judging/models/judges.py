@@ -1,7 +1,10 @@
 from django.db import models
 from django.db.models import Q
 
+from annotations import doors
+from annotations.errors import NotFound
 from annotations.models import Dataset, Item, RubricVersion, User
+from annotations.names import split_version
 
 RECORDED = "recorded"
 
@@ -20,6 +23,21 @@ class Judge(models.Model):
         return self.key
 
 
+class JudgeVersions(models.Manager["JudgeVersion"]):
+    def whole(self) -> models.QuerySet["JudgeVersion"]:
+        return self.select_related("judge", "rubric_version__rubric", "author")
+
+    def named(self, reference: str, dataset: Dataset | None = None) -> "JudgeVersion":
+        """`NAME@2`, or the newest for a bare name. A dataset's own recorded judges are looked at first."""
+        key, number = split_version(reference)
+        named = self.whole().filter(judge__key=key, **({} if number is None else {"number": number})).order_by("number")
+        for owner in [dataset, None] if dataset else [None]:
+            if version := named.filter(judge__dataset=owner).last():
+                return version
+        how = doors.wording(page="under Judges", api="by POST /api/v1/judges", command="with `calibrant judge add`")
+        raise NotFound(f"There is no judge {reference[:120]!r}. Add it {how}.")
+
+
 class JudgeVersion(models.Model):
     """An immutable record of all that affects a score."""
 
@@ -36,6 +54,8 @@ class JudgeVersion(models.Model):
     note = models.TextField(blank=True)
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = JudgeVersions()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["judge", "number"], name="one_judge_version")]

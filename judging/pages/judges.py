@@ -10,7 +10,7 @@ from annotations import access, diffs
 from annotations.errors import CalibrantError, Forbidden, NotFound, Refused
 from annotations.models import Dataset, Role
 from annotations.web import Request, page, shown
-from judging import estimates, judges, restricted_examples, trying
+from judging import estimates, judges, providers, restricted_examples, trying
 from judging.models import JudgeVersion
 from judging.outcomes import ProviderFault
 
@@ -76,8 +76,8 @@ def judge_page(request: Request, pk: int) -> HttpResponse:
         "earlier": earlier,
         "yaml": judges.as_yaml(readable),
         "diff": diffs.words(judges.as_yaml(earlier), judges.as_yaml(readable)) if earlier else None,
-        "facts": judges.provider_of(version).facts(version),
-        "members": judges.provider_of(version).members(version),
+        "facts": providers.of(version).facts(version),
+        "members": providers.of(version).members(version),
         "datasets": datasets,
     }
     return render(

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from annotations.errors import BadInput, NotFound, naming
 from annotations.models import Actor, Item, RubricVersion
 from annotations.specs import Spec
-from judging import judges
+from judging import providers
 from judging.calling import Caller
 from judging.judge_spec import JudgeSpec, Name
 from judging.models import JudgeVersion
@@ -100,14 +100,14 @@ class Routed(Provider):
     def members(self, version: JudgeVersion) -> list[JudgeVersion]:
         spec = self.spec(version)
         names = [spec.first, *(route.judge for route in spec.routes), spec.then]
-        return [judges.get_version(name) for name in dict.fromkeys(names) if name]
+        return [JudgeVersion.objects.named(name) for name in dict.fromkeys(names) if name]
 
     def endpoints(self, version: JudgeVersion) -> list[str]:
-        named = (name for member in self.members(version) for name in judges.provider_of(member).endpoints(member))
+        named = (name for member in self.members(version) for name in providers.of(member).endpoints(member))
         return list(dict.fromkeys(named))
 
     def first_asked(self, version: JudgeVersion, item: Item) -> JudgeVersion:
-        return judges.get_version(self.spec(version).starts_with(item))
+        return JudgeVersion.objects.named(self.spec(version).starts_with(item))
 
     def judge(self, version: JudgeVersion, item: Item, caller: Caller) -> list[Answer]:
         """An escalated item is judged afresh on every criterion, just as that member would judge it alone."""
@@ -120,26 +120,26 @@ class Routed(Provider):
 
     def reads(self, version: JudgeVersion) -> set[str]:
         routing = {"images", "metadata"} if self.spec(version).routes else set()
-        return routing.union(*(judges.provider_of(member).reads(member) for member in self.members(version)))
+        return routing.union(*(providers.of(member).reads(member) for member in self.members(version)))
 
     def check_ready(self, version: JudgeVersion) -> None:
         for member in self.members(version):
-            judges.provider_of(member).check_ready(member)
+            providers.of(member).check_ready(member)
 
     def estimate(self, version: JudgeVersion, item: Item) -> float | None:
         """As if every item that could be escalated were."""
         spec = self.spec(version)
-        members = [judges.get_version(name) for name in {spec.starts_with(item), spec.then} if name]
-        costs = [judges.provider_of(member).estimate(member, item) for member in members]
+        members = [JudgeVersion.objects.named(name) for name in {spec.starts_with(item), spec.then} if name]
+        costs = [providers.of(member).estimate(member, item) for member in members]
         return None if None in costs else sum(filter(None, costs))
 
 
 def _pinned(name: str, rubric: RubricVersion) -> str:
     try:
-        member = judges.get_version(name)
+        member = JudgeVersion.objects.named(name)
     except NotFound as error:
         raise BadInput(f"{error.message} A recorded judge cannot be a member.") from error
-    if isinstance(judges.provider_of(member), Routed):
+    if isinstance(providers.of(member), Routed):
         raise BadInput(f"{member} is routed itself, so it cannot be a member.")
     if member.rubric_version != rubric:
         raise BadInput(f"{member} judges under {member.rubric_version}, and every member must use {rubric}.")
@@ -147,8 +147,8 @@ def _pinned(name: str, rubric: RubricVersion) -> str:
 
 
 def _ask(name: str, item: Item, caller: Caller) -> list[Answer]:
-    caller.member = member = judges.get_version(name)
-    return [replace(answer, member=member) for answer in judges.provider_of(member).judge(member, item, caller)]
+    caller.member = member = JudgeVersion.objects.named(name)
+    return [replace(answer, member=member) for answer in providers.of(member).judge(member, item, caller)]
 
 
 PROVIDER = Routed()
