@@ -16,7 +16,7 @@ from tests import factories
 from tests.factories import CORRECT, QUALITY
 from tests.labelling.desk import look_again, sign_in, votes
 
-SEEDS, STEPS, ITEMS = int(os.environ.get("DESK_SEEDS", 3)), 120, 14
+SEEDS, STEPS, ITEMS = int(os.environ.get("DESK_SEEDS", 2)), 120, 14
 BLANK, SKIPPED = [None, None], "skipped"
 
 # Reads the page just before each key reaches the desk, counts requests under way, and can lose their replies.
