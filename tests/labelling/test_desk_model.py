@@ -16,7 +16,7 @@ from tests import factories
 from tests.factories import CORRECT, QUALITY
 from tests.labelling.desk import look_again, sign_in, votes
 
-SEEDS, STEPS, ITEMS = int(os.environ.get("DESK_SEEDS", 2)), 120, 14
+SEEDS, STEPS, ITEMS = int(os.environ.get("DESK_SEEDS", 3)), 120, 14
 BLANK, SKIPPED = [None, None], "skipped"
 
 # Reads the page just before each key reaches the desk, counts requests under way, and can lose their replies.
@@ -31,6 +31,7 @@ window.read = () => ({
 });
 addEventListener("keydown", () => (window.before = read()), true);
 addEventListener("keydown", () => (window.after = read()));
+window.requestAnimationFrame = (then) => setTimeout(then, 8); // Chromium may give a second tab one frame a second
 const send = fetch;
 let busy = 0;
 window.fetch = async (...request) => {
