@@ -1,7 +1,5 @@
 """Creating datasets."""
 
-from django.utils import timezone
-
 from annotations import access, audit, rubrics
 from annotations.errors import BadInput
 from annotations.locking import writing
@@ -59,11 +57,3 @@ def create(
         Split.objects.bulk_create(Split(dataset=dataset, kind=kind) for kind in Split.Kind)
         audit.record(actor, "dataset.created", dataset, rubric=str(dataset.rubric_version))
     return dataset
-
-
-def settle(dataset: Dataset) -> None:
-    """Call it with each label, verdict or export: from the first on, a change of the sealed share moves no item."""
-    if dataset.settled_at is None:
-        dataset.settled_at = timezone.now()
-        with writing():
-            Dataset.objects.filter(pk=dataset.pk, settled_at=None).update(settled_at=dataset.settled_at)

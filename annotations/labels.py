@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.utils import timezone
+from pydantic import BaseModel
 
-from annotations import access, datasets, fields, own_work, queue, standing, upkeep
+from annotations import access, fields, queue, standing, upkeep
 from annotations import corrections as field_corrections
 from annotations.errors import BadInput, NotFound, Refused
 from annotations.models import Assignment, Definition, Label, Role, User
+from annotations.models.corrections import Correction
 from annotations.standing import Answer, Standing
 
 MAX_NOTE_LENGTH = 10_000
@@ -34,6 +36,13 @@ MESSAGES = {outcome: reason.format("this answer") for outcome, reason in _REASON
     "skipped": "The item was skipped.",
     "undone": "The item is open again.",
 }
+
+
+class OwnAnswer(BaseModel):
+    values: dict[str, int | str]
+    cannot_judge: list[str]
+    note: str
+    corrections: dict[str, str] | None
 
 
 @dataclass(frozen=True)
@@ -106,7 +115,7 @@ def submit(
         elif hard_reason is not None and hard_reason.strip() != assignment.hard_reason:
             parts["the mark as hard"] = "stale"
             outcomes.add("stale")
-        datasets.settle(assignment.dataset)
+        upkeep.fix_splits(assignment.dataset)
     return Receipt(next(name for name in MESSAGES if name in outcomes), assignment.revision, parts)
 
 
@@ -240,11 +249,25 @@ def _retire(state: Standing, answer: Answer) -> None:
     state.answers.remove(answer)
 
 
+def own_answer(assignment: Assignment) -> OwnAnswer:
+    """The labels that stand or, where none was counted, the last that were kept."""
+    rows = assignment.labels.exclude(status=Label.Status.REVISED).select_related("definition")
+    ranked = sorted(rows, key=lambda label: (label.status in Label.STANDING, label.pk))
+    given = {label.definition.key: label for label in ranked}
+    checks = Correction.objects.filter(item=assignment.item_id, person=assignment.person_id)
+    return OwnAnswer(
+        values={key: one.definition.values[one.level] for key, one in given.items() if one.level is not None},
+        cannot_judge=[key for key, label in given.items() if label.level is None],
+        note=ranked[-1].note if ranked else "",
+        corrections=checks.filter(status=Correction.Status.PROPOSAL).values_list("changes", flat=True).first(),
+    )
+
+
 def _earlier_after_change(assignment: Assignment, undoing: bool) -> list[dict[str, Any]]:
     assignment.refresh_from_db(fields=["earlier"])
     if undoing:
         return assignment.earlier[:-1]
-    return [*assignment.earlier, own_work.answer(assignment).model_dump() | {"hard_reason": assignment.hard_reason}]
+    return [*assignment.earlier, own_answer(assignment).model_dump() | {"hard_reason": assignment.hard_reason}]
 
 
 def _mark_hard(assignment: Assignment, reason: str | None) -> None:

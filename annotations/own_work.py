@@ -8,17 +8,10 @@ from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from annotations import access, queue, showing
-from annotations.models import Assignment, Dataset, Label, Role, User
-from annotations.models.corrections import Correction
+from annotations.labels import OwnAnswer, own_answer
+from annotations.models import Assignment, Dataset, Role, User
 
 PACE_SAMPLE = 30
-
-
-class OwnAnswer(BaseModel):
-    values: dict[str, int | str]
-    cannot_judge: list[str]
-    note: str
-    corrections: dict[str, str] | None
 
 
 class EarlierAnswer(OwnAnswer):
@@ -56,22 +49,8 @@ def task(assignment: Assignment, *, html: bool) -> Task:
         item=showing.item(assignment.dataset, assignment.item, assignment.criteria, html=html),
         criteria=[showing.criterion(criterion) for criterion in assignment.criteria],
         hard_reason=assignment.hard_reason,
-        answer=answer(assignment) if assignment.state == Assignment.State.DONE else None,
+        answer=own_answer(assignment) if assignment.state == Assignment.State.DONE else None,
         earlier=assignment.earlier,
-    )
-
-
-def answer(assignment: Assignment) -> OwnAnswer:
-    """The labels that stand or, where none was counted, the last that were kept."""
-    rows = assignment.labels.exclude(status=Label.Status.REVISED).select_related("definition")
-    ranked = sorted(rows, key=lambda label: (label.status in Label.STANDING, label.pk))
-    given = {label.definition.key: label for label in ranked}
-    checks = Correction.objects.filter(item=assignment.item_id, person=assignment.person_id)
-    return OwnAnswer(
-        values={key: one.definition.values[one.level] for key, one in given.items() if one.level is not None},
-        cannot_judge=[key for key, label in given.items() if label.level is None],
-        note=ranked[-1].note if ranked else "",
-        corrections=checks.filter(status=Correction.Status.PROPOSAL).values_list("changes", flat=True).first(),
     )
 
 

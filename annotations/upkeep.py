@@ -131,3 +131,11 @@ def _save_gold(standings: Collection[Standing]) -> None:
         unique_fields=["item", "definition"],
         update_fields=[*gold.Outcome._fields, "changed_at"],
     )
+
+
+def fix_splits(dataset: Dataset) -> None:
+    """Call it with each label, verdict or export: from the first on, a change of the sealed share moves no item."""
+    if dataset.settled_at is None:
+        dataset.settled_at = timezone.now()
+        with writing():
+            Dataset.objects.filter(pk=dataset.pk, settled_at=None).update(settled_at=dataset.settled_at)

@@ -6,7 +6,7 @@ from typing import Any, cast
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from annotations import access, audit, datasets, splits, upkeep, viewing
+from annotations import access, audit, splits, upkeep, viewing
 from annotations.errors import BadInput, NotFound, Refused
 from annotations.models import Actor, Dataset, Gold, Item, Label, Role, Split
 from annotations.progress import item_counts
@@ -157,7 +157,7 @@ def _reserve(actor: Actor, dataset: Dataset, split: Split, version: JudgeVersion
         version.verdicts.filter(item__split=split).update(stale=True)
     attempt.save()
     splits.freeze(dataset, frozen)
-    datasets.settle(dataset)
+    upkeep.fix_splits(dataset)
     audit.record(actor, "gate.requested", dataset, **_facts(attempt), weaker_policy=attempt.terms["weaker_policy"])
     return attempt
 

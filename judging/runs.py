@@ -9,7 +9,7 @@ from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from annotations import access, audit, datasets, upkeep
+from annotations import access, audit, upkeep
 from annotations.errors import BadInput, NotFound, Refused
 from annotations.locking import writing
 from annotations.models import Actor, Dataset, Item, Role, Split
@@ -152,7 +152,7 @@ def start(
         if earlier and run.state == Run.State.RUNNING and run.cap is not None:
             cap = run.cap if cap is None else min(cap, run.cap)
         if _add_jobs(run, chosen):
-            datasets.settle(dataset)
+            upkeep.fix_splits(dataset)
         jobs.change(run, batch=batch)
         _size_up(run, planned)
         _go(actor, run, "run.resumed" if earlier else "run.started", cap=cap, concurrency=concurrency)

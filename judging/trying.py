@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from annotations import access, datasets, splits, upkeep
+from annotations import access, splits, upkeep
 from annotations.errors import NotFound, Refused
 from annotations.locking import writing
 from annotations.models import Actor, Dataset, Item, Role
@@ -88,7 +88,7 @@ def try_item(actor: Actor, version: JudgeVersion, item: Item, *, shown: str | No
         claim, is_mine = Trying.objects.get_or_create(
             version=version, item=item, defaults={"lease_until": leases.until()}
         )
-        datasets.settle(item.dataset)
+        upkeep.fix_splits(item.dataset)
     if not is_mine:
         return _verdict_of_another(claim, before)
     try:

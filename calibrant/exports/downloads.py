@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from django.db.models import QuerySet
 from pydantic import Field
 
-from annotations import access, audit, datasets
+from annotations import access, audit, upkeep
 from annotations.errors import BadInput
 from annotations.locking import snapshot, writing
 from annotations.models import Actor, Dataset, Item, Role
@@ -36,7 +36,7 @@ def start(actor: Actor, dataset: Dataset, export: Export) -> Download:
     if export.table == "all" and export.format != "jsonl":
         raise BadInput("The ZIP holds JSON Lines. For another format, export one table at a time.")
     with writing(dataset.lock_name):
-        datasets.settle(dataset)
+        upkeep.fix_splits(dataset)
         audit.record(actor, "dataset.exported", dataset, table=export.table, split=export.split)
     stem = dataset.name.translate(str.maketrans("/:", "--"))
     if export.table == "all":

@@ -13,7 +13,7 @@ from django.db import connection
 from django.db.models import Max, Min
 from django.utils import timezone
 
-from annotations import audit, datasets, images, splits, upkeep
+from annotations import audit, images, splits, upkeep
 from annotations.errors import DiskFull, Refused, explain
 from annotations.locking import pragma, writing
 from annotations.models import Import, Item
@@ -95,7 +95,7 @@ def _publish(plan: Plan, batch: Import) -> None:
     )
     added = {kind: count.added for kind, count in summary.kinds.items() if count.added}
     if added.keys() - {"items"}:
-        datasets.settle(batch.dataset)
+        upkeep.fix_splits(batch.dataset)
     if "items" in added:
         splits.fill_pilot(batch.dataset)
     supplemented = {"supplemented": summary.supplemented} if summary.supplemented else {}

@@ -18,7 +18,8 @@ from annotations.reading.incoming import ItemSpec
 from calibration.models.scoring import ScoredItem
 from calibration.scoring import admission, answers, scorer
 from calibration.scoring.refusals import NotScored
-from judging import calling, harness, leases
+from judging import harness, leases
+from judging.calling import within
 from judging.capacity.places import Ticket
 from judging.outcomes import FAILURES, ProviderFault
 
@@ -67,7 +68,7 @@ def score(
         leases.release_connection()
         arriving = images.Arrivals()
         try:
-            item = calling.within(deadline - time.monotonic(), lambda: spec.to_item(arriving.keep))
+            item = within(deadline - time.monotonic(), lambda: spec.to_item(arriving.keep))
         except ProviderFault as late:
             raise NotScored(late.kind, "The item's images were not fetched and read in time.") from late
         scored = scorer.row_for(item, live, requested_by=actor, idempotency_key=key, request_hash=request_hash)

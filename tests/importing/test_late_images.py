@@ -5,7 +5,7 @@ import io
 import pytest
 from django.core.files.storage import default_storage
 
-from annotations import datasets, images, splits
+from annotations import images, splits, upkeep
 from annotations.models import Dataset, Item
 from calibrant.backups.write import write as backup
 from calibrant.importing import writing
@@ -57,7 +57,7 @@ def test_the_outputs_of_one_photo_end_in_one_split(text_only, bring):
 
 
 def test_items_that_can_move_no_more_gain_no_photo_of_the_other_split(text_only, bring):
-    datasets.settle(text_only(0.5))
+    upkeep.fix_splits(text_only(0.5))
     assert "an item of the other split" in bring("items", "a.csv", SHEET, *AS_IMAGES, code=2)
     assert not any(making.items("images"))
 
@@ -83,8 +83,8 @@ def test_a_verdict_given_without_the_image_is_stale_and_a_label_is_counted(text_
 
 def test_an_image_that_an_item_is_about_to_gain_is_not_swept(text_only, bring, monkeypatch):
     text_only(0)
-    name, publish = images.name_of(factories.png(8100)), writing._publish
-    monkeypatch.setattr(writing, "_publish", lambda *args: image_use.discard({name}) or publish(*args))
+    name, original = images.name_of(factories.png(8100)), writing._publish
+    monkeypatch.setattr(writing, "_publish", lambda *args: image_use.discard({name}) or original(*args))
     bring("items", "a.csv", SHEET, *AS_IMAGES)
     assert default_storage.exists(images.path(name))
 
