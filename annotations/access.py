@@ -2,9 +2,9 @@
 
 from django.db.models import Q, QuerySet
 
-from annotations.errors import Forbidden, NotFound, Refused
+from annotations.core.errors import Forbidden, NotFound, Refused
+from annotations.core.prepared import prepared
 from annotations.models import Actor, Dataset, Item, Role, Split
-from annotations.prepared import prepared
 
 _NEEDS = {
     Role.SERVICE: "an active account",

@@ -27,12 +27,12 @@ def new_item(seed: int) -> dict[str, Any]:
 
 def promote_judge() -> None:
     """Through the real gate, on simulated labels and verdicts."""
-    from annotations import rubrics
+    from annotations.rubrics import rubric_versions
     from judging import judges
     from tests import factories
     from tests.gate import helpers
 
-    dataset = factories.dataset(name="live", version=rubrics.get_version("shapes"))
+    dataset = factories.dataset(name="live", version=rubric_versions.get_version("shapes"))
     helpers.make_live(dataset, judges.get_version("sonnet"), factories.user("approver", "lead"))
 
 

@@ -10,7 +10,7 @@ class CalibrantConfig(AppConfig):
     name = "calibrant"
 
     def ready(self) -> None:
-        from annotations.items import supplemented
+        from annotations.datasets.items import supplemented
         from calibrant.celery import app
 
         # Without this, pool threads see an unconfigured Celery app and try its default broker.
@@ -27,8 +27,8 @@ def _mark_stale(**arguments: Any) -> None:
 
 
 def _guard_records(**_: Any) -> None:
+    from annotations.core.triggers import forbid
     from annotations.models import AuditEvent
-    from annotations.triggers import forbid
     from calibration.models import Promotion
 
     forbid(AuditEvent, "UPDATE", "DELETE")

@@ -2,11 +2,13 @@
 
 from django.db.models import QuerySet
 
-from annotations import access, audit, controls, upkeep
-from annotations.errors import BadInput, Refused
-from annotations.locking import writing
+from annotations import access, audit_trail
+from annotations.core.errors import BadInput, Refused
+from annotations.core.locking import writing
+from annotations.core.shown_state import State
+from annotations.datasets import dataset_settings
+from annotations.labelling import derived_state
 from annotations.models import Actor, Dataset, Import, Item, Label, Role, Split
-from annotations.shown_state import State
 from calibration import image_use
 from calibration.models.scoring import ScoredItem
 from calibration.needs import counted
@@ -45,12 +47,12 @@ def delete(actor: Actor, dataset: Dataset, typed_name: str, shown: str | None = 
     with writing(dataset.lock_name):
         state(dataset, contents(dataset)).confirm(shown)
         _check_nothing_needs(dataset)
-        controls.set_archived(actor, dataset, True)
+        dataset_settings.set_archived(actor, dataset, True)
     counts, names = contents(dataset), image_use.in_use(dataset)
     for rows in (ScoredItem.everything, Item.including_hidden, Call.objects):
         _delete_in_steps(rows.filter(dataset=dataset))
     with writing(dataset.lock_name):
-        audit.record(actor, "dataset.deleted", dataset, **counts)
+        audit_trail.record(actor, "dataset.deleted", dataset, **counts)
         dataset.delete()
     return counts | {"images": image_use.discard(names)}
 
@@ -69,6 +71,6 @@ def _check_nothing_needs(dataset: Dataset) -> None:
 
 
 def _delete_in_steps(rows: QuerySet) -> None:
-    for chunk in upkeep.chunks(list(rows.values_list("pk", flat=True))):
+    for chunk in derived_state.chunks(list(rows.values_list("pk", flat=True))):
         with writing():
             rows.filter(pk__in=chunk).delete()

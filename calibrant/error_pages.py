@@ -5,7 +5,7 @@ from django.core.exceptions import DisallowedHost, RequestDataTooBig, TooManyFie
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from annotations.errors import BadInput, CalibrantError, NotFound
+from annotations.core.errors import BadInput, CalibrantError, NotFound
 
 
 def show(request: HttpRequest, error: CalibrantError) -> HttpResponse:

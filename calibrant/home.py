@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from annotations.errors import Refused
+from annotations.core.errors import Refused
 
 
 def secret_key(home: Path) -> str:

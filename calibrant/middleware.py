@@ -3,7 +3,7 @@ from collections.abc import Callable
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from annotations.errors import explain
+from annotations.core.errors import explain
 from calibrant import error_pages
 
 View = Callable[[HttpRequest], HttpResponse]

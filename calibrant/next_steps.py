@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from django.urls import reverse
 
-from annotations import progress
+from annotations.desk.waiting import Waiting
 from annotations.models import Dataset, Split
-from annotations.waiting import Waiting
+from annotations.review import progress
 from calibration import live_judge
 from calibration.models import Attempt
 from calibration.needs import counted

@@ -11,8 +11,8 @@ from django.urls import get_resolver
 from waitress import create_server
 from waitress.task import ThreadedTaskDispatcher
 
-from annotations import invitations
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.people import invitations
 from calibrant.worker import start_embedded_worker
 from calibration.scoring import single
 

@@ -72,7 +72,7 @@ ROOT_URLCONF = "calibrant.urls"
 APPEND_SLASH = False
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # the largest rubric, or a long list of members
 DATA_UPLOAD_MAX_NUMBER_FILES = 200  # each is held open during the request, and macOS allows a process 256
-FORM_RENDERER = "annotations.web.FormRenderer"
+FORM_RENDERER = "annotations.http.web.FormRenderer"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -110,7 +110,7 @@ DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STORAGES: dict[str, dict[str, Any]] = {
-    "default": {"BACKEND": "annotations.storage.WholeFileStorage", "OPTIONS": {"location": HOME / "files"}},
+    "default": {"BACKEND": "annotations.images.storage.WholeFileStorage", "OPTIONS": {"location": HOME / "files"}},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 if _bucket := env.str("CALIBRANT_S3_BUCKET", ""):
@@ -127,14 +127,14 @@ LOGIN_REDIRECT_URL = "/"
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "annotations.bearer.BearerAuthentication",
+        "annotations.http.bearer.BearerAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "annotations.rest.error_response",
+    "EXCEPTION_HANDLER": "annotations.http.rest.error_response",
     "URL_FORMAT_OVERRIDE": None,  # exports have a `format` parameter of their own
 }
 SPECTACULAR_SETTINGS = {

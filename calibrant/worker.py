@@ -14,8 +14,8 @@ from django.conf import settings
 from django.db import connection
 from kombu.exceptions import OperationalError
 
-from annotations.background import PERIODIC
-from annotations.locking import writing
+from annotations.core.background import PERIODIC
+from annotations.core.locking import writing
 from calibrant.celery import app
 from calibration.models.scoring import ScoreBatch
 from calibration.scoring import batches

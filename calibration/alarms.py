@@ -7,11 +7,11 @@ from django.db.models import Min, QuerySet
 from django.utils import timezone
 from django.utils.formats import date_format
 
-from annotations import access, audit
-from annotations.errors import NotFound
-from annotations.locking import writing
+from annotations import access, audit_trail
+from annotations.core.errors import NotFound
+from annotations.core.locking import writing
+from annotations.core.shown_state import State
 from annotations.models import Actor, Dataset, Gold, Role
-from annotations.shown_state import State
 from calibration import audit_sample, live_judge, promotions, webhook
 from calibration.live_judge import Live
 from calibration.models.monitoring import Alarm
@@ -68,7 +68,7 @@ def _raise(live: Live, kind: str, subject: str, details: dict[str, Any]) -> None
             version=live.version, kind=kind, subject=subject, acknowledged_at=None, defaults=defaults
         )
         if new:
-            audit.record(None, "alarm.raised", dataset, message=alarm.message)
+            audit_trail.record(None, "alarm.raised", dataset, message=alarm.message)
 
 
 def listed(actor: Actor, dataset: Dataset) -> QuerySet[Alarm]:
@@ -123,7 +123,7 @@ def acknowledge(actor: Actor, pk: int, reason: str, shown: str | None = None) ->
         alarm.refresh_from_db()
         state(alarm).confirm(shown)
         if (alarm.acknowledged_by, alarm.reason) != (actor, reason):
-            audit.record(actor, "alarm.acknowledged", alarm.dataset, message=alarm.message, reason=reason)
+            audit_trail.record(actor, "alarm.acknowledged", alarm.dataset, message=alarm.message, reason=reason)
         if alarm.acknowledged_at is None:
             alarm.acknowledged_at, alarm.acknowledged_by, alarm.reason = timezone.now(), actor, reason
             alarm.save(update_fields=["acknowledged_at", "acknowledged_by", "reason"])

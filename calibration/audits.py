@@ -9,13 +9,15 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 from pydantic import Field
 
-from annotations import access, audit, exposure, items, splits, upkeep
-from annotations.errors import NotFound, Refused
-from annotations.locking import writing
+from annotations import access, audit_trail
+from annotations.core.errors import NotFound, Refused
+from annotations.core.locking import writing
+from annotations.core.prepared import prepared
+from annotations.core.shown_state import State
+from annotations.core.specs import Spec
+from annotations.datasets import items, splits
+from annotations.labelling import blindness, derived_state
 from annotations.models import Actor, AuditEvent, Dataset, Item, Role, Split
-from annotations.prepared import prepared
-from annotations.shown_state import State
-from annotations.specs import Spec
 from calibration.metrics import lottery
 from calibration.models.scoring import DailySpending, ProductionSettings, ScoredItem
 from judging.money import dollars
@@ -68,7 +70,7 @@ def configure(actor: Actor, dataset: Dataset, spec: ProductionSpec, shown: str |
         changes = {name: new for name, new in spec.model_dump(exclude_unset=True).items() if new != before[name]}
         if changes:
             ProductionSettings.objects.update_or_create(dataset=dataset, defaults=changes)
-            audit.record(actor, CONFIGURED, dataset, **changes)
+            audit_trail.record(actor, CONFIGURED, dataset, **changes)
     return bool(changes)
 
 
@@ -98,7 +100,7 @@ def draw(scored: ScoredItem) -> None:
     """Send a stored item to people, with its chance."""
     if scored.audit_chance is None or random.random() >= scored.audit_chance:
         return
-    with upkeep.changing(scored.dataset):
+    with derived_state.changing(scored.dataset):
         scored.audit_item = _keep(scored, Split.Kind.AUDIT)
         ScoredItem.everything.filter(pk=scored.pk).update(audit_item=scored.audit_item)
         day = {"dataset": scored.dataset, "day": timezone.localdate(scored.created_at)}
@@ -114,7 +116,7 @@ def audited(dataset: Dataset) -> QuerySet[ScoredItem]:
 def move_to_development(actor: Actor, dataset: Dataset, item_ids: Collection[int]) -> int:
     """Audited items, with their labels. Gives how many moved; the others were there already."""
     access.check_change(actor, dataset, Role.LEAD)
-    with upkeep.changing(dataset):
+    with derived_state.changing(dataset):
         chosen = access.unsealed_items(dataset).filter(pk__in=item_ids)
         if chosen.count() < len(set(item_ids)):
             raise NotFound("The dataset has no such audited item.")
@@ -125,7 +127,7 @@ def move_to_development(actor: Actor, dataset: Dataset, item_ids: Collection[int
             ids = [item.pk for item in moving]
             splits.move(dataset, ids, dataset.split(Split.Kind.DEVELOPMENT))
             Item.objects.filter(pk__in=ids).update(hand_picked=True)
-            audit.record(actor, "items.moved_to_development", dataset, items=[item.key for item in moving])
+            audit_trail.record(actor, "items.moved_to_development", dataset, items=[item.key for item in moving])
     return len(moving)
 
 
@@ -136,7 +138,7 @@ def adopt(actor: Actor, scored: ScoredItem) -> Item:
     if scored.audit_item_id:
         move_to_development(actor, dataset, [scored.audit_item_id])
         return Item.objects.get(pk=scored.audit_item_id)
-    with upkeep.changing(dataset):
+    with derived_state.changing(dataset):
         scored.refresh_from_db(fields=["content", "images"])
         if scored.content is None:
             raise Refused("This item's retention time has passed, so its content is gone.")
@@ -144,8 +146,8 @@ def adopt(actor: Actor, scored: ScoredItem) -> Item:
             return item
         _refuse_sealed(dataset, scored.as_item())
         item = _keep(scored, Split.Kind.DEVELOPMENT)
-        exposure.record(actor, dataset, [item.pk], verdicts=True)
-        audit.record(actor, "items.moved_to_development", dataset, items=[item.key])
+        blindness.record(actor, dataset, [item.pk], verdicts=True)
+        audit_trail.record(actor, "items.moved_to_development", dataset, items=[item.key])
     return item
 
 

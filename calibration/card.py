@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from annotations.errors import Refused
+from annotations.core.errors import Refused
 from annotations.models import Actor
-from annotations.rubric_spec import RubricSpec
+from annotations.rubrics.rubric_spec import RubricSpec
 from calibration import cautions, gate, live_judge, promotions, surroundings
 from calibration.models import Attempt, Promotion
 from judging import judges, restricted_examples

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from annotations.groups import THIN
+from annotations.review.groups import THIN
 from calibration.humans import SHAKY_ALPHA
 from calibration.models import Attempt
 from calibration.needs import counted

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from django.core.paginator import Page, Paginator
 
-from annotations import access, exposure
-from annotations.errors import BadInput
+from annotations import access
+from annotations.core.errors import BadInput
+from annotations.labelling import blindness
 from annotations.models import Actor, Dataset, Gold, Item, Role, User
 from calibration.inputs import Cell
 from calibration.metrics.figure import Figure
@@ -73,7 +74,7 @@ def look(actor: Actor, dataset: Dataset, cell: Cell) -> Confusion:
     if not cell.lists_items:
         return Confusion(row, None, [])
     page = Paginator(_choose(row, cell), PAGE_SIZE).get_page(cell.page)
-    exposure.record(actor, dataset, page, verdicts=True)
+    blindness.record(actor, dataset, page, verdicts=True)
     return Confusion(row, page, _cases(row, list(page)))
 
 

@@ -6,10 +6,13 @@ from typing import Any, cast
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from annotations import access, audit, splits, upkeep, viewing
-from annotations.errors import BadInput, NotFound, Refused
+from annotations import access, audit_trail
+from annotations.core.errors import BadInput, NotFound, Refused
+from annotations.datasets import splits
+from annotations.desk import visibility
+from annotations.labelling import derived_state
 from annotations.models import Actor, Dataset, Gold, Item, Label, Role, Split
-from annotations.progress import item_counts
+from annotations.review.progress import item_counts
 from calibration import evidence, gate_states, needs, policy, promotions
 from calibration.gate_inputs import Sending
 from calibration.metrics.thresholds import ATTEMPTS
@@ -103,7 +106,7 @@ def request(
 ) -> Outcome:
     """Reserve an attempt and start judging. A version that has one gets its stored result, or is taken up again."""
     access.check_change(actor, dataset, Role.ENGINEER)
-    with upkeep.changing(dataset):
+    with derived_state.changing(dataset):
         gate_states.before_request(dataset).confirm(shown)
         split = dataset.split(Split.Kind.SEALED)
         attempt = policy.attempts_on(split).filter(version=version).first()
@@ -120,7 +123,7 @@ def resume(actor: Actor, attempt: Attempt, sending: Sending | None = None, shown
     """Judge what a reserved attempt still lacks. With no `sending`, it goes on as it was sent."""
     dataset, version = attempt.dataset, attempt.version
     access.check_change(actor, dataset, Role.ENGINEER)
-    with upkeep.changing(dataset):
+    with derived_state.changing(dataset):
         attempt.refresh_from_db(fields=["state", "run"])
         gate_states.of_attempt(attempt).confirm(shown)
         if attempt.state == State.RESERVED and not version.is_recorded:
@@ -148,7 +151,7 @@ def _reserve(actor: Actor, dataset: Dataset, split: Split, version: JudgeVersion
         "frozen": frozen,
         "after_disclosure": earlier.filter(state=State.PASSED).exists(),
         "sealed_items": item_counts([split])[split.pk],
-        "seen_by_author": viewing.sealed_items_seen(version.author, split),
+        "seen_by_author": visibility.sealed_items_seen(version.author, split),
         "fingerprint": fingerprints.of(version),
     }
     attempt.terms["inputs"] = _inputs(_items(attempt))
@@ -157,8 +160,10 @@ def _reserve(actor: Actor, dataset: Dataset, split: Split, version: JudgeVersion
         version.verdicts.filter(item__split=split).update(stale=True)
     attempt.save()
     splits.freeze(dataset, frozen)
-    upkeep.fix_splits(dataset)
-    audit.record(actor, "gate.requested", dataset, **_facts(attempt), weaker_policy=attempt.terms["weaker_policy"])
+    derived_state.fix_splits(dataset)
+    audit_trail.record(
+        actor, "gate.requested", dataset, **_facts(attempt), weaker_policy=attempt.terms["weaker_policy"]
+    )
     return attempt
 
 
@@ -188,14 +193,14 @@ def conclude(attempt: Attempt) -> Attempt:
     if Run.objects.filter(pk=attempt.run_id or 0).exclude(state=Run.State.FINISHED).exists():
         return attempt
     found = evidence.gather(attempt)
-    with upkeep.changing(attempt.dataset):
+    with derived_state.changing(attempt.dataset):
         attempt.refresh_from_db(fields=["state", "figures", "decided_at"])
         if found and attempt.state == State.RESERVED:
             attempt.state = State.PASSED if found.passed else State.NOT_PASSED
             attempt.figures, attempt.decided_at = found.figures, timezone.now()
             attempt.save(update_fields=["state", "figures", "decided_at"])
             AttemptItem.objects.bulk_create(found.items, batch_size=2_000)
-            audit.record(None, f"gate.{attempt.state}", attempt.dataset, **_facts(attempt))
+            audit_trail.record(None, f"gate.{attempt.state}", attempt.dataset, **_facts(attempt))
     return attempt
 
 
@@ -209,7 +214,7 @@ def cancel(actor: Actor, attempt: Attempt, shown: str | None = None) -> None:
     dataset = attempt.dataset
     access.check_change(actor, dataset, Role.ENGINEER)
     conclude(attempt)
-    with upkeep.changing(dataset):
+    with derived_state.changing(dataset):
         attempt.refresh_from_db(fields=["state", "run"])
         gate_states.of_attempt(attempt).confirm(shown)
         if attempt.state == State.CANCELLED:
@@ -222,7 +227,7 @@ def cancel(actor: Actor, attempt: Attempt, shown: str | None = None) -> None:
             runs.cancel(actor, attempt.run)
         others = policy.attempts_on(attempt.split).values_list("terms", flat=True)
         splits.thaw(dataset, keep=[definition for terms in others for definition in terms["frozen"]])
-        audit.record(actor, "gate.cancelled", dataset, **_facts(attempt))
+        audit_trail.record(actor, "gate.cancelled", dataset, **_facts(attempt))
 
 
 def retire(actor: Actor, dataset: Dataset, reason: str = "", shown: str | None = None) -> dict[str, int]:
@@ -230,7 +235,7 @@ def retire(actor: Actor, dataset: Dataset, reason: str = "", shown: str | None =
     access.check_change(actor, dataset, Role.LEAD)
     promotions.check_reason(reason, needed=False)
     conclude_all(dataset.attempts.all())
-    with upkeep.changing(dataset):
+    with derived_state.changing(dataset):
         gate_states.of_split(dataset).confirm(shown)
         split = dataset.split(Split.Kind.SEALED)
         if waiting := policy.attempts_on(split).filter(state=State.RESERVED).first():
@@ -243,5 +248,5 @@ def retire(actor: Actor, dataset: Dataset, reason: str = "", shown: str | None =
             raise BadInput(f"This split has {needs.counted(left, 'attempt')} left. Give a reason to retire it early.")
         opened, sealed = splits.retire(dataset)
         counts = {"retired": split.number, "opened": opened, "still_sealed": sealed}
-        audit.record(actor, "split.retired", dataset, reason=reason.strip(), **counts)
+        audit_trail.record(actor, "split.retired", dataset, reason=reason.strip(), **counts)
     return counts

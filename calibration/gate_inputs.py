@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from annotations.shown_state import Shown
-from annotations.specs import Spec
+from annotations.core.shown_state import Shown
+from annotations.core.specs import Spec
 from judging.limits import MAX_CONCURRENCY
 
 MAX_REASON_LENGTH = 5_000

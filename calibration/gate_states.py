@@ -1,7 +1,7 @@
-"""What the gate's forms were drawn with. See `annotations.shown_state`, and `policy.state` for the policy's."""
+"""What the gate's forms were drawn with. See `annotations.core.shown_state`, and `policy.state` for the policy's."""
 
+from annotations.core.shown_state import State
 from annotations.models import Dataset, Gold, Split
-from annotations.shown_state import State
 from calibration import gate_news, policy
 from calibration.metrics.thresholds import ATTEMPTS
 from calibration.models import Attempt

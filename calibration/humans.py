@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from annotations.groups import THIN
 from annotations.models import Criterion, Gold, Scale
+from annotations.review.groups import THIN
 from calibration.metrics import alpha, tables
 from calibration.metrics.figure import Figure
 from calibration.samples import Pool

@@ -5,8 +5,9 @@ from contextlib import suppress
 from django.core.files.storage import default_storage
 from django.db.models import Max, QuerySet
 
-from annotations import images, upkeep
-from annotations.locking import writing
+from annotations.core.locking import writing
+from annotations.images import image_store
+from annotations.labelling import derived_state
 from annotations.models import Dataset, Item
 from annotations.models.items import ImportPart, Supplement
 from calibration.models.scoring import ScoredItem
@@ -58,11 +59,11 @@ def discard(names: set[str]) -> int:
     """
     if not names:
         return 0
-    with writing(images.LOCK):
+    with writing(image_store.LOCK):
         newcomers = _Newcomers()
     unused = names - in_use()
-    for chunk in upkeep.chunks(sorted(unused), DELETED_AT_ONCE):
-        with writing(images.LOCK):
+    for chunk in derived_state.chunks(sorted(unused), DELETED_AT_ONCE):
+        with writing(image_store.LOCK):
             unused -= newcomers.images()
             for name in unused.intersection(chunk):
                 _delete(name)
@@ -70,9 +71,9 @@ def discard(names: set[str]) -> int:
 
 
 def _delete(name: str) -> None:
-    folder = images.copies_folder(name)
+    folder = image_store.copies_folder(name)
     with suppress(FileNotFoundError):
         for copy in default_storage.listdir(folder)[1]:
             default_storage.delete(f"{folder}/{copy}")
         default_storage.delete(folder)
-    default_storage.delete(images.path(name))
+    default_storage.delete(image_store.path(name))

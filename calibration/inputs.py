@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from annotations.specs import Spec
+from annotations.core.specs import Spec
 
 Show = Literal["all", "wrong", "failed", "false_pass", "false_fail", "provisional", "stale", "changed"]
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from annotations.core.prepared import prepared
 from annotations.models import Criterion, Dataset, Item, Scale
-from annotations.prepared import prepared
 from calibration.models import Attempt, Promotion
 from calibration.request_change import RequestChange
 from judging.models import JudgeVersion

@@ -10,7 +10,7 @@ from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from annotations import access
-from annotations.errors import NotFound
+from annotations.core.errors import NotFound
 from annotations.models import Actor, Criterion, Dataset, Gold, Role, Scale
 from calibration import audit_sample, audits, live_judge
 from calibration.audit_sample import Audited, Watch

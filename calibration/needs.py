@@ -8,7 +8,7 @@ from django.db.models import Count, Q, QuerySet
 
 from annotations import access
 from annotations.models import Criterion, Dataset, Gold, Item, Split
-from annotations.progress import item_counts
+from annotations.review.progress import item_counts
 from calibration import policy
 from calibration.metrics.thresholds import ATTEMPTS
 from judging.models import MAIN_TRIAL, JudgeVersion

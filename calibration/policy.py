@@ -6,11 +6,12 @@ from typing import Any
 from django.db.models import QuerySet
 from pydantic import Field
 
-from annotations import access, audit, upkeep
-from annotations.errors import BadInput, Refused
+from annotations import access, audit_trail
+from annotations.core.errors import BadInput, Refused
+from annotations.core.shown_state import State
+from annotations.core.specs import Spec
+from annotations.labelling import derived_state
 from annotations.models import Actor, Criterion, Dataset, Role, Split
-from annotations.shown_state import State
-from annotations.specs import Spec
 from calibration import gate_news
 from calibration.metrics.thresholds import Thresholds
 from calibration.models import Attempt
@@ -104,7 +105,7 @@ def change(actor: Actor, dataset: Dataset, wanted: Policy, shown: str | None = N
     """Set the fields that `wanted` was given, and keep the others."""
     access.check_change(actor, dataset, Role.LEAD)
     given = wanted.model_dump(exclude_unset=True)
-    with upkeep.changing(dataset):
+    with derived_state.changing(dataset):
         state(dataset).confirm(shown)
         before = in_force(dataset)
         if wanted.criteria and wanted.criteria != before.criteria:
@@ -124,5 +125,5 @@ def change(actor: Actor, dataset: Dataset, wanted: Policy, shown: str | None = N
         if changes:
             settings = stored(dataset).model_dump() | changes
             GatePolicy.objects.update_or_create(dataset=dataset, defaults={"settings": settings})
-            audit.record(actor, "policy.changed", dataset, **changes)
+            audit_trail.record(actor, "policy.changed", dataset, **changes)
     return in_force(dataset)

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from annotations import access, audit, upkeep
-from annotations.errors import BadInput, Forbidden, Refused
+from annotations import access, audit_trail
+from annotations.core.errors import BadInput, Forbidden, Refused
+from annotations.labelling import derived_state
 from annotations.models import Actor, Dataset, Role, User
 from calibration import gate_states, policy, surroundings
 from calibration.gate_inputs import MAX_REASON_LENGTH, Decision
@@ -44,7 +45,7 @@ def approve(
     """Make the version live. A recorded judge cannot score, so its approval leaves one that can in place."""
     lead = _lead(actor, dataset, reason, needed=False)
     context = _context(dataset, version)
-    with upkeep.changing(dataset):
+    with derived_state.changing(dataset):
         gate_states.of_decisions(dataset).confirm(shown)
         attempt, present = passed_attempt(dataset, version), live(dataset)
         changes_live = not _would_stop_scoring(present, version)
@@ -72,7 +73,7 @@ def self_approval_bar(lead: User, dataset: Dataset, version: JudgeVersion) -> st
 def reject(actor: Actor, dataset: Dataset, version: JudgeVersion, reason: str, shown: str | None = None) -> Promotion:
     lead = _lead(actor, dataset, reason)
     context = _context(dataset, version)
-    with upkeep.changing(dataset):
+    with derived_state.changing(dataset):
         gate_states.of_decisions(dataset).confirm(shown)
         attempt, present = passed_attempt(dataset, version), live(dataset)
         if present and present.attempt == attempt:
@@ -104,7 +105,7 @@ def roll_back(
 ) -> Promotion:
     """Make an earlier approved version live again, on the evidence that it was approved on."""
     lead = _lead(actor, dataset, reason)
-    with upkeep.changing(dataset):
+    with derived_state.changing(dataset):
         gate_states.of_decisions(dataset).confirm(shown)
         present = live(dataset)
         if present and present.version == version:
@@ -123,7 +124,7 @@ def withdraw(
 ) -> Promotion:
     """Leave the dataset with no live judge. Given a version, it withdraws no other."""
     lead = _lead(actor, dataset, reason)
-    with upkeep.changing(dataset):
+    with derived_state.changing(dataset):
         gate_states.of_decisions(dataset).confirm(shown)
         present = live(dataset)
         if present is None:
@@ -201,5 +202,5 @@ def _record(lead: User, attempt: Attempt, action: Action, reason: str, changes_l
     )
     done = {Action.APPROVE: "approved", Action.REJECT: "rejected", Action.ROLL_BACK: "rolled_back"}
     facts = {name: value for name, value in as_json(promotion).items() if name not in ("action", "lead", "at")}
-    audit.record(lead, f"judge.{done.get(action, 'withdrawn')}", dataset, **facts)
+    audit_trail.record(lead, f"judge.{done.get(action, 'withdrawn')}", dataset, **facts)
     return promotion

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from django.db.models import Count
 
-from annotations import access, groups, pace, progress
+from annotations import access
 from annotations.models import Actor, Criterion, Dataset, Label, Role, User
+from annotations.review import groups, pace, progress
 from calibration import humans
 from calibration.metrics import partners
 from calibration.samples import Pool

@@ -8,11 +8,12 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 from pydantic import Field
 
-from annotations import access, exposure, queue
-from annotations.errors import NotFound
+from annotations import access
+from annotations.core.errors import NotFound
+from annotations.core.names import split_version
+from annotations.core.specs import Spec
+from annotations.labelling import blindness, queue
 from annotations.models import Actor, Dataset, Gold, Opening, Role
-from annotations.names import split_version
-from annotations.specs import Spec
 from calibration.models.scoring import ScoredItem, ScoredVerdict
 
 PAGE_SIZE = 50
@@ -39,7 +40,7 @@ def browse(actor: Actor, dataset: Dataset, choice: Choice) -> tuple[Page, list[d
     access.check(actor, dataset, Role.ENGINEER)
     listed = Paginator(_matching(dataset, choice), PAGE_SIZE).get_page(choice.page)
     shown = [scored.audit_item_id for scored in listed if scored.audit_item_id and not scored.being_labelled]
-    exposure.record(actor, dataset, shown, verdicts=True)
+    blindness.record(actor, dataset, shown, verdicts=True)
     return listed, [_row(scored, withhold=scored.being_labelled) for scored in listed]
 
 
@@ -94,7 +95,7 @@ def detail(actor: Actor, scored: ScoredItem) -> dict[str, Any]:
     """With its verdicts, so whoever opens an audited item is no longer offered it."""
     access.check(actor, scored.dataset, Role.ENGINEER)
     if scored.audit_item_id:
-        exposure.record(actor, scored.dataset, [scored.audit_item_id], verdicts=True)
+        blindness.record(actor, scored.dataset, [scored.audit_item_id], verdicts=True)
     return _row(scored, withhold=False) | {"content": scored.content}
 
 

@@ -10,7 +10,7 @@ from http.client import HTTPException
 
 from django.utils import timezone
 
-from annotations.locking import writing
+from annotations.core.locking import writing
 from calibration.models.monitoring import Alarm
 
 URL, SECRET = "CALIBRANT_WEBHOOK_URL", "CALIBRANT_WEBHOOK_SECRET"

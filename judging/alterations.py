@@ -2,7 +2,7 @@
 
 import copy
 
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
 from annotations.models import Item, RubricVersion, Scale
 
 PROBES = {

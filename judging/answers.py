@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from annotations import access, browsing, corrections, exposure
+from annotations import access
+from annotations.labelling import blindness, corrections
 from annotations.models import Actor, Adjudication, Assignment, Definition, Gold, Item, Label, User
+from annotations.review import browsing
 from judging.models import Verdict
 
 
@@ -40,7 +42,7 @@ def reveal(actor: Actor, pk: int) -> Record:
     rulings = list(item.adjudications.select_related("person", "definition").order_by("pk"))
     verdicts = list(item.verdicts.select_related("version__judge", "definition").order_by("version", "pk"))
     if verdicts or any(row.person != actor for row in labels) or any(row.person != actor for row in rulings):
-        exposure.record(actor, item.dataset, [item.pk], verdicts=bool(verdicts))
+        blindness.record(actor, item.dataset, [item.pk], verdicts=bool(verdicts))
     found = {c.definition_id: Answers(c.definition, c.question, True) for c in item.dataset.rubric_version.criteria}
 
     def under(definition: Definition) -> Answers:

@@ -11,7 +11,7 @@ from typing import Any
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from annotations.locking import writing
+from annotations.core.locking import writing
 from judging import harness, jobs, leases, redaction, settling
 from judging.models import Batch, Call, Job, Run
 from judging.outcomes import ProviderFault, Unanswerable

@@ -18,9 +18,9 @@ from typing import Any, Protocol, TypeVar
 from django.conf import settings
 from django.db.models import QuerySet
 
-from annotations.locking import writing
+from annotations.core.locking import writing
+from annotations.core.prepared import prepared
 from annotations.models import Item
-from annotations.prepared import prepared
 from judging import leases, limits, redaction
 from judging.capacity.places import Ticket
 from judging.models import Call, JudgeVersion

@@ -7,10 +7,13 @@ from typing import Any, Literal, NamedTuple
 from django.db.models import QuerySet
 from pydantic import Field
 
-from annotations import access, audit, corrections, exposure, groups, splits, upkeep
-from annotations.locking import writing
+from annotations import access, audit_trail
+from annotations.core.locking import writing
+from annotations.core.specs import Spec
+from annotations.datasets import splits
+from annotations.labelling import blindness, corrections, derived_state
 from annotations.models import Actor, Dataset, Item, Role
-from annotations.specs import Spec
+from annotations.review import groups
 from judging.extraction import CheckSettings, Grade, Summary, documents, grade
 from judging.extraction.grading import METRICS
 from judging.models.checks import DatasetChecks
@@ -50,7 +53,7 @@ def configure(actor: Actor, dataset: Dataset, settings: CheckSettings) -> None:
     access.check_change(actor, dataset, Role.ENGINEER)
     with writing(dataset.lock_name):
         DatasetChecks.objects.update_or_create(dataset=dataset, defaults={"settings": settings.stated()})
-        audit.record(actor, "checks.configured", dataset, **settings.stated())
+        audit_trail.record(actor, "checks.configured", dataset, **settings.stated())
 
 
 def summary(actor: Actor, dataset: Dataset, scope: Scope) -> dict[str, Any]:
@@ -96,7 +99,7 @@ def cases(actor: Actor, dataset: Dataset, wanted: CaseFilter, limit: int = CASES
         found += [
             about | case for kind, name, case in graded.cases() if kind == wanted.kind and wanted.field in ("", name)
         ]
-    exposure.record(actor, dataset, [case["item"] for case in found if case["corrected"]])
+    blindness.record(actor, dataset, [case["item"] for case in found if case["corrected"]])
     splits.record_study(actor, dataset, {case["item"] for case in found})
     return {"kind": wanted.kind, "cases": found, "next": last if stretch and last != stretch[-1] else None}
 
@@ -107,7 +110,7 @@ def of_item(actor: Actor, item: Item) -> dict[str, Any]:
     splits.record_study(actor, item.dataset, [item.pk])
     ((_, graded, corrected),) = _each(item.dataset, [item.pk])
     if corrected:
-        exposure.record(actor, item.dataset, [item.pk])
+        blindness.record(actor, item.dataset, [item.pk])
     return {
         "id": item.key,
         **{metric: getattr(graded, metric) for metric in METRICS},
@@ -126,7 +129,7 @@ def _stretch(items: QuerySet[Item], wanted: CaseFilter) -> list[int]:
 
 def _each(dataset: Dataset, ids: Iterable[int]) -> Iterator[Checked]:
     settings = settings_of(dataset)
-    for chunk in upkeep.chunks(ids, _AT_ONCE):
+    for chunk in derived_state.chunks(ids, _AT_ONCE):
         items = Item.objects.filter(pk__in=chunk).defer("instruction", "context", "environment_state").order_by("pk")
         settled = corrections.settled(dataset, [item.pk for item in items if not item.reference.strip()])
         for item in items:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from annotations import access, exposure
-from annotations.errors import BadInput, Forbidden, NotFound
+from annotations import access
+from annotations.core.errors import BadInput, Forbidden, NotFound
+from annotations.labelling import blindness
 from annotations.models import Actor, Dataset, Gold, Item, Role, RubricVersion
 from judging.judge_spec import ExampleSpec
 from judging.models import JudgeVersion
@@ -92,4 +93,4 @@ def reveal(actor: Actor, version: JudgeVersion) -> None:
     if by_dataset and not set(by_dataset) <= set(access.datasets_for(actor)):
         raise Forbidden(f"The prompt of {version} holds examples from a dataset that is restricted to its members.")
     for dataset, pks in by_dataset.items():
-        exposure.record(actor, dataset, pks)
+        blindness.record(actor, dataset, pks)

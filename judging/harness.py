@@ -10,7 +10,7 @@ from typing import Any
 
 from django.conf import settings
 
-from annotations.errors import Refused
+from annotations.core.errors import Refused
 from annotations.models import Dataset, Item
 from judging import alterations, asking, pictures, providers, replies
 from judging.calling import Caller

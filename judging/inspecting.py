@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from typing import Any, Protocol
 
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
 from annotations.models import Item
 from judging import pictures, prompts, tools
 from judging.calling import Caller

@@ -8,8 +8,8 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from annotations.locking import writing
-from annotations.prepared import prepared
+from annotations.core.locking import writing
+from annotations.core.prepared import prepared
 from judging import harness, leases
 from judging.capacity import places, shifts
 from judging.models import Job, Run

@@ -10,10 +10,11 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from annotations import access, rubrics
-from annotations.errors import BadInput, NotFound
+from annotations import access
+from annotations.core.errors import BadInput, NotFound
+from annotations.core.specs import load_yaml, write_yaml
 from annotations.models import Actor
-from annotations.specs import load_yaml, write_yaml
+from annotations.rubrics import rubric_versions
 from judging import judges, prices, providers, tools
 from judging.judge_spec import JudgeSpec
 from judging.providers import openai
@@ -62,12 +63,12 @@ class JudgeForm(forms.Form):
         self.criteria = []
         self.rubric_name = str(values.get("rubric") or "")
         with suppress(NotFound):
-            version = rubrics.get_version(self.rubric_name)
+            version = rubric_versions.get_version(self.rubric_name)
             self.rubric_name, self.criteria = str(version), version.criteria
         refresh = {"hx-post": "", "hx-vals": '{"action": "refresh"}'}
         kinds = [(name, provider.title) for name, provider in providers.registry().items()]
         self._text(("key",), "Name", values.get("key"), forms.TextInput({"required": True, "maxlength": 100}))
-        self._text(("rubric",), "Rubric", self.rubric_name, forms.Select(refresh, _pairs(rubrics.versions())))
+        self._text(("rubric",), "Rubric", self.rubric_name, forms.Select(refresh, _pairs(rubric_versions.versions())))
         self._text(("provider",), "Provider", self.provider_name, forms.Select(refresh, kinds), self.provider.summary)
         self._text(("note",), "Why this version (optional)", values.get("note"), forms.TextInput())
         self.changed = set()

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
-from annotations.specs import Spec
+from annotations.core.specs import Spec
 from judging import redaction
 
 MAX_EXAMPLES = 20

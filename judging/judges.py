@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from django.db.models import Q, QuerySet
 
-from annotations import access, audit, rubrics
-from annotations.errors import BadInput, NotFound
-from annotations.locking import writing
+from annotations import access, audit_trail
+from annotations.core.errors import BadInput, NotFound
+from annotations.core.locking import writing
+from annotations.core.names import check_name
+from annotations.core.specs import validate, write_yaml
 from annotations.models import Actor, Dataset, Item, Role
-from annotations.names import check_name
-from annotations.specs import validate, write_yaml
+from annotations.rubrics import rubric_versions
 from judging import examples, providers
 from judging.judge_spec import JudgeSpec
 from judging.models import Judge, JudgeVersion
@@ -78,7 +79,7 @@ def draft(actor: Actor, spec: JudgeSpec) -> JudgeVersion:
     """The unsaved version that `add_version` would store, which is enough for an estimate."""
     access.require(actor, Role.ENGINEER)
     try:
-        rubric = rubrics.get_or_store(spec.rubric)
+        rubric = rubric_versions.get_or_store(spec.rubric)
     except NotFound as error:
         raise BadInput(error.message) from error
     spec = read_spec(spec.model_dump())
@@ -110,7 +111,7 @@ def add_version(actor: Actor, spec: JudgeSpec, studied: Iterable[Item] = ()) -> 
         version.number = newest.number + 1 if newest else 1
         version.save()
         version.studied_items.set({*(item.pk for item in studied), *_inherited(version)})
-        audit.record(actor, "judge.added", judge=str(version))
+        audit_trail.record(actor, "judge.added", judge=str(version))
     return version, True
 
 

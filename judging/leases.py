@@ -14,7 +14,7 @@ from django.db import connection, transaction
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
-from annotations.locking import writing
+from annotations.core.locking import writing
 
 Row = TypeVar("Row", bound=Model)
 

@@ -7,9 +7,9 @@ import time
 from django.conf import settings
 from django.db.models import QuerySet
 
-from annotations.errors import BadInput
-from annotations.locking import writing
-from annotations.prepared import prepared
+from annotations.core.errors import BadInput
+from annotations.core.locking import writing
+from annotations.core.prepared import prepared
 from judging.models import Pace
 
 DEFAULT_CONCURRENCY = 8

@@ -9,11 +9,13 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from annotations import access, audit, images, items
-from annotations.errors import Refused
-from annotations.locking import writing
+from annotations import access, audit_trail
+from annotations.core.errors import Refused
+from annotations.core.locking import writing
+from annotations.core.prepared import prepared
+from annotations.datasets import items
+from annotations.images import image_store
 from annotations.models import Actor, Dataset, Item, Role, Split
-from annotations.prepared import prepared
 from judging import calling, leases, ocr_engine
 from judging.models.checks import BlankScan, DatasetChecks
 from judging.outcomes import ProviderFault
@@ -47,7 +49,7 @@ def switch(actor: Actor, dataset: Dataset, *, on: bool) -> None:
         raise Refused(ocr_engine.NOT_INSTALLED)
     with writing(dataset.lock_name):
         DatasetChecks.objects.update_or_create(dataset=dataset, defaults={"ocr": on, "ocr_error": ""})
-        audit.record(actor, "ocr.switch", dataset, on=on)
+        audit_trail.record(actor, "ocr.switch", dataset, on=on)
         if on:
             transaction.on_commit(lambda: current_app.send_task(READ_TASK, [dataset.pk]), robust=True)
 
@@ -110,4 +112,4 @@ def _supplement(item: Item) -> None:
 
 
 def _read(item: Item, deadline: float | None = None) -> str:
-    return "\n\n".join(filter(None, (ocr_engine.read(images.read(name), deadline) for name in item.images)))
+    return "\n\n".join(filter(None, (ocr_engine.read(image_store.read(name), deadline) for name in item.images)))

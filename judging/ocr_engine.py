@@ -9,8 +9,8 @@ from typing import Any
 
 from PIL import ImageOps
 
-from annotations import images
-from annotations.errors import CalibrantError
+from annotations.core.errors import CalibrantError
+from annotations.images import image_store
 
 LONGEST_SIDE = 2_000
 SHORTEST_SIDE = 200
@@ -47,7 +47,7 @@ def read(data: bytes, deadline: float | None = None) -> str:
     with _reading:
         if deadline is not None and time.monotonic() >= deadline:
             raise TimeoutError
-        image = images.legible(data)
+        image = image_store.legible(data)
         image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
         # The engine enlarges the shorter side, which would make a thin strip enormous.
         margins = [max(0, SHORTEST_SIDE - side) for side in image.size]

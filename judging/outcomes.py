@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from annotations.errors import CalibrantError
+from annotations.core.errors import CalibrantError
 from annotations.models import Definition
 from judging.models import Call, JudgeVersion
 

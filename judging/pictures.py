@@ -13,7 +13,7 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from PIL import Image
 
-from annotations import images
+from annotations.images import image_store
 from judging.outcomes import ProviderFault
 from judging.recording import Encoded
 
@@ -82,7 +82,7 @@ def _picture(data: bytes) -> Picture:
 
 def original(name: str) -> bytes:
     try:
-        return name.data if isinstance(name, Unstored) else images.read(name)
+        return name.data if isinstance(name, Unstored) else image_store.read(name)
     except OSError as error:
         message = "An item's image cannot be read from storage, and no item is judged without its images."
         raise ProviderFault(f"{message} Check the storage, or restore it from a backup.", "setup") from error
@@ -90,7 +90,7 @@ def original(name: str) -> bytes:
 
 def prepare(name: str, limits: Limits) -> Picture:
     """A stored image, ready to send. One that needs changing is changed once, and the copy is kept."""
-    path = f"{images.copies_folder(name)}/judge-{limits.side}-{limits.bytes}-{limits.tokens or 0}"
+    path = f"{image_store.copies_folder(name)}/judge-{limits.side}-{limits.bytes}-{limits.tokens or 0}"
     stored = not isinstance(name, Unstored)
     if stored and default_storage.exists(path):
         with default_storage.open(path) as file:
@@ -99,7 +99,7 @@ def prepare(name: str, limits: Limits) -> Picture:
     if _is_ready(data, limits):
         return _picture(data)
     with decoding:
-        picture = encode(images.legible(data), limits, lossless=not name.endswith(".jpg"))
+        picture = encode(image_store.legible(data), limits, lossless=not name.endswith(".jpg"))
     if stored:
         default_storage.save(path, ContentFile(picture.data))
     return picture

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import NonNegativeFloat, PositiveInt
 
-from annotations.errors import BadInput
-from annotations.specs import Spec, read_yaml
+from annotations.core.errors import BadInput
+from annotations.core.specs import Spec, read_yaml
 from judging.outcomes import ProviderFault
 from judging.usage import Usage
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
 from annotations.models import Criterion, Scale
 from judging.outcomes import Answer
 from judging.recording import storable

@@ -3,7 +3,7 @@
 from copy import copy
 
 from annotations import access
-from annotations.errors import Forbidden
+from annotations.core.errors import Forbidden
 from annotations.models import Actor, Item
 from judging import providers
 from judging.models import JudgeVersion

@@ -1,10 +1,10 @@
-"""What the forms that start and steer runs were drawn with. See `annotations.shown_state`."""
+"""What the forms that start and steer runs were drawn with. See `annotations.core.shown_state`."""
 
 from django.db.models import QuerySet
 
 from annotations import access
+from annotations.core.shown_state import State
 from annotations.models import AuditEvent, Dataset, Split
-from annotations.shown_state import State
 from judging import run_progress
 from judging.models import Run, Verdict
 

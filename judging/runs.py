@@ -9,9 +9,10 @@ from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from annotations import access, audit, upkeep
-from annotations.errors import BadInput, NotFound, Refused
-from annotations.locking import writing
+from annotations import access, audit_trail
+from annotations.core.errors import BadInput, NotFound, Refused
+from annotations.core.locking import writing
+from annotations.labelling import derived_state
 from annotations.models import Actor, Dataset, Item, Role, Split
 from judging import estimates, harness, jobs, limits, restricted_examples, run_progress, run_states
 from judging.models import MAIN_TRIAL, Job, JudgeVersion, Run, Verdict
@@ -141,7 +142,7 @@ def start(
     planned = plan(version, chosen, trial=trial, batch=batch)
     run = Run(dataset=dataset, split=split, version=version, trial=trial, probe=probe, started_by=actor)
     run.endpoint = harness.endpoint(version)
-    with upkeep.changing(dataset), writing(run.lock_name):
+    with derived_state.changing(dataset), writing(run.lock_name):
         if shown is not None:
             run_states.before_start(dataset).confirm(shown)
         earlier = _taken_up(actor, run, chosen, replace=replace)
@@ -152,7 +153,7 @@ def start(
         if earlier and run.state == Run.State.RUNNING and run.cap is not None:
             cap = run.cap if cap is None else min(cap, run.cap)
         if _add_jobs(run, chosen):
-            upkeep.fix_splits(dataset)
+            derived_state.fix_splits(dataset)
         jobs.change(run, batch=batch)
         _size_up(run, planned)
         _go(actor, run, "run.resumed" if earlier else "run.started", cap=cap, concurrency=concurrency)
@@ -234,7 +235,7 @@ def _go(actor: Actor, run: Run, action: str, *, cap: float | Keep | None, concur
 
 
 def _record(actor: Actor, run: Run, action: str, **data: Any) -> None:
-    audit.record(actor, action, run.dataset, run=run.pk, judge=str(run.version), split=run.split.kind, **data)
+    audit_trail.record(actor, action, run.dataset, run=run.pk, judge=str(run.version), split=run.split.kind, **data)
 
 
 def pause(actor: Actor, run: Run) -> None:
@@ -308,7 +309,7 @@ def retry_failed(actor: Actor, run: Run, *, cap: float | Keep | None = Keep.CAP,
     if run.split.kind != Split.Kind.DEVELOPMENT:
         raise Refused("Only development items can be retried. At the gate a failure counts as a wrong answer.")
     planned = retry_plan(run)
-    with upkeep.changing(run.dataset), writing(run.lock_name):
+    with derived_state.changing(run.dataset), writing(run.lock_name):
         _confirm(run, shown)
         failed = _retriable(run)
         if not failed.exists():

@@ -9,8 +9,8 @@ from typing import Any
 from django.db.models import F
 from django.utils import timezone
 
-from annotations import items
-from annotations.errors import BadInput, explain
+from annotations.core.errors import BadInput, explain
+from annotations.datasets import items
 from annotations.models import Item
 from judging import harness, jobs
 from judging.capacity.places import Ticket

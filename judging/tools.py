@@ -7,9 +7,9 @@ from typing import Any, Self, get_type_hints
 
 from pydantic import Field, model_validator
 
-from annotations import images
-from annotations.errors import BadInput
-from annotations.specs import Spec, validate
+from annotations.core.errors import BadInput
+from annotations.core.specs import Spec, validate
+from annotations.images import image_store
 from judging import pictures
 
 MAX_TEXT = 4_000
@@ -88,7 +88,7 @@ def zoom(sight: Sight, arguments: Region) -> Finding:
         raise BadInput(f"There is no image {arguments.image}; the item has {len(sight.images)}.")
     data = pictures.original(sight.images[arguments.image - 1])
     with pictures.decoding:
-        image = images.legible(data)
+        image = image_store.legible(data)
         left, right = round(arguments.left * image.width), round(arguments.right * image.width)
         top, bottom = round(arguments.top * image.height), round(arguments.bottom * image.height)
         if left == right or top == bottom:

@@ -6,11 +6,13 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from annotations import access, splits, upkeep
-from annotations.errors import NotFound, Refused
-from annotations.locking import writing
+from annotations import access
+from annotations.core.errors import NotFound, Refused
+from annotations.core.locking import writing
+from annotations.core.shown_state import State
+from annotations.datasets import splits
+from annotations.labelling import derived_state
 from annotations.models import Actor, Dataset, Item, Role
-from annotations.shown_state import State
 from judging import examples, harness, leases, providers, runs
 from judging.calling import as_recorded
 from judging.conversation import Prompt
@@ -77,7 +79,7 @@ def state(version: JudgeVersion, item: Item) -> State:
 def try_item(actor: Actor, version: JudgeVersion, item: Item, *, shown: str | None = None) -> Verdict:
     """Judge the item now, and give its first verdict. It is kept, so neither a second try nor a run pays again."""
     runs.check_may_pay(actor, item.dataset, version)
-    with upkeep.changing(item.dataset):
+    with derived_state.changing(item.dataset):
         if verdicts := _standing(version, item):
             return verdicts[0]
         before = state(version, item)
@@ -88,7 +90,7 @@ def try_item(actor: Actor, version: JudgeVersion, item: Item, *, shown: str | No
         claim, is_mine = Trying.objects.get_or_create(
             version=version, item=item, defaults={"lease_until": leases.until()}
         )
-        upkeep.fix_splits(item.dataset)
+        derived_state.fix_splits(item.dataset)
     if not is_mine:
         return _verdict_of_another(claim, before)
     try:
@@ -110,7 +112,7 @@ def _judge(version: JudgeVersion, item: Item) -> Verdict:
         with writing():
             harness.save_calls(fault.calls, item.dataset)
         raise
-    with upkeep.changing(item.dataset):
+    with derived_state.changing(item.dataset):
         if verdicts := _standing(version, item):  # a run got there first
             harness.save_calls(judgement.calls, item.dataset)
             return verdicts[0]

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from annotations import access, exposure
-from annotations.errors import NotFound
+from annotations import access
+from annotations.core.errors import NotFound
+from annotations.labelling import blindness
 from annotations.models import Actor, Criterion, Gold, Item, Role
 from judging import examples
 from judging.models import Call, Verdict
@@ -39,7 +40,7 @@ def reveal(actor: Actor, pk: int) -> Record:
     calls = list(made.select_related("member__judge", "version__judge").order_by("created_at", "pk"))
     for version in {call.member or call.version for call in calls}:
         examples.reveal(actor, version)
-    exposure.record(actor, item.dataset, [item.pk], verdicts=True)
+    blindness.record(actor, item.dataset, [item.pk], verdicts=True)
     gold = {one.definition_id: one for one in item.gold.all()}
     rows = [
         Row(criterion, found[criterion.definition_id], gold.get(criterion.definition_id))

@@ -6,8 +6,8 @@ from itertools import count
 
 from django.db.models import Exists, OuterRef, Q
 
+from annotations.core.names import MAX_LENGTH, split_version
 from annotations.models import Dataset
-from annotations.names import MAX_LENGTH, split_version
 from judging.models import JudgeVersion, Verdict
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
-from annotations.locking import writing
+from annotations.core.locking import writing
 from judging import batches, harness, jobs, settling
 from judging.capacity import places, shifts
 from judging.models import Job, Run

@@ -15,7 +15,7 @@ from django.test import Client
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from annotations import tokens
+from annotations.people import tokens
 from tests import factories, servers
 from tests.fake_provider import FakeProvider
 

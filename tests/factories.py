@@ -4,9 +4,13 @@ import io
 
 from PIL import Image
 
-from annotations import datasets, images, items, labels, people, queue, rubrics, upkeep
+from annotations.datasets import creation, items
+from annotations.images import image_store
+from annotations.labelling import derived_state, labels, queue
 from annotations.models import Label
-from annotations.rubric_spec import RubricSpec
+from annotations.people import accounts
+from annotations.rubrics import rubric_versions
+from annotations.rubrics.rubric_spec import RubricSpec
 from judging.models import RECORDED, Judge, Verdict
 
 PASSWORD = "a long test password"
@@ -15,11 +19,11 @@ QUALITY = {"key": "quality", "question": "How good?", "scale": "ordinal", "level
 
 
 def user(name, role="annotator"):
-    return people.add_user(None, name=name, role=role, password=PASSWORD)
+    return accounts.add_user(None, name=name, role=role, password=PASSWORD)
 
 
 def rubric(*criteria, key="captions"):
-    return rubrics.add_version(None, RubricSpec(key=key, criteria=list(criteria or [CORRECT])))[0]
+    return rubric_versions.add_version(None, RubricSpec(key=key, criteria=list(criteria or [CORRECT])))[0]
 
 
 def png(seed=0, size=(32, 24)):
@@ -30,7 +34,7 @@ def png(seed=0, size=(32, 24)):
 
 
 def dataset(count=0, *, name="photos", version=None, sealed_share=0.0, pictures=False, **options):
-    made = datasets.create(None, name=name, rubric_version=version or rubric(), sealed_share=sealed_share, **options)
+    made = creation.create(None, name=name, rubric_version=version or rubric(), sealed_share=sealed_share, **options)
     add_items(made, count, pictures=pictures)
     return made
 
@@ -41,7 +45,7 @@ def add_items(dataset, count, *, pictures=False, kind=None, **fields):
     built = [
         items.build(
             key=f"i{n}",
-            images=[images.store(png(n))] if pictures else [],
+            images=[image_store.store(png(n))] if pictures else [],
             **{"instruction": "Describe it.", "output": f"Output {n}"} | fields,
         )
         for n in range(start, start + count)
@@ -60,13 +64,13 @@ def label_next(dataset, person, **values):
 def add_labels(dataset, name, values, criterion="correct"):
     """One person's labels, as if imported. `values` maps each item to a value."""
     definition = dataset.rubric_version.criterion(criterion).definition
-    person = people.annotator_named(name)
-    with upkeep.changing(dataset):
+    person = accounts.annotator_named(name)
+    with derived_state.changing(dataset):
         Label.objects.bulk_create(
             Label(item=item, definition=definition, person=person, level=definition.level(value), status="spare")
             for item, value in values.items()
         )
-        upkeep.refresh(dataset, [item.pk for item in values])
+        derived_state.refresh(dataset, [item.pk for item in values])
 
 
 def add_verdicts(dataset, name, values, criterion="correct", trial="main"):

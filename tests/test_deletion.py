@@ -3,7 +3,7 @@ from django.apps import apps
 from django.core.files.storage import default_storage
 from django.db.models import QuerySet
 
-from annotations import copies, images
+from annotations.images import image_store, thumbnails
 from annotations.models import AuditEvent, Dataset, Import
 from calibrant.backups.layout import models_of
 from judging.models import Call
@@ -23,7 +23,7 @@ def test_deleting_takes_all_of_the_dataset_and_nothing_else(team, signed_in):
     factories.label_next(doomed, team.ana)
     version = factories.add_verdicts(doomed, "recorded", {own: "yes"})
     Call.objects.create(dataset=doomed, version=version, request={})
-    copies.read(own.images[0], "thumb")
+    thumbnails.read(own.images[0], "thumb")
 
     lead = signed_in(team.lee)
     assert "3 items" in lead.get("/datasets/a/b/delete").text
@@ -32,9 +32,9 @@ def test_deleting_takes_all_of_the_dataset_and_nothing_else(team, signed_in):
     assert lead.post("/datasets/a/b/delete", {"name": "a/b"}).status_code == 302
 
     assert row_counts() == before
-    assert default_storage.exists(images.path(shared.images[0]))
-    assert not default_storage.exists(images.path(own.images[0]))
-    assert not default_storage.exists(images.copies_folder(own.images[0]))
+    assert default_storage.exists(image_store.path(shared.images[0]))
+    assert not default_storage.exists(image_store.path(own.images[0]))
+    assert not default_storage.exists(image_store.copies_folder(own.images[0]))
     event = AuditEvent.objects.get(action="dataset.deleted")
     assert (event.actor, event.dataset_name, event.data) == (team.lee, "a/b", {"items": 3, "labels": 1, "calls": 1})
 

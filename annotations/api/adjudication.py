@@ -1,10 +1,11 @@
 from django.urls import path
 from pydantic import BaseModel, Field
 
-from annotations import adjudication, cases
+from annotations.core.specs import Spec
+from annotations.desk import disputes
+from annotations.http.rest import Api, operation
+from annotations.labelling import adjudication
 from annotations.models import Dataset, Role
-from annotations.rest import Api, operation
-from annotations.specs import Spec
 
 
 class DisputesWanted(Spec):
@@ -31,10 +32,10 @@ class RulingReceipt(BaseModel):
 
 
 class Disputes(Api):
-    @operation(Role.ANNOTATOR, takes=DisputesWanted, gives=cases.Docket)
-    def post(self, dataset: Dataset, body: DisputesWanted) -> cases.Docket:
+    @operation(Role.ANNOTATOR, takes=DisputesWanted, gives=disputes.Docket)
+    def post(self, dataset: Dataset, body: DisputesWanted) -> disputes.Docket:
         """Open the next disputes that you may settle. You are no longer offered these items to label."""
-        return cases.open_next(self.user, dataset, **dict(body))
+        return disputes.open_next(self.user, dataset, **dict(body))
 
 
 class Rulings(Api):

@@ -4,10 +4,10 @@ from typing import Any
 from django.urls import path
 from pydantic import BaseModel, Field
 
-from annotations import audit
+from annotations import audit_trail
+from annotations.core.specs import Spec
+from annotations.http.rest import Api, operation
 from annotations.models import Role
-from annotations.rest import Api, operation
-from annotations.specs import Spec
 
 
 class TrailFilter(Spec):
@@ -36,7 +36,7 @@ class Trail(Api):
     @operation(Role.LEAD, query=TrailFilter, gives=TrailPage)
     def get(self, query: TrailFilter) -> TrailPage:
         """The audit trail, newest first."""
-        found = audit.events(self.user, dataset=query.dataset, person=query.person, action=query.action)
+        found = audit_trail.events(self.user, dataset=query.dataset, person=query.person, action=query.action)
         if query.before is not None:
             found = found.filter(pk__lt=query.before)
         events = [

@@ -4,11 +4,15 @@ from django.urls import path
 from pydantic import BaseModel, Field
 from rest_framework.response import Response
 
-from annotations import access, asides, controls, datasets, people, queue, rubrics
+from annotations import access
+from annotations.core.shown_state import Shown
+from annotations.core.specs import Spec
+from annotations.datasets import creation, dataset_settings
+from annotations.http.rest import Api, operation
+from annotations.labelling import queue, set_aside
 from annotations.models import Dataset, Role
-from annotations.rest import Api, operation
-from annotations.shown_state import Shown
-from annotations.specs import Spec
+from annotations.people import accounts
+from annotations.rubrics import rubric_versions
 
 
 class DatasetSummary(BaseModel):
@@ -26,12 +30,12 @@ class DatasetList(BaseModel):
 class NewDataset(Spec):
     name: str
     description: str = ""
-    rubric: str = rubrics.STARTERS[0]
+    rubric: str = rubric_versions.STARTERS[0]
     overlap: int = 2
     sealed_share: float = 0.5
 
 
-class Settings(controls.Settings):
+class Settings(dataset_settings.Settings):
     """What is left out stays as it is."""
 
     shown: Shown = None
@@ -91,8 +95,8 @@ def _summary(dataset: Dataset) -> DatasetSummary:
 
 def _settings(dataset: Dataset) -> Response:
     """The state goes in a header, so that the body can be edited and sent back as it is."""
-    state = {"ETag": f'"{controls.state(dataset).token}"'}
-    return Response(controls.settings_of(dataset).model_dump(), headers=state)
+    state = {"ETag": f'"{dataset_settings.state(dataset).token}"'}
+    return Response(dataset_settings.settings_of(dataset).model_dump(), headers=state)
 
 
 class Datasets(Api):
@@ -104,20 +108,22 @@ class Datasets(Api):
     @operation(Role.ENGINEER, takes=NewDataset, gives=DatasetSummary, status=201)
     def post(self, body: NewDataset) -> DatasetSummary:
         """Create an empty dataset."""
-        version = rubrics.get_or_store(body.rubric)
-        return _summary(datasets.create(self.user, rubric_version=version, **body.model_dump(exclude={"rubric"})))
+        version = rubric_versions.get_or_store(body.rubric)
+        return _summary(creation.create(self.user, rubric_version=version, **body.model_dump(exclude={"rubric"})))
 
 
 class DatasetSettings(Api):
-    @operation(Role.ENGINEER, gives=controls.Settings)
+    @operation(Role.ENGINEER, gives=dataset_settings.Settings)
     def get(self, dataset: Dataset) -> Response:
         """The dataset's settings. Their state is in the `ETag` header, between its quotes."""
         return _settings(dataset)
 
-    @operation(Role.ENGINEER, takes=Settings, gives=controls.Settings)
+    @operation(Role.ENGINEER, takes=Settings, gives=dataset_settings.Settings)
     def patch(self, dataset: Dataset, body: Settings) -> Response:
         """Change all that is given, or nothing. Only a lead changes more than `description` and `rubric`."""
-        controls.change(self.user, dataset, controls.Settings(**body.model_dump(exclude={"shown"})), body.shown)
+        dataset_settings.change(
+            self.user, dataset, dataset_settings.Settings(**body.model_dump(exclude={"shown"})), body.shown
+        )
         return _settings(dataset)
 
 
@@ -131,8 +137,8 @@ class Leases(Api):
     @operation(Role.LEAD, query=Holder, gives=Released)
     def delete(self, dataset: Dataset, query: Holder) -> Released:
         """Give held items back to the queue."""
-        person = None if query.person is None else people.named(query.person)
-        return Released(released=controls.release_leases(self.user, dataset, person))
+        person = None if query.person is None else accounts.named(query.person)
+        return Released(released=dataset_settings.release_leases(self.user, dataset, person))
 
 
 class Asides(Api):
@@ -142,19 +148,21 @@ class Asides(Api):
         rows = dataset.set_aside.order_by("pk").values_list("person__username", "reason")
         return AsideList(
             set_aside=[Aside(person=person, reason=reason) for person, reason in rows],
-            state=asides.state(dataset).token,
+            state=set_aside.state(dataset).token,
         )
 
     @operation(Role.LEAD, takes=NewAside, gives=LabelCount)
     def post(self, dataset: Dataset, body: NewAside) -> LabelCount:
         """Stop counting a person's labels, and queue those slots again."""
-        moved = asides.set_aside(self.user, dataset, people.named(body.person), body.reason, body.shown)
+        moved = set_aside.set_aside(self.user, dataset, accounts.named(body.person), body.reason, body.shown)
         return LabelCount(labels=moved.labels)
 
     @operation(Role.LEAD, query=EndedAside, gives=LabelCount)
     def delete(self, dataset: Dataset, query: EndedAside) -> LabelCount:
         """Count a person's labels again."""
-        return LabelCount(labels=asides.restore(self.user, dataset, people.named(query.person), query.shown).labels)
+        return LabelCount(
+            labels=set_aside.restore(self.user, dataset, accounts.named(query.person), query.shown).labels
+        )
 
 
 urlpatterns = [

@@ -5,11 +5,12 @@ from django.urls import path
 from django.utils.cache import get_conditional_response
 from pydantic import Field
 
-from annotations import copies, images, viewing
-from annotations.errors import NotFound
+from annotations.core.errors import NotFound
+from annotations.core.specs import Spec
+from annotations.desk import visibility
+from annotations.http.rest import Api, operation
+from annotations.images import image_store, thumbnails
 from annotations.models import Role
-from annotations.rest import Api, operation
-from annotations.specs import Spec
 
 
 class ImageSize(Spec):
@@ -20,7 +21,7 @@ class ImageSize(Spec):
 
 class ItemImage(Api):
     def names(self, pk: int) -> list[str]:
-        return viewing.image_names(self.user, pk)
+        return visibility.image_names(self.user, pk)
 
     @operation(Role.ANNOTATOR, query=ImageSize, gives=bytes)
     def get(self, pk: int, number: int, query: ImageSize) -> HttpResponse:
@@ -33,9 +34,9 @@ class ItemImage(Api):
         if unchanged := get_conditional_response(self.request, etag=tag):
             response = unchanged
         elif query.size == "original":
-            response = HttpResponse(images.read(name), content_type=images.media_type(name))
+            response = HttpResponse(image_store.read(name), content_type=image_store.media_type(name))
         else:
-            response = HttpResponse(copies.read(name, query.size), content_type=copies.MEDIA_TYPE)
+            response = HttpResponse(thumbnails.read(name, query.size), content_type=thumbnails.MEDIA_TYPE)
         # An item's number can be given out again after a restore, so what people judge by is checked at each use.
         response["Cache-Control"] = "private, max-age=3600" if query.size == "thumb" else "private, no-cache"
         response["ETag"] = tag

@@ -1,10 +1,10 @@
 from django.urls import path
 from pydantic import BaseModel, Field, RootModel
 
-from annotations import make_up, pilot, progress
+from annotations.core.specs import Spec
+from annotations.http.rest import Api, operation
 from annotations.models import Assignment, Dataset, Role
-from annotations.rest import Api, operation
-from annotations.specs import Spec
+from annotations.review import composition, pilot, progress
 
 
 class Grouping(Spec):
@@ -50,7 +50,7 @@ class PilotReview(BaseModel):
     to_label_again: dict[str, int]
 
 
-class DevelopmentMakeUp(RootModel[make_up.MakeUp]):
+class DevelopmentMakeUp(RootModel[composition.MakeUp]):
     pass
 
 
@@ -90,7 +90,7 @@ class MakeUp(Api):
     @operation(Role.ENGINEER, query=Grouping, gives=DevelopmentMakeUp)
     def get(self, dataset: Dataset, query: Grouping) -> DevelopmentMakeUp:
         """The development split's items, counted by a field and by origin."""
-        return DevelopmentMakeUp(make_up.describe(self.user, dataset, query.field))
+        return DevelopmentMakeUp(composition.describe(self.user, dataset, query.field))
 
 
 urlpatterns = [

@@ -3,11 +3,12 @@ from datetime import UTC, datetime
 from django.urls import path
 from pydantic import AwareDatetime, BaseModel, Field, RootModel, field_validator
 
-from annotations import labels, own_work, queue, upkeep
+from annotations.core.specs import Spec
+from annotations.desk import own_work
+from annotations.desk.own_work import OwnProgress, Task
+from annotations.http.rest import Api, operation
+from annotations.labelling import derived_state, labels, queue
 from annotations.models import Assignment, Dataset, Role, User
-from annotations.own_work import OwnProgress, Task
-from annotations.rest import Api, operation
-from annotations.specs import Spec
 
 MAX_HAND = 10
 
@@ -148,7 +149,7 @@ class Labels(Acting):
         """Answer an assignment, or change your answer, and take the next item."""
         assignment = self.assignment(pk, body)
         answer = body.model_dump(exclude={"dataset", "item", "take_next"})
-        with upkeep.changing(assignment.dataset):  # one commit, and so one wait for the disk
+        with derived_state.changing(assignment.dataset):  # one commit, and so one wait for the disk
             return self.acknowledge(assignment, body, labels.submit(self.user, assignment, **answer))
 
 

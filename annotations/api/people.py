@@ -5,12 +5,13 @@ from django.contrib.auth import update_session_auth_hash
 from django.urls import path, reverse
 from pydantic import BaseModel, Field
 
-from annotations import access, invitations, linking, people, signing_in, tokens
+from annotations import access
+from annotations.core.shown_state import Shown
+from annotations.core.specs import Spec
+from annotations.http.rest import Api, operation
+from annotations.http.web import caller, full_url
 from annotations.models import Role, User
-from annotations.rest import Api, operation
-from annotations.shown_state import Shown
-from annotations.specs import Spec
-from annotations.web import caller, full_url
+from annotations.people import accounts, invitations, linking, signing_in, tokens
 
 RoleName = Literal["annotator", "engineer", "lead", "service"]
 
@@ -102,7 +103,7 @@ def _person(user: User) -> Person:
         may_adjudicate=user.is_adjudicator,
         imported=user.imported,
         linked_to=user.linked_to.username if user.linked_to else None,
-        state=people.state(user).token,
+        state=accounts.state(user).token,
     )
 
 
@@ -138,7 +139,7 @@ class Tokens(Api):
         user = self.user
         if body.person is not None:
             access.require(self.user, Role.LEAD)
-            user = people.named(body.person)
+            user = accounts.named(body.person)
         secret = tokens.issue(self.user, user=user, name=body.name)
         return IssuedToken(id=user.tokens.get(digest=tokens.digest(secret)).pk, token=secret)
 
@@ -154,25 +155,25 @@ class People(Api):
     @operation(Role.LEAD, gives=PersonList)
     def get(self) -> PersonList:
         """Accounts, and names from labels files."""
-        return PersonList(people=[_person(user) for user in people.everyone(self.user)])
+        return PersonList(people=[_person(user) for user in accounts.everyone(self.user)])
 
     @operation(Role.LEAD, takes=NewPerson, gives=Person, status=201)
     def post(self, body: NewPerson) -> Person:
         """Add an account."""
-        return _person(people.add_user(self.user, **dict(body)))
+        return _person(accounts.add_user(self.user, **dict(body)))
 
 
 class OnePerson(Api):
     @operation(Role.LEAD, gives=PersonWithTokens)
     def get(self, pk: int) -> PersonWithTokens:
         """A person and their tokens."""
-        return _with_tokens(people.by_id(self.user, pk))
+        return _with_tokens(accounts.by_id(self.user, pk))
 
     @operation(Role.LEAD, takes=PersonChange, gives=Person)
     def patch(self, pk: int, body: PersonChange) -> Person:
         """Change a role, allow adjudication, or deactivate an account."""
-        user = people.by_id(self.user, pk)
-        people.change(self.user, user, **dict(body))
+        user = accounts.by_id(self.user, pk)
+        accounts.change(self.user, user, **dict(body))
         return _person(user)
 
 
@@ -180,15 +181,15 @@ class PasswordLink(Api):
     @operation(Role.LEAD, gives=OneTimeLink, status=201)
     def post(self, pk: int) -> OneTimeLink:
         """A link with which the person sets a new password."""
-        return _link(self, invitations.password_link(self.user, people.by_id(self.user, pk)))
+        return _link(self, invitations.password_link(self.user, accounts.by_id(self.user, pk)))
 
 
 class LinkName(Api):
     @operation(Role.LEAD, takes=NameLink, gives=Person)
     def post(self, pk: int, body: NameLink) -> Person:
         """Give an imported name's labels to an account. This cannot be undone."""
-        name = people.by_id(self.user, pk)
-        linking.link(self.user, name, people.named(body.account), body.shown)
+        name = accounts.by_id(self.user, pk)
+        linking.link(self.user, name, accounts.named(body.account), body.shown)
         return _person(name)
 
 
@@ -202,7 +203,7 @@ class Invitations(Api):
     @operation(Role.LEAD, takes=NewInvitation, gives=OneTimeLink, status=201)
     def post(self, body: NewInvitation) -> OneTimeLink:
         """A link with which one person creates an account."""
-        name = None if body.person is None else people.named(body.person)
+        name = None if body.person is None else accounts.named(body.person)
         return _link(self, invitations.invite(self.user, body.role, name))
 
 

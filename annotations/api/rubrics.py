@@ -4,11 +4,11 @@ from typing import Any
 from django.urls import path
 from pydantic import BaseModel, Field
 
-from annotations import diffs, rubrics
+from annotations.core.specs import Spec, read_yaml
+from annotations.http.rest import Api, operation
 from annotations.models import Role, RubricVersion
-from annotations.rest import Api, operation
-from annotations.rubric_spec import CriterionSpec, RubricSpec
-from annotations.specs import Spec, read_yaml
+from annotations.rubrics import diffs, rubric_versions
+from annotations.rubrics.rubric_spec import CriterionSpec, RubricSpec
 
 
 class RubricSummary(BaseModel):
@@ -59,7 +59,7 @@ def _summary(version: RubricVersion) -> dict[str, Any]:
 
 
 def _saved(view: Api, spec: RubricSpec) -> SavedRubric:
-    version, added = rubrics.add_version(view.user, spec)
+    version, added = rubric_versions.add_version(view.user, spec)
     return SavedRubric(id=version.pk, rubric=str(version), added=added)
 
 
@@ -72,8 +72,8 @@ class Rubrics(Api):
     @operation(Role.ENGINEER, gives=RubricList)
     def get(self) -> RubricList:
         """Every version of every rubric."""
-        rubrics.store_starters()
-        return RubricList(rubrics=[RubricSummary(**_summary(version)) for version in rubrics.versions()])
+        rubric_versions.store_starters()
+        return RubricList(rubrics=[RubricSummary(**_summary(version)) for version in rubric_versions.versions()])
 
     @operation(Role.ENGINEER, takes=RubricSpec, gives=SavedRubric)
     def post(self, body: RubricSpec) -> SavedRubric:
@@ -92,15 +92,15 @@ class Preview(Api):
     @operation(Role.ENGINEER, takes=RubricSpec, gives=RubricDiff)
     def post(self, body: RubricSpec) -> RubricDiff:
         """How this would differ from the newest version. Nothing is saved."""
-        last = rubrics.newest(body.key)
-        return _diff(diffs.criteria_diff(last.criteria if last else [], rubrics.unsaved_criteria(body)))
+        last = rubric_versions.newest(body.key)
+        return _diff(diffs.criteria_diff(last.criteria if last else [], rubric_versions.unsaved_criteria(body)))
 
 
 class OneRubric(Api):
     @operation(Role.ENGINEER, gives=RubricDetail)
     def get(self, pk: int) -> RubricDetail:
         """One version, as data and as YAML."""
-        version = rubrics.by_id(pk)
+        version = rubric_versions.by_id(pk)
         spec = RubricSpec.of(version)
         return RubricDetail(**_summary(version), criteria=spec.criteria, yaml=spec.yaml())
 
@@ -109,7 +109,7 @@ class Difference(Api):
     @operation(Role.ENGINEER, query=OtherVersion, gives=RubricDiff)
     def get(self, pk: int, query: OtherVersion) -> RubricDiff:
         """What this version changes from another."""
-        return _diff(diffs.rubric_diff(rubrics.get_or_store(query.against), rubrics.by_id(pk)))
+        return _diff(diffs.rubric_diff(rubric_versions.get_or_store(query.against), rubric_versions.by_id(pk)))
 
 
 urlpatterns = [

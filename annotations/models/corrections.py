@@ -26,7 +26,7 @@ class Correction(models.Model):
 
 
 class CorrectedOutput(models.Model):
-    """Where the people stand on an item's fields. Derived by `annotations.upkeep`, and never shown to a judge."""
+    """Where the people stand on an item's fields. Derived by `derived_state`, and never shown to a judge."""
 
     class State(models.TextChoices):
         AGREED = "agreed"

@@ -9,7 +9,7 @@ from annotations.models.rubrics import Criterion, Definition, RubricVersion
 
 
 class Opening(models.Model):
-    """An item that still wants a label. Derived by `annotations.upkeep`; finished items have no row.
+    """An item that still wants a label. Derived by `derived_state`; finished items have no row.
 
     A lane is a priority followed by the people who may not take the item, so that the queue steps over
     all that one person has already labelled with a single look-up.
@@ -122,7 +122,7 @@ class Adjudication(models.Model):
 
 
 class Gold(models.Model):
-    """Where the people stand on one item and definition. Derived by `annotations.upkeep`."""
+    """Where the people stand on one item and definition. Derived by `derived_state`."""
 
     class State(models.TextChoices):
         PROVISIONAL = "provisional"  # a lone label, or fewer than the overlap that agree so far

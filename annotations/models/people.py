@@ -3,7 +3,7 @@ from typing import Any, ClassVar, TypeAlias
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 
-from annotations.names import fold
+from annotations.core.names import fold
 
 
 class Role(models.TextChoices):

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.db import models
 
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.core.prepared import prepared
 from annotations.models.people import User
-from annotations.prepared import prepared
 
 BINARY_LEVELS = ["no", "yes"]
 _BINARY_SPELLINGS = {

@@ -6,9 +6,9 @@ from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from annotations import signing_in, tokens
+from annotations.http.web import NewPasswordForm, PasswordField, Request, caller, errors_as_messages, errors_on, page
 from annotations.models import Role
-from annotations.web import NewPasswordForm, PasswordField, Request, caller, errors_as_messages, errors_on, page
+from annotations.people import signing_in, tokens
 
 
 class ChangePasswordForm(NewPasswordForm):

@@ -6,9 +6,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
-from annotations import audit
+from annotations import audit_trail
+from annotations.http.web import Request, page
 from annotations.models import Role
-from annotations.web import Request, page
 
 FILTERS = {"dataset": "dataset_name", "person": "actor__username", "action": "action"}
 
@@ -28,10 +28,10 @@ def _text(value: Any) -> str:
 @page(Role.LEAD)
 def trail(request: Request) -> HttpResponse:
     chosen = {name: request.GET.get(name, "") for name in FILTERS}
-    events = Paginator(audit.events(request.user, **chosen), 50).get_page(request.GET.get("page"))
+    events = Paginator(audit_trail.events(request.user, **chosen), 50).get_page(request.GET.get("page"))
     menus = []
     for name, column in FILTERS.items():
-        values = {*audit.events(request.user).order_by().values_list(column, flat=True).distinct(), chosen[name]}
+        values = {*audit_trail.events(request.user).order_by().values_list(column, flat=True).distinct(), chosen[name]}
         options = [(value, _words(value) if name == "action" else value) for value in sorted(filter(None, values))]
         menus.append((name, chosen[name], options))
     rows = [

@@ -6,9 +6,10 @@ from django.urls import path, reverse
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_safe
 
-from annotations import access, adjudication, labels
+from annotations import access
+from annotations.http.web import Request, page
+from annotations.labelling import adjudication, labels
 from annotations.models import Dataset, Role
-from annotations.web import Request, page
 
 HARD_REASONS = ["Blurred", "Odd layout", "Rubric unclear"]
 

@@ -5,10 +5,14 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from annotations import access, datasets, progress, rubrics, waiting
+from annotations import access
+from annotations.datasets import creation
+from annotations.desk import waiting
+from annotations.http.web import Request, errors_on, page, posted
 from annotations.models import Role, Split
 from annotations.models.datasets import MAX_OVERLAP
-from annotations.web import Request, errors_on, page, posted
+from annotations.review import progress
+from annotations.rubrics import rubric_versions
 
 
 class OverlapField(forms.IntegerField):
@@ -34,7 +38,7 @@ class DescriptionField(forms.CharField):
 
 class RubricField(forms.ChoiceField):
     def __init__(self, **options: Any) -> None:
-        super().__init__(choices=lambda: [(one, one) for one in rubrics.choices()], **options)
+        super().__init__(choices=lambda: [(one, one) for one in rubric_versions.choices()], **options)
 
 
 class NewDatasetForm(forms.Form):
@@ -67,12 +71,16 @@ def home(request: Request) -> HttpResponse:
 
 @page(Role.ENGINEER)
 def new_dataset(request: Request) -> HttpResponse:
-    rubric = request.GET.get("rubric") or str(rubrics.newest(rubrics.STARTERS[0]) or f"{rubrics.STARTERS[0]}@1")
+    rubric = request.GET.get("rubric") or str(
+        rubric_versions.newest(rubric_versions.STARTERS[0]) or f"{rubric_versions.STARTERS[0]}@1"
+    )
     form = NewDatasetForm(posted(request), initial={"rubric": rubric})
     if form.is_valid():
         with errors_on(form):
             fields = dict(form.cleaned_data)
-            dataset = datasets.create(request.user, rubric_version=rubrics.get_or_store(fields.pop("rubric")), **fields)
+            dataset = creation.create(
+                request.user, rubric_version=rubric_versions.get_or_store(fields.pop("rubric")), **fields
+            )
             return redirect("dataset", dataset.name)
     return render(request, "datasets/new.html", {"form": form})
 

@@ -3,10 +3,10 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
-from annotations import browsing, groups, progress
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.http.web import Request, asked, page
 from annotations.models import Dataset, Item, Role
-from annotations.web import Request, asked, page
+from annotations.review import browsing, groups, progress
 
 STATES = {
     "unlabelled": "Not labelled",

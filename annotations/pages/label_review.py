@@ -2,9 +2,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from annotations import groups, make_up, pilot, progress
+from annotations.http.web import Request, page
 from annotations.models import Dataset, Role
-from annotations.web import Request, page
+from annotations.review import composition, groups, pilot, progress
 
 
 @page(Role.ENGINEER)
@@ -25,7 +25,7 @@ def pilot_page(request: Request, dataset: Dataset) -> HttpResponse:
 
 @page(Role.ENGINEER)
 def make_up_page(request: Request, dataset: Dataset) -> HttpResponse:
-    found = make_up.describe(request.user, dataset, request.GET.get("field", ""))
+    found = composition.describe(request.user, dataset, request.GET.get("field", ""))
     context = {"dataset": dataset, "section": "Label quality", "make_up": found, "thin": groups.THIN}
     return render(request, "quality/make_up.html", context)
 

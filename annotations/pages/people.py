@@ -6,10 +6,10 @@ from django.urls import path, reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from annotations import invitations, linking, people, tokens
-from annotations.locking import writing
+from annotations.core.locking import writing
+from annotations.http.web import Request, errors_as_messages, errors_on, full_url, page, shown
 from annotations.models import Role
-from annotations.web import Request, errors_as_messages, errors_on, full_url, page, shown
+from annotations.people import accounts, invitations, linking, tokens
 
 ROLES = {
     Role.ANNOTATOR: "labels items",
@@ -43,12 +43,12 @@ def people_page(request: Request) -> HttpResponse:
             secret = _link(request, invitations.invite(request.user, role), what)
         elif "service" in request.POST:
             with writing("people"):
-                service = people.add_user(request.user, name=request.POST["service"], role=Role.SERVICE)
+                service = accounts.add_user(request.user, name=request.POST["service"], role=Role.SERVICE)
                 secret = {
                     "what": f"The token of {service}.",
                     "text": tokens.issue(request.user, user=service, name="first"),
                 }
-    everyone = list(people.everyone(request.user))
+    everyone = list(accounts.everyone(request.user))
     context = {
         "secret": secret,
         "accounts": [person for person in everyone if not person.imported],
@@ -62,12 +62,12 @@ def people_page(request: Request) -> HttpResponse:
 @never_cache
 @page(Role.LEAD)
 def person_page(request: Request, pk: int) -> HttpResponse:
-    person, action, secret = people.by_id(request.user, pk), request.POST.get("action"), None
+    person, action, secret = accounts.by_id(request.user, pk), request.POST.get("action"), None
     initial = {"role": person.role, "may_adjudicate": person.may_adjudicate, "active": person.is_active}
     form = PersonForm(request.POST if action == "save" else None, initial=initial)
     if form.is_valid():
         with errors_on(form):
-            people.change(request.user, people.by_id(request.user, pk), **form.cleaned_data, shown=shown(request))
+            accounts.change(request.user, accounts.by_id(request.user, pk), **form.cleaned_data, shown=shown(request))
             messages.success(request, f"Saved {person}.")
             return redirect("home" if person == request.user else "people")
     with errors_as_messages(request):
@@ -81,7 +81,7 @@ def person_page(request: Request, pk: int) -> HttpResponse:
             text = tokens.issue(request.user, user=person, name=request.POST.get("name", ""))
             secret = {"what": f"The new token of {person}.", "text": text}
         elif action == "link":
-            account = people.named(request.POST.get("account", ""))
+            account = accounts.named(request.POST.get("account", ""))
             doubled = linking.link(request.user, person, account, shown(request))
             second = f" {doubled:,} second labels of the same items no longer count." if doubled else ""
             messages.success(request, f"The labels of {person} now belong to {account}.{second}")
@@ -90,11 +90,11 @@ def person_page(request: Request, pk: int) -> HttpResponse:
         "section": "People",
         "person": person,
         "form": form,
-        "state": people.state(person),
+        "state": accounts.state(person),
         "secret": secret,
         "tokens": tokens.working(person),
         "may_issue": tokens.may_issue(request.user, person),
-        "accounts": people.everyone(request.user).filter(imported=False).exclude(role=Role.SERVICE),
+        "accounts": accounts.everyone(request.user).filter(imported=False).exclude(role=Role.SERVICE),
     }
     return render(request, "people/name.html" if person.imported else "people/person.html", context)
 

@@ -8,9 +8,9 @@ from django.urls import path
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 
-from annotations import invitations, people, signing_in
-from annotations.errors import BadInput, TooManyTries
-from annotations.web import NewPasswordForm, PasswordField, caller, errors_on, posted
+from annotations.core.errors import BadInput, TooManyTries
+from annotations.http.web import NewPasswordForm, PasswordField, caller, errors_on, posted
+from annotations.people import accounts, invitations, signing_in
 
 
 class SignInForm(forms.Form):
@@ -35,7 +35,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
             target = request.GET.get("next", "")
             ours = target.startswith("/") and url_has_allowed_host_and_scheme(target, allowed_hosts=None)
             return HttpResponseRedirect(target if ours else "/")
-    context = {"form": form, "no_lead": not people.has_lead()}
+    context = {"form": form, "no_lead": not accounts.has_lead()}
     return render(request, "people/sign_in.html", context, status=status)
 
 
@@ -43,7 +43,7 @@ class JoinForm(NewPasswordForm):
     username = forms.CharField(
         label="Your name",
         help_text="You sign in with it, and it stands beside your labels.",
-        max_length=people.MAX_NAME_LENGTH,
+        max_length=accounts.MAX_NAME_LENGTH,
         widget=forms.TextInput({"autofocus": True, "autocomplete": "username", "autocapitalize": "none"}),
     )
     field_order = ["username"]

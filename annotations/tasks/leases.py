@@ -1,5 +1,5 @@
-from annotations import queue
-from annotations.background import periodic
+from annotations.core.background import periodic
+from annotations.labelling import queue
 
 
 @periodic(60)

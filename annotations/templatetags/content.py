@@ -1,7 +1,7 @@
 from django import template
 from django.utils.safestring import SafeString
 
-from annotations import markup
+from annotations.desk import markup
 
 register = template.Library()
 

@@ -4,12 +4,15 @@ from typing import Any
 from django.urls import path, reverse
 from pydantic import BaseModel, Field
 
-from annotations import access, adjudication, browsing, item_states, splits
+from annotations import access
 from annotations.api.label_review import HardMark, hard_marks
+from annotations.core.shown_state import Shown
+from annotations.core.specs import Spec
+from annotations.datasets import splits
+from annotations.http.rest import Api, operation
+from annotations.labelling import adjudication, label_status
 from annotations.models import Dataset, Item, Role
-from annotations.rest import Api, operation
-from annotations.shown_state import Shown
-from annotations.specs import Spec
+from annotations.review import browsing
 from judging import answers
 
 TEXTS = ("context", "reference", "source_text", "source_text_origin", "environment_state")
@@ -132,7 +135,7 @@ def _answers(item: Item, found: answers.Answers) -> CriterionAnswers:
             )
             for one in found.verdicts
         ],
-        state=item_states.gold_state(item, found.definition).token,
+        state=label_status.gold_state(item, found.definition).token,
     )
 
 

@@ -1,10 +1,10 @@
 from django.urls import path
 from pydantic import BaseModel, Field
 
+from annotations.core.shown_state import Shown
+from annotations.core.specs import Spec
+from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from annotations.rest import Api, operation
-from annotations.shown_state import Shown
-from annotations.specs import Spec
 from calibrant import deletion
 
 

@@ -2,8 +2,8 @@ from django.http import StreamingHttpResponse
 from django.urls import path
 from django.utils.http import content_disposition_header
 
+from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from annotations.rest import Api, operation
 from calibrant.exports import downloads
 
 

@@ -9,14 +9,15 @@ from drf_spectacular.utils import extend_schema
 from pydantic import BaseModel, Field
 from rest_framework.parsers import MultiPartParser
 
-from annotations.errors import BadInput, Refused
+from annotations.core.errors import BadInput, Refused
+from annotations.core.shown_state import Shown
+from annotations.core.specs import validate
+from annotations.files import sources
+from annotations.files.base import cells
+from annotations.files.base.options import Options
+from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
 from annotations.models.uploads import Upload
-from annotations.reading import cells, sources
-from annotations.reading.options import Options
-from annotations.rest import Api, operation
-from annotations.shown_state import Shown
-from annotations.specs import validate
 from calibrant.importing import engine, preview, uploads
 from calibrant.importing.plan import Summary
 

@@ -3,9 +3,10 @@ from typing import Any
 from django.urls import path
 from pydantic import BaseModel, Field
 
-from annotations import progress, waiting
+from annotations.desk import waiting
+from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from annotations.rest import Api, operation
+from annotations.review import progress
 from calibrant import next_steps
 
 

@@ -5,8 +5,8 @@ from django.urls import path
 from django.utils.http import content_disposition_header
 from pydantic import BaseModel, Field
 
+from annotations.http.rest import Api, operation
 from annotations.models import Role
-from annotations.rest import Api, operation
 from calibrant.exports import strands
 from judging import judges
 

@@ -13,9 +13,10 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
 
-from annotations import images, upkeep
-from annotations.errors import BadInput, Refused, naming
-from annotations.locking import writing
+from annotations.core.errors import BadInput, Refused, naming
+from annotations.core.locking import writing
+from annotations.images import image_store
+from annotations.labelling import derived_state
 from calibrant import home
 from calibrant.backups import layout
 
@@ -68,7 +69,7 @@ def _restore_images(archive: zipfile.ZipFile) -> None:
     for member in archive.infolist():
         if member.filename.startswith(layout.image_member("")) and not member.is_dir():
             with naming(member.filename):
-                images.store(archive.read(member))
+                image_store.store(archive.read(member))
 
 
 def _restore_tables(archive: zipfile.ZipFile, manifest: layout.Manifest) -> None:
@@ -104,7 +105,7 @@ def _restore_table(archive: zipfile.ZipFile, model: type[Model], entry: layout.T
     insert = f"INSERT INTO {quote(table)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
     count = 0
     with archive.open(layout.table_member(table)) as member, connection.cursor() as cursor:
-        for lines in upkeep.chunks(member):
+        for lines in derived_state.chunks(member):
             rows = (zip(fields, json.loads(line), strict=True) for line in lines)
             cursor.executemany(insert, [[field.get_db_prep_save(v, cursor.db) for field, v in row] for row in rows])
             count += len(lines)

@@ -10,8 +10,10 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
-from annotations import access, audit, images, upkeep
-from annotations.locking import snapshot, writing
+from annotations import access, audit_trail
+from annotations.core.locking import snapshot, writing
+from annotations.images import image_store
+from annotations.labelling import derived_state
 from annotations.models import Actor, Role
 from calibrant.backups import layout
 from calibration import image_use
@@ -20,7 +22,7 @@ from calibration import image_use
 def write(actor: Actor, file: IO[bytes]) -> layout.Manifest:
     access.require(actor, Role.LEAD)
     with writing():
-        audit.record(actor, "backup.made")
+        audit_trail.record(actor, "backup.made")
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with snapshot():
             applied = MigrationRecorder(connection).applied_migrations()
@@ -42,7 +44,7 @@ def _write_table(archive: zipfile.ZipFile, model: type[Model]) -> layout.TableEn
     rows: QuerySet = QuerySet(model).order_by("pk").values_list(*entry.columns)
     encode = json.JSONEncoder(default=str).encode
     with archive.open(layout.table_member(model._meta.db_table), "w", force_zip64=True) as member:
-        for chunk in upkeep.chunks(rows.iterator(upkeep.CHUNK)):
+        for chunk in derived_state.chunks(rows.iterator(derived_state.CHUNK)):
             member.write("".join(f"{encode(row)}\n" for row in chunk).encode())
             entry.rows += len(chunk)
     return entry
@@ -51,7 +53,7 @@ def _write_table(archive: zipfile.ZipFile, model: type[Model]) -> layout.TableEn
 def _write_image(archive: zipfile.ZipFile, name: str) -> bool:
     """One image that has gone from storage must not stop the labels from being saved."""
     try:
-        data = images.read(name)
+        data = image_store.read(name)
     except FileNotFoundError:
         return False
     archive.writestr(layout.image_member(name), data, zipfile.ZIP_STORED)

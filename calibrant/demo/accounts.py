@@ -2,14 +2,14 @@
 
 from django.utils.crypto import salted_hmac
 
-from annotations import people, tokens
 from annotations.models import Role, User
+from annotations.people import accounts, tokens
 
 SIGNING_IN = [Role.LEAD, Role.ENGINEER, Role.ANNOTATOR]
 
 
 def of(role: str) -> User:
-    return people.named(f"demo-{role}")
+    return accounts.named(f"demo-{role}")
 
 
 def _password(role: str) -> str:
@@ -19,8 +19,8 @@ def _password(role: str) -> str:
 
 def create() -> None:
     for role in SIGNING_IN:
-        people.add_user(None, name=f"demo-{role}", role=role, password=_password(role))
-    people.add_user(None, name=f"demo-{Role.SERVICE}", role=Role.SERVICE)
+        accounts.add_user(None, name=f"demo-{role}", role=role, password=_password(role))
+    accounts.add_user(None, name=f"demo-{Role.SERVICE}", role=Role.SERVICE)
 
 
 def sign_ins() -> list[dict[str, str]]:

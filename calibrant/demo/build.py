@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable
 from copy import copy
 
-from annotations import controls, datasets, items
-from annotations.errors import Refused
-from annotations.locking import writing
+from annotations.core.errors import Refused
+from annotations.core.locking import writing
+from annotations.datasets import creation, dataset_settings, items
 from annotations.models import Dataset, Role, RubricVersion, Split
 from calibrant import worker
 from calibrant.demo import accounts, production, samples, versions
@@ -49,7 +49,7 @@ def _build(say: Say) -> None:
 
     say("Running the judges, and asking the gate about two of them.")
     first_tries = [versions.word_overlap(engineer, 1), versions.tolerant_fields(engineer)]
-    controls.pin(engineer, dataset, versions.second_rubric(engineer))
+    dataset_settings.pin(engineer, dataset, versions.second_rubric(engineer))
     weak, exact = versions.word_overlap(engineer, 2), versions.exact_fields(engineer)
     for version in [*first_tries, weak, exact, versions.routed(engineer, weak, exact)]:
         worker.wait(runs.start(engineer, dataset, version))
@@ -71,7 +71,7 @@ def _build(say: Say) -> None:
 
 def _dataset(name: str, description: str, rubric: RubricVersion, drawn: list[samples.Sample]) -> Dataset:
     engineer = accounts.of(Role.ENGINEER)
-    dataset = datasets.create(engineer, name=name, rubric_version=rubric, description=description, simulated=True)
+    dataset = creation.create(engineer, name=name, rubric_version=rubric, description=description, simulated=True)
     items.add(dataset, [copy(sample.item) for sample in drawn])
     return dataset
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from random import Random
 
-from annotations import adjudication, item_states, labels, people, queue
+from annotations.labelling import adjudication, label_status, labels, queue
 from annotations.models import Assignment, Dataset, Role, Split, User
+from annotations.people import accounts
 from calibrant.demo.samples import Sample
 
 # Each labeller's chance of a slip on one criterion, and their usual seconds for an item.
@@ -14,9 +15,9 @@ ADJUDICATOR = "simulated-dee"
 
 class Labellers:
     def __init__(self) -> None:
-        self.people = [people.add_user(None, name=name, role=Role.ANNOTATOR) for name in HABITS]
-        self.adjudicator = people.add_user(None, name=ADJUDICATOR, role=Role.ANNOTATOR)
-        people.change(None, self.adjudicator, may_adjudicate=True)
+        self.people = [accounts.add_user(None, name=name, role=Role.ANNOTATOR) for name in HABITS]
+        self.adjudicator = accounts.add_user(None, name=ADJUDICATOR, role=Role.ANNOTATOR)
+        accounts.change(None, self.adjudicator, may_adjudicate=True)
         self.samples: dict[str, Sample] = {}
 
     def study(self, samples: Iterable[Sample]) -> None:
@@ -46,7 +47,7 @@ class Labellers:
     def settle(self, dataset: Dataset, leave: int = 0) -> None:
         """Every dispute but `leave` of those in the development split."""
         disputes = list(
-            item_states.criterion_disputes(dataset).select_related("item__split", "definition").order_by("-item")
+            label_status.criterion_disputes(dataset).select_related("item__split", "definition").order_by("-item")
         )
         left = [gold for gold in disputes if gold.item.split.kind == Split.Kind.DEVELOPMENT][:leave]
         for gold in disputes:

@@ -5,7 +5,7 @@ from random import Random
 
 from django.utils import timezone
 
-from annotations.locking import writing
+from annotations.core.locking import writing
 from annotations.models import Dataset, Role
 from calibrant.demo import accounts, samples
 from calibrant.demo.labellers import Labellers

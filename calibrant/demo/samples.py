@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from annotations import images, items
+from annotations.datasets import items
+from annotations.images import image_store
 from annotations.models import Item
 from calibrant.demo import documents
 
@@ -62,7 +63,7 @@ def draw(random: Random, key: str) -> Sample:
     metadata["origin"] = random.choices(list(ORIGINS), list(ORIGINS.values()))[0]
     item = items.build(
         key=key,
-        images=[images.store(document.png)],
+        images=[image_store.store(document.png)],
         instruction=document.instruction,
         output=json.dumps(output),
         reference=json.dumps(document.truth) if random.random() < SHARE_WITH_REFERENCE else "",

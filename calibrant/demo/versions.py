@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from annotations import rubrics
 from annotations.models import Actor, RubricVersion
-from annotations.rubric_spec import RubricSpec
+from annotations.rubrics import rubric_versions
+from annotations.rubrics.rubric_spec import RubricSpec
 from judging import judges
 from judging.models import JudgeVersion
 
@@ -40,9 +40,9 @@ def _rubric(author: Actor, faithful: str, levels: dict[str, str], note: str) -> 
         {"key": "faithful", "question": faithful, "scale": "binary"},
         {"key": "quality", "question": quality, "scale": "ordinal", "levels": levels, "pass_at": 4},
     ]
-    return rubrics.add_version(author, RubricSpec.model_validate({"key": RUBRIC, "criteria": criteria, "note": note}))[
-        0
-    ]
+    return rubric_versions.add_version(
+        author, RubricSpec.model_validate({"key": RUBRIC, "criteria": criteria, "note": note})
+    )[0]
 
 
 def _judge(author: Actor, key: str, rubric: int, note: str, **settings: Any) -> JudgeVersion:

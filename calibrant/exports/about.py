@@ -4,8 +4,8 @@ from collections import Counter
 
 from django.db.models import Count
 
+from annotations.files.sources import About
 from annotations.models import Dataset, Item, Split
-from annotations.reading.sources import About
 
 _WAY_OUT = {
     Split.Kind.SEALED.value: "Only a backup holds them, until a lead retires their split.",

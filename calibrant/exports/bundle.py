@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from django.db.models import QuerySet
 
-from annotations import images
+from annotations.core.specs import write_yaml
+from annotations.files import sources
+from annotations.images import image_store
 from annotations.models import Dataset, Item
-from annotations.reading import sources
-from annotations.rubric_spec import RubricSpec
-from annotations.specs import write_yaml
+from annotations.rubrics.rubric_spec import RubricSpec
 from calibrant.exports import formats, tables
 from calibrant.exports.about import about
 
@@ -23,7 +23,7 @@ def bundle(dataset: Dataset, chosen: QuerySet[Item], split: str) -> Iterator[byt
                     member.write(part)
                     yield pipe.drain()
         for name in sorted({name for names in chosen.values_list("images", flat=True).iterator() for name in names}):
-            archive.writestr(tables.image_path(name), images.read(name), zipfile.ZIP_STORED)
+            archive.writestr(tables.image_path(name), image_store.read(name), zipfile.ZIP_STORED)
             yield pipe.drain()
     yield pipe.drain()
 

@@ -6,11 +6,12 @@ from typing import Literal, NamedTuple
 from django.db.models import QuerySet
 from pydantic import Field
 
-from annotations import access, audit, upkeep
-from annotations.errors import BadInput
-from annotations.locking import snapshot, writing
+from annotations import access, audit_trail
+from annotations.core.errors import BadInput
+from annotations.core.locking import snapshot, writing
+from annotations.core.specs import Spec
+from annotations.labelling import derived_state
 from annotations.models import Actor, Dataset, Item, Role
-from annotations.specs import Spec
 from calibrant.exports import formats, tables
 from calibrant.exports.bundle import bundle
 
@@ -36,8 +37,8 @@ def start(actor: Actor, dataset: Dataset, export: Export) -> Download:
     if export.table == "all" and export.format != "jsonl":
         raise BadInput("The ZIP holds JSON Lines. For another format, export one table at a time.")
     with writing(dataset.lock_name):
-        upkeep.fix_splits(dataset)
-        audit.record(actor, "dataset.exported", dataset, table=export.table, split=export.split)
+        derived_state.fix_splits(dataset)
+        audit_trail.record(actor, "dataset.exported", dataset, table=export.table, split=export.split)
     stem = dataset.name.translate(str.maketrans("/:", "--"))
     if export.table == "all":
         return Download(f"{stem}.zip", "application/zip", _content(dataset, export))

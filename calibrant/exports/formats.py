@@ -5,8 +5,8 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
-from annotations.reading.cells import as_json
-from annotations.spreadsheets import guard
+from annotations.files.base.cells import as_json
+from annotations.files.formats.spreadsheets import guard
 from calibrant.exports.tables import Row, Table
 
 MEDIA_TYPES = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from annotations import access
-from annotations.errors import Refused
+from annotations.core.errors import Refused
 from annotations.models import Actor, Criterion, Role, Scale
 from judging import judges
 from judging.judge_spec import PROMPT_TEMPLATE, ModelSpec

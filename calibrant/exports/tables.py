@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from django.db.models import OuterRef, QuerySet, Subquery
 
-from annotations import corrections, images, upkeep
+from annotations.files.formats.spreadsheets import EXPORT_COLUMNS
+from annotations.images import image_store
+from annotations.labelling import corrections, derived_state
 from annotations.models import Adjudication, Dataset, Definition, Gold, Item, Label
-from annotations.spreadsheets import EXPORT_COLUMNS
 from judging import version_names
 from judging.models import Verdict
 
@@ -25,7 +26,7 @@ def image_path(name: str) -> str:
 
 
 def _data_url(name: str) -> str:
-    return f"data:{images.media_type(name)};base64,{base64.b64encode(images.read(name)).decode()}"
+    return f"data:{image_store.media_type(name)};base64,{base64.b64encode(image_store.read(name)).decode()}"
 
 
 def items(dataset: Dataset, chosen: QuerySet[Item], *, embed_images: bool = False) -> Table:
@@ -35,7 +36,7 @@ def items(dataset: Dataset, chosen: QuerySet[Item], *, embed_images: bool = Fals
 
     def rows() -> Iterator[Row]:
         stored = chosen.order_by("pk").values_list("pk", "key", *columns[1:])
-        for chunk in upkeep.chunks(stored.iterator(upkeep.CHUNK)):
+        for chunk in derived_state.chunks(stored.iterator(derived_state.CHUNK)):
             corrected = corrections.settled(dataset, [row[0] for row in chunk])
             for pk, key, names, instruction, output, context, reference, *rest in chunk:
                 reference = reference or corrected.get(pk, "")

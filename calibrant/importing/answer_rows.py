@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from typing import Any, Protocol
 
-from annotations import upkeep
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.files.answer_files import Reader, Record
+from annotations.labelling import derived_state
 from annotations.models import Import, Item
-from annotations.reading.answer_files import Reader, Record
 from calibrant.importing.plan import Plan
 
 Slot = tuple[str, str, str, str]  # item, who, criterion, trial
@@ -45,7 +45,7 @@ def check(plan: Plan, reader: Reader, rules: Kind) -> None:
     def refuse(number: int, cause: str) -> None:
         plan.problems.add(table.name, table.unit, number, cause)
 
-    for chunk in upkeep.chunks(reader.records(plan.problems), upkeep.CHUNK // 2):
+    for chunk in derived_state.chunks(reader.records(plan.problems), derived_state.CHUNK // 2):
         items = _items(plan, {form for _, record in chunk for form in (record.item, record.item.strip())})
         records = []
         for number, record in chunk:

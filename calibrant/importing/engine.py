@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 
 from django.db.models import QuerySet
 
-from annotations import access, controls, datasets, rubrics
-from annotations.errors import BadInput
-from annotations.locking import writing as transaction
+from annotations import access
+from annotations.core.errors import BadInput
+from annotations.core.locking import writing as transaction
+from annotations.core.names import check_name, split_version
+from annotations.datasets import creation, dataset_settings
+from annotations.files.base.options import Options
+from annotations.files.sources import Source
 from annotations.models import Actor, Dataset, Definition, Import, Role, RubricVersion
-from annotations.names import check_name, split_version
-from annotations.reading.options import Options
-from annotations.reading.sources import Source
-from annotations.rubric_spec import RubricSpec
+from annotations.rubrics import rubric_versions
+from annotations.rubrics.rubric_spec import RubricSpec
 from calibrant.importing import answer_rows, item_rows, locks, readers, writing
 from calibrant.importing.plan import Plan, Progress, Summary
 
@@ -42,7 +44,7 @@ def run(
         dataset = _dataset(actor, name, options, settings)
         overlap = source.about().overlap if options.kind == "all" and settings.overlap is None else None
         if overlap is not None and dataset is None:
-            settings = replace(settings, overlap=datasets.check_overlap(overlap))
+            settings = replace(settings, overlap=creation.check_overlap(overlap))
         rubric = rubric_for(dataset, source, options.kind, settings.rubric)
         saved = rubric if isinstance(rubric, RubricVersion) else None
         plan = Plan(dataset, saved, criteria_of(rubric), options, progress)
@@ -57,7 +59,7 @@ def run(
                 plan.sum_up()
                 return plan.summary
             with transaction():
-                version = rubric if isinstance(rubric, RubricVersion) else rubrics.add_version(actor, rubric)[0]
+                version = rubric if isinstance(rubric, RubricVersion) else rubric_versions.add_version(actor, rubric)[0]
                 batch = _begin(actor, plan, name, version, settings, source.name)
             if batch:
                 writing.write(plan, batch, options.development or source.is_export)
@@ -79,9 +81,9 @@ def criteria_of(rubric: RubricVersion | RubricSpec) -> Mapping[str, Definition]:
 
 def _dataset(actor: Actor, name: str, options: Options, settings: Settings) -> Dataset | None:
     if settings.overlap is not None:
-        datasets.check_overlap(settings.overlap)
+        creation.check_overlap(settings.overlap)
     if settings.sealed_share is not None:
-        datasets.check_share(settings.sealed_share)
+        creation.check_share(settings.sealed_share)
     if options.kind in ("items", "all") and not Dataset.objects.filter(name=name).exists():
         check_name(name, "dataset")
         return None
@@ -95,10 +97,10 @@ def rubric_for(dataset: Dataset | None, source: Source, kind: str, asked: str | 
     if asked is not None:
         # A bare name keeps the pinned version, so that repeating a command changes nothing.
         pinned = dataset and split_version(asked) == (dataset.rubric_version.rubric.key, None)
-        return dataset.rubric_version if dataset and pinned else rubrics.get_or_store(asked)
+        return dataset.rubric_version if dataset and pinned else rubric_versions.get_or_store(asked)
     spec = source.rubric() if dataset is None or (kind == "all" and not dataset.items.exists()) else None
     if spec is None:
-        return dataset.rubric_version if dataset else rubrics.get_or_store(rubrics.STARTERS[0])
+        return dataset.rubric_version if dataset else rubric_versions.get_or_store(rubric_versions.STARTERS[0])
     versions = RubricVersion.objects.filter(rubric__key=check_name(spec.key, "rubric")).order_by("-number")
     text = spec.model_dump_json(exclude={"note"})
     return next((one for one in versions if RubricSpec.of(one).model_dump_json(exclude={"note"}) == text), spec)
@@ -132,18 +134,18 @@ def _begin(actor: Actor, plan: Plan, name: str, rubric: RubricVersion, settings:
     if dataset is None:
         given = {"overlap": settings.overlap, "sealed_share": settings.sealed_share}
         chosen = {field: value for field, value in given.items() if value is not None}
-        dataset = datasets.create(actor, name=name, rubric_version=rubric, **chosen)  # type: ignore[arg-type]
+        dataset = creation.create(actor, name=name, rubric_version=rubric, **chosen)  # type: ignore[arg-type]
         notes.append(
             f"Made {name} with rubric {rubric}, overlap {dataset.overlap}, sealed share {dataset.sealed_share:g}."
         )
     if rubric != dataset.rubric_version:
-        controls.pin(actor, dataset, rubric)
+        dataset_settings.pin(actor, dataset, rubric)
         notes.append(f"People now label under {rubric}.")
     if settings.overlap is not None and settings.overlap != dataset.overlap:
-        controls.set_overlap(actor, dataset, settings.overlap)
+        dataset_settings.set_overlap(actor, dataset, settings.overlap)
         notes.append(f"The overlap is now {settings.overlap}.")
     if settings.sealed_share is not None and settings.sealed_share != dataset.sealed_share:
-        moved = controls.set_sealed_share(actor, dataset, settings.sealed_share)
+        moved = dataset_settings.set_sealed_share(actor, dataset, settings.sealed_share)
         notes.append(f"The sealed share is now {settings.sealed_share:g}. Earlier items that moved: {moved:,}.")
     if not plan.summary.supplemented and not any(count.added for count in plan.summary.kinds.values()):
         return None

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.core.specs import validate
+from annotations.files import companions, media
+from annotations.files.base import cells, columns
+from annotations.files.base.options import Kind, Options
+from annotations.files.formats.tables import SAMPLE, Row, Table
+from annotations.files.sources import Source
 from annotations.models import Dataset, Definition, User
-from annotations.reading import cells, columns, companions, media
-from annotations.reading.options import Kind, Options
-from annotations.reading.sources import Source
-from annotations.reading.tables import SAMPLE, Row, Table
-from annotations.specs import validate
 from calibrant.importing import engine, preview
 from judging.models import Judge
 

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from annotations import corrections, items, upkeep
+from annotations.datasets import items
+from annotations.files import item_files
+from annotations.files.base import cells
+from annotations.files.base.columns import Layout
+from annotations.files.formats.tables import Table
+from annotations.files.media import Media
+from annotations.labelling import corrections, derived_state
 from annotations.models import Dataset, Item
-from annotations.reading import cells, item_files
-from annotations.reading.columns import Layout
-from annotations.reading.media import Media
-from annotations.reading.tables import Table
 from calibrant.importing import late_images
 from calibrant.importing.plan import Plan
 
@@ -116,7 +118,7 @@ def _chunks(records: Iterator[tuple[int, item_files.Record]]) -> Iterator[list[t
     for numbered in records:
         chunk.append(numbered)
         size += sum(map(len, numbered[1][2:-1]))
-        if len(chunk) == upkeep.CHUNK or size > HELD_CHARACTERS:
+        if len(chunk) == derived_state.CHUNK or size > HELD_CHARACTERS:
             yield chunk
             chunk, size = [], 0
     if chunk:
@@ -155,14 +157,14 @@ def _supplement(plan: Plan, number: int, record: item_files.Record, identity: it
 def relatives(plan: Plan, dataset: Dataset | None) -> Iterator[QuerySet[Item]]:
     """For each few pictures of the new items, the dataset's items that have them."""
     if (stored := _stored_items(dataset)) is not None:
-        for rows in plan.spool.batches("SELECT DISTINCT picture FROM items WHERE new", upkeep.CHUNK):
+        for rows in plan.spool.batches("SELECT DISTINCT picture FROM items WHERE new", derived_state.CHUNK):
             yield stored.filter(picture__in=[picture for (picture,) in rows])
 
 
 def _sum_up(plan: Plan, empty: int) -> None:
     spool, summary = plan.spool, plan.summary
     for some in relatives(plan, plan.dataset):
-        for hashes in upkeep.chunks(some.values_list("content_hash").iterator()):
+        for hashes in derived_state.chunks(some.values_list("content_hash").iterator()):
             spool.insert("contents", hashes)
     added = spool.count("SELECT COUNT(*) FROM items WHERE new")
     distinct = spool.count(  # GROUP BY sorts, where DISTINCT would fill an index in random order

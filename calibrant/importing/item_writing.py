@@ -6,8 +6,10 @@ from typing import Any
 
 from django.db import connection
 
-from annotations import images, items, splits, standing, upkeep
-from annotations.errors import Refused
+from annotations.core.errors import Refused
+from annotations.datasets import items, splits
+from annotations.images import image_store
+from annotations.labelling import derived_state, item_state
 from annotations.models import Dataset, Import, Item, Label, Opening, Split
 from calibrant.importing import inserting, item_rows, locks
 from calibrant.importing.plan import Plan
@@ -27,7 +29,7 @@ def write_hidden(plan: Plan, batch: Import, development: bool) -> None:
     marks, owners = "FALSE" + ", %s" * (4 + len(item_rows.COLUMNS)), (dataset.pk, batch.pk)
     sealed, opened, share = Split.Kind.SEALED.value, Split.Kind.DEVELOPMENT.value, dataset.sealed_share
     ended = time.monotonic()
-    for chunks in plan.spool.bundles(WRITTEN_AT_ONCE // upkeep.CHUNK, item_rows.HELD_CHARACTERS):
+    for chunks in plan.spool.bundles(WRITTEN_AT_ONCE // derived_state.CHUNK, item_rows.HELD_CHARACTERS):
         rows = []
         for chunk in chunks:
             pictures = {fields[1] for fields in chunk}
@@ -40,8 +42,8 @@ def write_hidden(plan: Plan, batch: Import, development: bool) -> None:
                 if development and home == sealed:
                     plan.remarks["Items that joined their picture in the sealed split, not development"] += 1
         locks.give_way(time.monotonic() - ended)
-        with upkeep.changing(dataset), connection.cursor() as cursor:
-            images.hold()
+        with derived_state.changing(dataset), connection.cursor() as cursor:
+            image_store.hold()
             inserting.insert(cursor.executemany, head, marks, rows)
         ended = time.monotonic()
         plan.progress("Saving items", done := done + len(rows), total)
@@ -63,7 +65,7 @@ def write_supplements(batch: Import, rows: list[list[Any]]) -> None:
 def open_to_labellers(batch: Import, span: list[int]) -> None:
     """Queue the import's items between two ids. Those that came with labels were queued with them."""
     dataset = batch.dataset
-    lane = standing.lane_name(pilot=False, filled=0, split_kind=Split.Kind.DEVELOPMENT)
+    lane = item_state.lane_name(pilot=False, filled=0, split_kind=Split.Kind.DEVELOPMENT)
     frozen = dataset.splits.filter(retired_at=None).exclude(frozen_at=None).values_list("pk", flat=True).first()
     with connection.cursor() as cursor:
         cursor.execute(

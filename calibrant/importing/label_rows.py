@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Collection
 
-from annotations import people, standing, upkeep
+from annotations.core.names import fold
+from annotations.files.answer_files import Reader, Record
+from annotations.files.base import advice
+from annotations.labelling import derived_state, item_state
 from annotations.models import Adjudication, Import, Item, Label, User
-from annotations.names import fold
-from annotations.reading import advice
-from annotations.reading.answer_files import Reader, Record
+from annotations.people import accounts
 from calibrant.importing.answer_rows import Slot
 from calibrant.importing.plan import Plan
 
@@ -20,14 +21,14 @@ class _People:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.keys = {definition.pk: key for key, definition in plan.criteria.items()}
-        self._frozen: dict[int, standing.Standing] = {}
+        self._frozen: dict[int, item_state.Standing] = {}
 
     def repeated(self, reader: Reader) -> Collection[str]:
         return ()
 
     def load_frozen(self, items: Collection[int]) -> None:
         frozen = list(Item.objects.filter(pk__in=items).exclude(split__frozen_at=None).values_list("pk", flat=True))
-        self._frozen = standing.load(self.plan.dataset, frozen) if self.plan.dataset and frozen else {}
+        self._frozen = item_state.load(self.plan.dataset, frozen) if self.plan.dataset and frozen else {}
 
     def bar(self, item: int | None, record: Record) -> str:
         closed = item in self._frozen and self._frozen[item].is_closed(self.plan.criteria[record.criterion].pk)
@@ -47,7 +48,7 @@ class Labels(_People):
         )
 
     def settle(self, record: Record) -> Record:
-        name = people.check_username(record.who)
+        name = accounts.check_username(record.who)
         if name not in self._names:
             user = User.objects.named(name)
             self._names[name] = (user.linked_to or user).username if user else self._new.setdefault(fold(name), name)
@@ -69,9 +70,9 @@ class Labels(_People):
     def write(batch: Import, items: dict[str, int], records: list[Record]) -> None:
         """Imported labels fill slots, and may exceed the overlap."""
         dataset = batch.dataset
-        persons = {name: people.annotator_named(name).pk for name in dict.fromkeys(record.who for record in records)}
+        persons = {name: accounts.annotator_named(name).pk for name in dict.fromkeys(record.who for record in records)}
         aside = set(dataset.set_aside.values_list("person", flat=True))
-        states = standing.load(dataset, items.values())
+        states = item_state.load(dataset, items.values())
         labels = []
         for record in records:
             state, person, definition = states[items[record.item]], persons[record.who], int(record.criterion)
@@ -83,13 +84,13 @@ class Labels(_People):
             else:
                 slot = state.free_slot(definition)
             if status != Label.Status.KEPT:
-                state.answers.append(standing.Answer(0, definition, person, None, record.level, "", status, slot))
+                state.answers.append(item_state.Answer(0, definition, person, None, record.level, "", status, slot))
             said = {"level": record.level, "note": record.text, "blind": bool(record.blind)}
             labels.append(
                 Label(item_id=state.item, definition_id=definition, person_id=person, status=status, slot=slot, **said)
             )
         Label.objects.bulk_create(labels)
-        upkeep.save(states.values())
+        derived_state.save(states.values())
 
 
 class Rulings(_People):
@@ -121,4 +122,4 @@ class Rulings(_People):
             )
             for record in records
         )
-        upkeep.refresh(batch.dataset, items.values())
+        derived_state.refresh(batch.dataset, items.values())

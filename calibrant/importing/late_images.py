@@ -7,11 +7,13 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from annotations import images, items, splits, upkeep
-from annotations.errors import Refused
+from annotations.core.errors import Refused
+from annotations.datasets import items, splits
+from annotations.files.formats.tables import Table
+from annotations.files.item_files import Record
+from annotations.images import image_store
+from annotations.labelling import derived_state
 from annotations.models import Import, Item, Label, Split
-from annotations.reading.item_files import Record
-from annotations.reading.tables import Table
 from calibrant.importing.plan import Plan
 
 
@@ -30,7 +32,9 @@ def note(plan: Plan, item: Item, number: int, record: Record, picture: str) -> N
 def check(plan: Plan, table: Table, stored: QuerySet[Item]) -> None:
     """Each joins the split of its new picture. Once items have stopped moving, it must be there already."""
     assert plan.dataset is not None
-    for rows in plan.spool.batches("SELECT item, picture, kind, row FROM late_images ORDER BY row", upkeep.CHUNK):
+    for rows in plan.spool.batches(
+        "SELECT item, picture, kind, row FROM late_images ORDER BY row", derived_state.CHUNK
+    ):
         pictures = {picture for _, picture, _, _ in rows}
         relatives = stored.filter(picture__in=pictures).exclude(split__kind=Split.Kind.AUDIT)
         plan.spool.insert("homes", [*relatives.values_list("picture", "split__kind"), *(row[1:3] for row in rows)])
@@ -51,7 +55,7 @@ def check(plan: Plan, table: Table, stored: QuerySet[Item]) -> None:
 def write(batch: Import, rows: list[list[Any]]) -> None:
     dataset = batch.dataset
     in_dataset = Item.objects.filter(dataset=dataset).exclude(split__kind=Split.Kind.AUDIT).select_related("split")
-    images.hold()
+    image_store.hold()
     for key, names in rows:
         item = in_dataset.get(key=key)
         item.dataset = dataset

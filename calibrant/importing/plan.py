@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from annotations.files.base.options import Options
+from annotations.files.base.problems import Problems
 from annotations.models import Dataset, Definition, RubricVersion
-from annotations.reading.options import Options
-from annotations.reading.problems import Problems
 from calibrant.importing.spool import Spool
 
 # Called with the step, the rows done and, once it is known, their total.

@@ -8,15 +8,16 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from annotations import copies, images
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.files import answer_files, item_files, media
+from annotations.files.base import advice, cells, columns
+from annotations.files.base.columns import Layout
+from annotations.files.base.options import Kind, Options
+from annotations.files.base.problems import Problems
+from annotations.files.formats.tables import Table
+from annotations.files.sources import Source
+from annotations.images import image_store, thumbnails
 from annotations.models import Dataset, Definition
-from annotations.reading import advice, answer_files, cells, columns, item_files, media
-from annotations.reading.columns import Layout
-from annotations.reading.options import Kind, Options
-from annotations.reading.problems import Problems
-from annotations.reading.sources import Source
-from annotations.reading.tables import Table
 from calibrant.importing import engine, readers, uploads
 
 ROWS = 5
@@ -124,9 +125,9 @@ def _short(text: str) -> str:
 
 
 def _thumbnail(data: bytes) -> str:
-    images.name_of(data)
-    picture, file = images.legible(data), io.BytesIO()
-    picture.thumbnail((copies.LONGEST_SIDE["thumb"],) * 2)
+    image_store.name_of(data)
+    picture, file = image_store.legible(data), io.BytesIO()
+    picture.thumbnail((thumbnails.LONGEST_SIDE["thumb"],) * 2)
     picture.save(file, "JPEG")
     return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
 

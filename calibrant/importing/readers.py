@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.files import answer_files, item_files
+from annotations.files.base.columns import Layout
+from annotations.files.base.options import Options
+from annotations.files.formats.tables import Table
+from annotations.files.sources import Source
 from annotations.models import Definition
-from annotations.reading import answer_files, item_files
-from annotations.reading.columns import Layout
-from annotations.reading.options import Options
-from annotations.reading.sources import Source
-from annotations.reading.tables import Table
 
 
 @dataclass

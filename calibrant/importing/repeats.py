@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from annotations import upkeep
+from annotations.files.answer_files import Record
+from annotations.labelling import derived_state
 from annotations.models import Definition
-from annotations.reading.answer_files import Record
 from judging.models import MAIN_TRIAL, JudgeVersion, Verdict
 
 Place = tuple[str, str, str]  # item, criterion, trial
@@ -43,7 +43,7 @@ def names(
     keys = {definition.pk: key for key, definition in criteria.items() if definition.pk}
     versions: dict[str, set[int]] = {}
     matches: dict[str, _Match] = {}
-    for chunk in upkeep.chunks(records, upkeep.CHUNK // 2):
+    for chunk in derived_state.chunks(records, derived_state.CHUNK // 2):
         for name in {record.who for record in chunk} - versions.keys():
             versions[name] = {version.pk for version in versions_of(name)}
             matches[name] = _Match(set(versions[name]))

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from annotations import images
+from annotations.images import image_store
 from calibrant.importing import inserting
 
 _SCHEMA = """
@@ -37,7 +37,7 @@ class Spool:
         self.db.close()
 
     def keep_image(self, data: bytes) -> str:
-        name = images.name_of(data)
+        name = image_store.name_of(data)
         with self._fetchers:
             self.db.execute("INSERT OR IGNORE INTO images VALUES (?, ?)", (name, data))
         return name

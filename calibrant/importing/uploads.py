@@ -17,13 +17,16 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from annotations import access, doors, shown_state
-from annotations.errors import BadInput, CalibrantError, NotFound, Refused, explain
-from annotations.locking import writing
+from annotations import access
+from annotations.core import doors, shown_state
+from annotations.core.errors import BadInput, CalibrantError, NotFound, Refused, explain
+from annotations.core.locking import writing
+from annotations.files import sources
+from annotations.files.base import limits
+from annotations.files.base.options import Options
+from annotations.files.formats import tables
 from annotations.models import Dataset, Role, RubricVersion, User
 from annotations.models.uploads import Upload
-from annotations.reading import limits, sources, tables
-from annotations.reading.options import Options
 from calibrant.importing import engine, locks
 
 KEPT_FOR = timedelta(days=1)

@@ -9,12 +9,12 @@ from functools import cached_property
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.core.names import check_name, fold
+from annotations.files.answer_files import Reader, Record
+from annotations.files.base import advice
+from annotations.files.base.problems import Problems
 from annotations.models import Dataset, Import, RubricVersion
-from annotations.names import check_name, fold
-from annotations.reading import advice
-from annotations.reading.answer_files import Reader, Record
-from annotations.reading.problems import Problems
 from calibrant.importing import repeats
 from calibrant.importing.answer_rows import Slot
 from calibrant.importing.plan import Plan

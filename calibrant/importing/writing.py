@@ -13,12 +13,15 @@ from django.db import connection
 from django.db.models import Max, Min
 from django.utils import timezone
 
-from annotations import audit, images, splits, upkeep
-from annotations.errors import DiskFull, Refused, explain
-from annotations.locking import pragma, writing
+from annotations import audit_trail
+from annotations.core.errors import DiskFull, Refused, explain
+from annotations.core.locking import pragma, writing
+from annotations.datasets import splits
+from annotations.files.answer_files import Record
+from annotations.images import image_store
+from annotations.labelling import derived_state
 from annotations.models import Import, Item
 from annotations.models.items import ImportPart
-from annotations.reading.answer_files import Record
 from calibrant.importing import item_writing, late_images, locks
 from calibrant.importing.answer_rows import Kind
 from calibrant.importing.label_rows import Labels, Rulings
@@ -41,13 +44,13 @@ def write(plan: Plan, batch: Import, development: bool) -> None:
         before = item_writing.present_splits(dataset)
         if "items" in plan.summary.kinds:
             item_writing.write_hidden(plan, batch, development)
-        for parts in upkeep.chunks(_parts(plan, batch), 10):
+        for parts in derived_state.chunks(_parts(plan, batch), 10):
             with writing():
-                images.hold()
+                image_store.hold()
                 ImportPart.objects.bulk_create(parts)
         _store_images(plan)
         plan.sum_up()
-        with upkeep.changing(dataset):
+        with derived_state.changing(dataset):
             if item_writing.present_splits(dataset) != before:
                 raise Refused("The sealed split was retired during the import. Nothing was added; import again.")
             _publish(plan, batch)
@@ -67,7 +70,7 @@ def write(plan: Plan, batch: Import, development: bool) -> None:
 def _store_images(plan: Plan) -> None:
     total = plan.spool.count("SELECT COUNT(*) FROM images")
     for done, (name, data) in enumerate(plan.spool.db.execute("SELECT name, data FROM images"), 1):
-        images.save(name, data)
+        image_store.save(name, data)
         plan.progress("Saving images", done, total)
 
 
@@ -95,11 +98,11 @@ def _publish(plan: Plan, batch: Import) -> None:
     )
     added = {kind: count.added for kind, count in summary.kinds.items() if count.added}
     if added.keys() - {"items"}:
-        upkeep.fix_splits(batch.dataset)
+        derived_state.fix_splits(batch.dataset)
     if "items" in added:
         splits.fill_pilot(batch.dataset)
     supplemented = {"supplemented": summary.supplemented} if summary.supplemented else {}
-    audit.record(batch.created_by, "file.imported", batch.dataset, file=batch.name, **added, **supplemented)
+    audit_trail.record(batch.created_by, "file.imported", batch.dataset, file=batch.name, **added, **supplemented)
     list(islice(_write_parts(batch), PARTS_WITH_PUBLISHING))
 
 
@@ -107,7 +110,7 @@ def _write_parts(batch: Import) -> Iterator[None]:
     """Yields after each part. The import is marked as finished with the last."""
     more = True
     while more:
-        with upkeep.changing(batch.dataset):
+        with derived_state.changing(batch.dataset):
             parts = batch.parts.order_by("pk")
             if part := parts.first():
                 _write_part(batch, part.kind, part.rows)

@@ -14,9 +14,10 @@ from typing import IO, Any
 from django.core.management.base import BaseCommand
 from django.core.serializers.json import DjangoJSONEncoder
 
-from annotations import doors, people
-from annotations.errors import BadInput, explain
+from annotations.core import doors
+from annotations.core.errors import BadInput, explain
 from annotations.models import Actor
+from annotations.people import accounts
 from calibrant.home import prepare_database
 from calibrant.importing.writing import recover
 
@@ -63,7 +64,7 @@ class Command(BaseCommand):
             if self.needs_database:
                 prepare_database()
                 recover()
-                actor = people.get_account(args.acting_as) if args.acting_as else None
+                actor = accounts.get_account(args.acting_as) if args.acting_as else None
             result = self.run(args, actor)
         except BrokenPipeError:  # as in `calibrant export … | head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -4,8 +4,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
+from annotations.http.web import Request, errors_on, page, posted, shown
 from annotations.models import Dataset, Role
-from annotations.web import Request, errors_on, page, posted, shown
 from calibrant import deletion
 
 

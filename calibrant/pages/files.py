@@ -7,13 +7,13 @@ from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from annotations import web
-from annotations.errors import Refused
+from annotations.core.errors import Refused
+from annotations.files.base import columns, limits
+from annotations.files.base.options import Options
+from annotations.http import web
+from annotations.http.web import Request, errors_as_messages, page, posted
 from annotations.models import Dataset, Role
 from annotations.models.uploads import Upload
-from annotations.reading import columns, limits
-from annotations.reading.options import Options
-from annotations.web import Request, errors_as_messages, page, posted
 from calibrant.exports.about import about
 from calibrant.importing import engine, guessing, uploads
 from calibrant.importing.plan import Summary

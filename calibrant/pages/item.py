@@ -4,9 +4,12 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from annotations import access, adjudication, groups, item_states, splits
+from annotations import access
+from annotations.datasets import splits
+from annotations.http.web import Request, errors_as_messages, page, shown
+from annotations.labelling import adjudication, label_status
 from annotations.models import Role
-from annotations.web import Request, errors_as_messages, page, shown
+from annotations.review import groups
 from judging import answers
 
 
@@ -23,9 +26,9 @@ def item_page(request: Request, pk: int) -> HttpResponse:
     }
     if not withheld:
         record = answers.reveal(request.user, pk)
-        criteria = [(one, item_states.gold_state(item, one.definition)) for one in record.criteria]
+        criteria = [(one, label_status.gold_state(item, one.definition)) for one in record.criteria]
         context |= {"record": record, "criteria": criteria}
-        context["fields_disputed"] = item_states.field_disputes(item.dataset).filter(item=item).exists()
+        context["fields_disputed"] = label_status.field_disputes(item.dataset).filter(item=item).exists()
     return render(request, "items/item.html", context)
 
 

@@ -2,9 +2,10 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
-from annotations import progress, waiting
+from annotations.desk import waiting
+from annotations.http.web import Request, page
 from annotations.models import Assignment, Dataset, Role
-from annotations.web import Request, page
+from annotations.review import progress
 from calibrant import next_steps
 
 

@@ -2,8 +2,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
+from annotations.http.web import Request, page
 from annotations.models import Role
-from annotations.web import Request, page
 from calibrant.exports import strands
 from judging import judges
 

@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from annotations.background import periodic
+from annotations.core.background import periodic
 from calibrant.importing import uploads, writing
 
 

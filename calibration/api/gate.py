@@ -4,9 +4,9 @@ from django.http import HttpResponse
 from django.urls import path
 from pydantic import Field
 
+from annotations.core.shown_state import Shown
+from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from annotations.rest import Api, operation
-from annotations.shown_state import Shown
 from calibration import card, gate, gate_states, gate_status, live_judge, policy, printing, promotions
 from calibration.api import gate_replies as replies
 from calibration.gate_inputs import Cancelling, Candidate, Decision, NewAttempt, Reason

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.urls import path
 
+from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from annotations.rest import Api, operation
 from calibration.api import lab_replies as replies
 from calibration.lab import comparison, costs, disagreements, probes, queries, slices
 from calibration.lab.annotator_test import AnnotatorTest

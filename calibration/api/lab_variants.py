@@ -3,8 +3,8 @@
 from django.urls import path
 
 from annotations import access
+from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Item, Role
-from annotations.rest import Api, operation
 from calibration.api import lab_replies as replies
 from calibration.api.lab import Json, LabApi
 from calibration.lab import examples, failure_modes, grid, queries, suggestions

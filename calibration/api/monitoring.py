@@ -4,10 +4,10 @@ from django.urls import path
 from pydantic import BaseModel
 
 from annotations.api.images import ItemImage
+from annotations.core.shown_state import Shown
+from annotations.core.specs import Spec
+from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from annotations.rest import Api, operation
-from annotations.shown_state import Shown
-from annotations.specs import Spec
 from calibration import alarms, audits, monitoring, traffic
 from calibration.api.monitoring_replies import MonitoringReport, RaisedAlarm, TrafficItemDetail, TrafficPage
 from calibration.models.monitoring import Alarm

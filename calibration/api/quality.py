@@ -3,9 +3,9 @@ from typing import Any
 from django.urls import path
 from pydantic import BaseModel, Field
 
+from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from annotations.progress import Tally
-from annotations.rest import Api, operation
+from annotations.review.progress import Tally
 from calibration import quality
 from calibration.api.figures import Figure, PeoplesAgreement
 

@@ -3,8 +3,8 @@ from typing import Any
 from django.urls import path
 from pydantic import BaseModel, Field
 
+from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from annotations.rest import Api, operation
 from calibration import confusion, report
 from calibration.api.figures import AgreementFigures, Figure, ItemCounts, PeoplesAgreement, Value, Weighting
 from calibration.inputs import Cell

@@ -7,11 +7,11 @@ from pydantic import Field
 from rest_framework.parsers import BaseParser, JSONParser
 from rest_framework.response import Response
 
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.core.specs import Spec
+from annotations.files.incoming import ItemSpec
+from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role, Token
-from annotations.reading.incoming import ItemSpec
-from annotations.rest import Api, operation
-from annotations.specs import Spec
 from calibration.scoring import answers, batches, single
 from calibration.scoring.refusals import NotScored
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from annotations import access, diffs
-from annotations.errors import BadInput
+from annotations import access
+from annotations.core.errors import BadInput
+from annotations.core.specs import write_yaml
 from annotations.models import Actor, Criterion, Dataset
-from annotations.specs import write_yaml
+from annotations.rubrics import diffs
 from calibration import report
 from calibration.lab import costs
 from calibration.lab.orders import Offer, Order

@@ -7,9 +7,9 @@ from typing import Any
 
 from django.db.models import Case, Count, F, Q, QuerySet, Sum, When
 
-from annotations import access, audit
-from annotations.errors import BadInput
-from annotations.locking import writing
+from annotations import access, audit_trail
+from annotations.core.errors import BadInput
+from annotations.core.locking import writing
 from annotations.models import Actor, Dataset, Item, Role
 from calibration.lab.queries import Price
 from calibration.models.lab import StatedPrice
@@ -93,5 +93,5 @@ def state(actor: Actor, dataset: Dataset, price: Price) -> JudgeVersion:
             StatedPrice.objects.filter(version=version).delete()
         else:
             StatedPrice.objects.update_or_create(version=version, defaults={"per_thousand": price.per_thousand})
-        audit.record(actor, "judge.priced", dataset, judge=str(version), per_thousand=price.per_thousand)
+        audit_trail.record(actor, "judge.priced", dataset, judge=str(version), per_thousand=price.per_thousand)
     return version

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from annotations import exposure
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.labelling import blindness
 from annotations.models import Adjudication, Gold, Item, Label, Scale
 from calibration.lab import slices
 from calibration.lab.comparison import gain_by_item
@@ -68,7 +68,7 @@ class Listing:
 
     def open(self, items: list[int]) -> list[Case]:
         """The cases in full. Whoever sees them is no longer offered those items."""
-        exposure.record(self.scope.actor, self.scope.dataset, items, verdicts=True)
+        blindness.record(self.scope.actor, self.scope.dataset, items, verdicts=True)
         on_these = {"item__in": items, "definition": self.row.criterion.definition_id}
         labels = Label.objects.filter(**on_these, status=Label.Status.VOTE).select_related("person").order_by("slot")
         rulings = Adjudication.objects.filter(**on_these).select_related("person").order_by("pk")

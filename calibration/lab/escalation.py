@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from annotations import access
-from annotations.errors import BadInput, Refused
-from annotations.locking import writing
+from annotations.core.errors import BadInput, Refused
+from annotations.core.locking import writing
+from annotations.core.shown_state import State
 from annotations.models import Role
-from annotations.shown_state import State
 from calibration import policy, report
 from calibration.lab import costs, plots, variants
 from calibration.lab.queries import Members, NewRouted, OnJudge, link

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from annotations import access, exposure
-from annotations.errors import BadInput, Refused
-from annotations.locking import writing
+from annotations import access
+from annotations.core.errors import BadInput, Refused
+from annotations.core.locking import writing
+from annotations.core.shown_state import State
+from annotations.labelling import blindness
 from annotations.models import Actor, Adjudication, Dataset, Gold, Item, Label, Role, Split
-from annotations.shown_state import State
 from calibration.lab import variants
 from calibration.lab.queries import WithExamples
 from calibration.models.lab import ExamplePick
@@ -55,7 +56,7 @@ def shortlist(actor: Actor, dataset: Dataset) -> list[Pick]:
     """The picked items with their gold. Whoever sees them is no longer offered them."""
     access.check(actor, dataset, Role.ENGINEER)
     chosen = picked(dataset)
-    exposure.record(actor, dataset, chosen)
+    blindness.record(actor, dataset, chosen)
     on_these = {"item__in": chosen, "definition__in": [one.definition_id for one in dataset.rubric_version.criteria]}
     gold = {(one.item_id, one.definition_id): one.level for one in Gold.objects.filter(**on_these)}
     said = [

@@ -5,8 +5,8 @@ from collections import defaultdict
 from django.db.models import Count
 
 from annotations import access
-from annotations.errors import BadInput
-from annotations.locking import writing
+from annotations.core.errors import BadInput
+from annotations.core.locking import writing
 from annotations.models import Actor, Dataset, Item, Role
 from calibration.models.lab import FailureMode
 

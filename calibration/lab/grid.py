@@ -6,9 +6,10 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from annotations import access, rubrics
-from annotations.errors import BadInput, naming
+from annotations import access
+from annotations.core.errors import BadInput, naming
 from annotations.models import Actor, Dataset, Role, RubricVersion
+from annotations.rubrics import rubric_versions
 from calibration.lab import variants
 from calibration.lab.orders import Offer, Order
 from calibration.lab.queries import MAX_GRID, Grid
@@ -88,7 +89,7 @@ class Plan:
 def plan(actor: Actor, dataset: Dataset, grid: Grid) -> Plan:
     """It stores nothing and calls no one. The oldest wording comes first, so a bare name ends up with the newest."""
     access.check(actor, dataset, Role.ENGINEER)
-    wordings, specs = [rubrics.get_or_store(name) for name in grid.rubrics], []
+    wordings, specs = [rubric_versions.get_or_store(name) for name in grid.rubrics], []
     for base in [variants.get_base(actor, name, dataset) for name in grid.judges]:
         models = grid.models if base.model and grid.models else [base.model]
         for rubric, model in product(wordings or [base.rubric_version], models):

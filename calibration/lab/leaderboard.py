@@ -5,8 +5,8 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from annotations import groups
 from annotations.models import Criterion
+from annotations.review import groups
 from calibration import humans, live_judge, policy, report
 from calibration.lab import costs, plots
 from calibration.lab.comparison import Contrast

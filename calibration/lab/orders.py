@@ -6,10 +6,11 @@ from functools import partial
 
 from django.db.models import QuerySet
 
-from annotations import access, upkeep
-from annotations.locking import writing
+from annotations import access
+from annotations.core.locking import writing
+from annotations.core.shown_state import State
+from annotations.labelling import derived_state
 from annotations.models import Actor, Dataset, Item, Role, Split
-from annotations.shown_state import State
 from calibration.lab import variants
 from judging import judges, run_progress, run_states, runs
 from judging.judge_spec import JudgeSpec
@@ -69,7 +70,7 @@ class Offer:
         for order in self.orders:
             if isinstance(order.judge, JudgeVersion):
                 runs.check_may_pay(actor, self.dataset, order.judge)
-        with upkeep.changing(self.dataset), writing(variants.LOCK):
+        with derived_state.changing(self.dataset), writing(variants.LOCK):
             if shown is not None:
                 self.state.confirm(shown)
             versions = [

@@ -7,9 +7,10 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from annotations import access, groups
-from annotations.errors import Refused
+from annotations import access
+from annotations.core.errors import Refused
 from annotations.models import Actor, Criterion, Dataset, Gold, Item, Role, Scale
+from annotations.review import groups
 from calibration.lab.orders import Offer, Order
 from calibration.lab.queries import NewProbe, ProbeChoice
 from calibration.lab.scope import on_same_items

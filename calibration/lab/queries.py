@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from django.urls import reverse
 from pydantic import Field
 
+from annotations.core.shown_state import Shown
+from annotations.core.specs import Spec
 from annotations.models import Dataset
-from annotations.shown_state import Shown
-from annotations.specs import Spec
 
 MAX_GRID = 24
 

@@ -4,9 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from annotations import access, groups
-from annotations.errors import Refused
+from annotations import access
+from annotations.core.errors import Refused
 from annotations.models import Actor, Criterion, Dataset, Role
+from annotations.review import groups
 from calibration import report
 from calibration.lab.queries import OnJudge
 from calibration.metrics import agreement

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from annotations import groups
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.review import groups
 from calibration.lab import failure_modes
 from calibration.lab.scope import FAILURE_MODE, GOLD, Scope
 from calibration.metrics import agreement, intervals

@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from annotations import access, audit, diffs, exposure, rubrics
-from annotations.errors import BadInput, NotFound, Refused
-from annotations.locking import writing
+from annotations import access, audit_trail
+from annotations.core.errors import BadInput, NotFound, Refused
+from annotations.core.locking import writing
+from annotations.core.shown_state import State
+from annotations.core.specs import validate
+from annotations.labelling import blindness
 from annotations.models import Actor, AuditEvent, Criterion, Dataset, Role
-from annotations.rubric_spec import RubricSpec
-from annotations.shown_state import State
-from annotations.specs import validate
+from annotations.rubrics import diffs, rubric_versions
+from annotations.rubrics.rubric_spec import RubricSpec
 from calibration.lab import comparison, disagreements, variants
 from calibration.lab.queries import Browse, NewSuggestion, Wording
 from calibration.lab.scope import Scope
@@ -61,7 +63,7 @@ def draft(scope: Scope, wanted: NewSuggestion) -> Suggestion:
     schema = prompts.closed_object({"reasoning": text, "question": text, "descriptions": descriptions})
     with writing(dataset.lock_name):
         before_draft(dataset).confirm(wanted.shown)
-        audit.record(actor, ASKED, dataset, judge=str(version), drafter=str(drafter))
+        audit_trail.record(actor, ASKED, dataset, judge=str(version), drafter=str(drafter))
     try:
         reply, calls = harness.ask(drafter, _TASK, sections, schema)
     except ProviderFault as fault:
@@ -136,7 +138,7 @@ def get(actor: Actor, pk: int) -> Suggestion:
     suggestion = Suggestion.objects.filter(pk=pk, dataset__in=access.datasets_for(actor)).first()
     if suggestion is None:
         raise NotFound("There is no such suggestion.")
-    exposure.record(actor, suggestion.dataset, suggestion.read_items.values_list("pk", flat=True), verdicts=True)
+    blindness.record(actor, suggestion.dataset, suggestion.read_items.values_list("pk", flat=True), verdicts=True)
     return suggestion
 
 
@@ -153,7 +155,7 @@ def diff(suggestion: Suggestion) -> list[diffs.Piece]:
 def passed_over(suggestion: Suggestion) -> list[str]:
     """The versions of its rubric and its judge that are newer than those that the draft starts from."""
     rubric, judge = suggestion.criterion.version, suggestion.base
-    newest = [(rubrics.newest(rubric.rubric.key), rubric), (variants.newest(judge.judge.key), judge)]
+    newest = [(rubric_versions.newest(rubric.rubric.key), rubric), (variants.newest(judge.judge.key), judge)]
     return [str(latest) for latest, own in newest if latest != own]
 
 
@@ -184,11 +186,11 @@ def save(actor: Actor, suggestion: Suggestion, wording: Wording) -> None:
         if suggestion.saved_version:
             raise Refused(f"This draft has been saved already, as {suggestion.saved_version.rubric_version}.")
         before_save(suggestion).confirm(wording.shown)
-        rubric, _ = rubrics.add_version(actor, spec)
+        rubric, _ = rubric_versions.add_version(actor, spec)
         reworded = variants.changed(suggestion.base, rubric=str(rubric), note=f"{suggestion.base} under {rubric}.")
         suggestion.saved_version, _ = judges.add_version(actor, reworded, suggestion.read_items.all())
         suggestion.save()
-        audit.record(
+        audit_trail.record(
             actor, "suggestion.saved", suggestion.dataset, rubric=str(rubric), judge=str(suggestion.saved_version)
         )
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from django.db.models import Q
 
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.core.names import MAX_LENGTH
 from annotations.models import Actor, Dataset
-from annotations.names import MAX_LENGTH
 from judging import judges, restricted_examples
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion

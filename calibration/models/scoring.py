@@ -4,9 +4,9 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from annotations import items
+from annotations.core.prepared import prepared
+from annotations.datasets import items
 from annotations.models import Dataset, Definition, Item, User
-from annotations.prepared import prepared
 from judging.models import Call, JudgeVersion
 
 # What `ScoredItem.content` holds, beside the images: the keyword arguments of `annotations.items.build`.

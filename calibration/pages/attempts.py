@@ -3,9 +3,9 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
+from annotations.core.specs import validate
+from annotations.http.web import Request, errors_on, page, posted, shown
 from annotations.models import Role
-from annotations.specs import validate
-from annotations.web import Request, errors_on, page, posted, shown
 from calibration import card, gate, gate_states, printing, promotions
 from calibration.gate_inputs import Decision
 from calibration.models import Attempt

@@ -4,9 +4,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
+from annotations.core.specs import validate
+from annotations.http.web import Request, asked, errors_on, page, posted, shown
 from annotations.models import Dataset, Role
-from annotations.specs import validate
-from annotations.web import Request, asked, errors_on, page, posted, shown
 from calibration import forecast, gate, gate_states, gate_status, live_judge, needs, policy, promotions
 from calibration.gate_inputs import MAX_REASON_LENGTH, Candidate, Decision, NewAttempt
 from judging import judges

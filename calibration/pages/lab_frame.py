@@ -10,11 +10,11 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from annotations import polling
-from annotations.errors import naming
+from annotations.core.errors import naming
+from annotations.core.specs import validate
+from annotations.http import polling
+from annotations.http.web import Request, View, errors_as_messages, page
 from annotations.models import Dataset, Role, Split
-from annotations.specs import validate
-from annotations.web import Request, View, errors_as_messages, page
 from calibration.lab import costs
 from calibration.lab.queries import Price, link
 from calibration.lab.scope import NothingJudged, Scope

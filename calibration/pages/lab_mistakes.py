@@ -6,10 +6,12 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.urls import path
 
-from annotations import access, adjudication, groups, item_states
-from annotations.errors import BadInput, Refused
-from annotations.specs import validate
-from annotations.web import Request, asked, errors_as_messages, shown
+from annotations import access
+from annotations.core.errors import BadInput, Refused
+from annotations.core.specs import validate
+from annotations.http.web import Request, asked, errors_as_messages, shown
+from annotations.labelling import adjudication, label_status
+from annotations.review import groups
 from calibration import policy, report
 from calibration.lab import annotator_test, disagreements, examples, failure_modes, probes, slices
 from calibration.lab.queries import AltTest, Browse, ByField, CaseAction, NewProbe, Sampled
@@ -57,7 +59,7 @@ def browser(request: Request, scope: Scope) -> HttpResponse:
         ],
         "kinds": disagreements.kinds(listing),
         "case": case,
-        "gold_state": case and item_states.gold_state(case.item, listing.row.criterion.definition),
+        "gold_state": case and label_status.gold_state(case.item, listing.row.criterion.definition),
         "at": at,
         "count": len(listing.items),
         "picked": picked,

@@ -5,9 +5,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import path
 
-from annotations.errors import BadInput, Refused
-from annotations.specs import validate
-from annotations.web import Request, asked, errors_as_messages, shown
+from annotations.core.errors import BadInput, Refused
+from annotations.core.specs import validate
+from annotations.http.web import Request, asked, errors_as_messages, shown
 from calibration.lab import comparison, costs
 from calibration.lab.escalation import WhatIf, make_judge
 from calibration.lab.leaderboard import Leaderboard

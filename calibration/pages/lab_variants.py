@@ -8,10 +8,10 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import path
 
-from annotations.errors import BadInput, Refused
+from annotations.core.errors import BadInput, Refused
+from annotations.core.specs import validate
+from annotations.http.web import Request, asked, errors_as_messages, page, posted, shown
 from annotations.models import Dataset, Role
-from annotations.specs import validate
-from annotations.web import Request, asked, errors_as_messages, page, posted, shown
 from calibration.lab import examples, grid, suggestions, variants
 from calibration.lab.queries import Grid, NewSuggestion, WithExamples, Wording, link
 from calibration.lab.scope import Scope

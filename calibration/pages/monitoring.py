@@ -5,11 +5,11 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from annotations import browsing
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.core.specs import validate
+from annotations.http.web import Request, asked, errors_as_messages, errors_on, page, posted, shown
 from annotations.models import Dataset, Role
-from annotations.specs import validate
-from annotations.web import Request, asked, errors_as_messages, errors_on, page, posted, shown
+from annotations.review import browsing
 from calibration import alarms, audits, monitoring, traffic, webhook
 
 SAVED = "Saved. The share and the caps apply from the next item, and the days to keep apply to earlier items too."

@@ -7,10 +7,10 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from annotations import access
-from annotations.errors import Changed
+from annotations.core.errors import Changed
+from annotations.core.specs import validate
+from annotations.http.web import Request, errors_on, page, posted, shown
 from annotations.models import Dataset, Role
-from annotations.specs import validate
-from annotations.web import Request, errors_on, page, posted, shown
 from calibration import policy
 from calibration.metrics.thresholds import Thresholds
 

@@ -2,9 +2,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
-from annotations import groups
+from annotations.http.web import Request, page
 from annotations.models import Dataset, Role
-from annotations.web import Request, page
+from annotations.review import groups
 from calibration import policy
 
 

@@ -2,8 +2,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
+from annotations.http.web import Request, asked, page
 from annotations.models import Dataset, Role
-from annotations.web import Request, asked, page
 from calibration import confusion, humans, live_judge, policy, report
 from calibration.inputs import Cell
 

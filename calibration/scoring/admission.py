@@ -11,9 +11,9 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from annotations import access
-from annotations.errors import BadInput, Forbidden
+from annotations.core.errors import BadInput, Forbidden
+from annotations.core.prepared import prepared
 from annotations.models import Actor, Dataset, Role
-from annotations.prepared import prepared
 from calibration.live_judge import Live, live
 from calibration.models.scoring import DailySpending, ProductionSettings, ScoredItem
 from calibration.scoring.refusals import NoLiveJudge, NotScored

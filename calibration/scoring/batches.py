@@ -12,11 +12,13 @@ from django.db.models import Count, Q, QuerySet, Sum
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from annotations import access, images, upkeep
-from annotations.errors import BadInput, NotFound
-from annotations.locking import writing
+from annotations import access
+from annotations.core.errors import BadInput, NotFound
+from annotations.core.locking import writing
+from annotations.files.incoming import ItemSpec
+from annotations.images import image_store
+from annotations.labelling import derived_state
 from annotations.models import Actor, Dataset, Item
-from annotations.reading.incoming import ItemSpec
 from calibration import live_judge
 from calibration.live_judge import Live
 from calibration.models.scoring import ScoreBatch, ScoredItem
@@ -59,7 +61,7 @@ def submit(actor: Actor, dataset: Dataset, specs: Sequence[ItemSpec], *, caller:
             admission.count_request(caller)
         admission.check_spending(dataset)
         leases.release_connection()
-        arriving = images.Arrivals()
+        arriving = image_store.Arrivals()
         rows = [scorer.row_for(item, live, requested_by=actor) for item in _read(specs, arriving.keep)]
         batch = create(actor, live, rows)
         arriving.store()
@@ -106,11 +108,11 @@ def create(
     )
     with writing():
         batch.save()
-    for chunk in upkeep.chunks(rows, 200):
+    for chunk in derived_state.chunks(rows, 200):
         for row in chunk:
             row.batch, row.production = batch, False
         with writing():
-            images.hold()
+            image_store.hold()
             ScoredItem.everything.bulk_create(chunk)
     return batch
 

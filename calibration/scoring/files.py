@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from annotations import access, upkeep
-from annotations.locking import writing
+from annotations import access
+from annotations.core.locking import writing
+from annotations.labelling import derived_state
 from annotations.models import Actor, Item, Role
 from calibration.live_judge import Live
 from calibration.models.scoring import ScoreBatch, ScoredItem, ScoredVerdict
@@ -23,7 +24,7 @@ def start(actor: Actor, live: Live, items: Sequence[Item], concurrency: int | No
     ]
     concurrency = limits.check_concurrency(concurrency) or limits.DEFAULT_CONCURRENCY
     batch = batches.create(actor, live, rows, concurrency)
-    for chunk in upkeep.chunks(rows):
+    for chunk in derived_state.chunks(rows):
         _reuse(live, chunk)
     return batch
 

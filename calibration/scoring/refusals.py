@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from annotations.errors import CalibrantError, Refused
+from annotations.core.errors import CalibrantError, Refused
 
 
 class NotScored(CalibrantError):

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from annotations.locking import writing
+from annotations.core.locking import writing
 from annotations.models import Dataset
 from calibration import image_use
 from calibration.models.scoring import ProductionSettings, ScoredItem, ScoredVerdict

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from annotations.errors import CalibrantError
+from annotations.core.errors import CalibrantError
 from annotations.models import Item
 from calibration import audits
 from calibration.live_judge import Live

@@ -11,10 +11,10 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotations import images
-from annotations.locking import writing
+from annotations.core.locking import writing
+from annotations.files.incoming import ItemSpec
+from annotations.images import image_store
 from annotations.models import Actor, Dataset
-from annotations.reading.incoming import ItemSpec
 from calibration.models.scoring import ScoredItem
 from calibration.scoring import admission, answers, scorer
 from calibration.scoring.refusals import NotScored
@@ -66,7 +66,7 @@ def score(
             admission.count_request(caller)
         admission.check_spending(dataset)
         leases.release_connection()
-        arriving = images.Arrivals()
+        arriving = image_store.Arrivals()
         try:
             item = within(deadline - time.monotonic(), lambda: spec.to_item(arriving.keep))
         except ProviderFault as late:
@@ -79,7 +79,7 @@ def score(
                     return earlier
                 under_key.update(idempotency_key="")
             if scored.images:
-                images.hold()
+                image_store.hold()
             scored.lease_until = leases.until()
             scored.save()
             ticket.join(endpoints)

@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from annotations import groups
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
 from annotations.models import Item
+from annotations.review import groups
 from calibration.metrics import rates
 from calibration.scoring import admission
 from calibration.scoring.answers import BatchResult, Verdict

@@ -1,4 +1,4 @@
-from annotations.background import periodic
+from annotations.core.background import periodic
 from calibration import gate
 from calibration.models import Attempt
 

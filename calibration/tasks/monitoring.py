@@ -1,4 +1,4 @@
-from annotations.background import periodic
+from annotations.core.background import periodic
 from annotations.models import Dataset
 from calibration import alarms, webhook
 

@@ -3,9 +3,9 @@ from typing import Any
 from django.urls import path
 
 from annotations import access
+from annotations.core.specs import Spec
+from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from annotations.rest import Api, operation
-from annotations.specs import Spec
 from judging import checks, ocr
 from judging.api.check_replies import CheckCases, CheckedItem, CheckSummary, OcrStatus
 from judging.extraction import CheckSettings

@@ -5,10 +5,10 @@ from django.urls import path
 from pydantic import BaseModel, ConfigDict, Field
 
 from annotations import access
+from annotations.core.shown_state import Shown
+from annotations.core.specs import Spec, load_yaml
+from annotations.http.rest import Api, operation
 from annotations.models import Item, Role
-from annotations.rest import Api, operation
-from annotations.shown_state import Shown
-from annotations.specs import Spec, load_yaml
 from judging import judges, prices, providers, restricted_examples, trying, verdicts
 from judging.api.verdicts import VerdictDetail, detail
 from judging.judge_spec import JudgeSpec

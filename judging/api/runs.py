@@ -3,10 +3,10 @@ from typing import Literal
 from django.urls import path
 from pydantic import BaseModel, Field
 
+from annotations.core.shown_state import Shown
+from annotations.core.specs import Spec
+from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from annotations.rest import Api, operation
-from annotations.shown_state import Shown
-from annotations.specs import Spec
 from judging import judges, limits, run_progress, run_states, runs
 from judging.models import Run
 from judging.run_progress import Progress

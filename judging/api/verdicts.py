@@ -4,8 +4,8 @@ from typing import Any
 from django.urls import path
 from pydantic import BaseModel, Field
 
+from annotations.http.rest import Api, operation
 from annotations.models import Role
-from annotations.rest import Api, operation
 from judging import verdicts
 from judging.models import Call
 

@@ -13,8 +13,8 @@ from typing import NamedTuple, Self
 
 from django.db.models import QuerySet
 
-from annotations.locking import lock, writing
-from annotations.prepared import prepared
+from annotations.core.locking import lock, writing
+from annotations.core.prepared import prepared
 from judging import leases, limits
 from judging.models import Place
 

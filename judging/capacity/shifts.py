@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 
 from django.db.models import Model, QuerySet
 
-from annotations.locking import writing
+from annotations.core.locking import writing
 from judging import leases
 from judging.capacity import places
 

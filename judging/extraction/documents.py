@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from annotations import fields
+from annotations.core import json_fields
 from judging.extraction.settings import CheckSettings
 
 _OPENS_JSON = re.compile(r"""\s*(```(json)?\s*)?(\{\s*["']|\[\s*[{"])""", re.IGNORECASE)
@@ -20,10 +20,10 @@ class Leaf(NamedTuple):
 
 def read(text: str) -> dict[str, Any] | list[Any] | None:
     """The JSON object or list that the text is, or that its last code fence with one holds."""
-    document = fields._parse(text)
+    document = json_fields._parse(text)
     blocks = text.split("```")[1::2] if document is None else []
     while blocks and document is None:
-        document = fields._parse(f"```{blocks.pop()}```".replace("```{", "```\n{", 1))
+        document = json_fields._parse(f"```{blocks.pop()}```".replace("```{", "```\n{", 1))
     return document
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
-from annotations.specs import Spec
+from annotations.core.specs import Spec
 
 DayOrder = Literal["dmy", "mdy", "ymd"]
 

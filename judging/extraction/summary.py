@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
 from judging.extraction.comparing import CORRECT, EXTRA, MISSING, OUTCOMES, WRONG
 from judging.extraction.grading import METRICS, Grade
 

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from enum import Enum
 
-from annotations.fields import _Number as Number
+from annotations.core.json_fields import _Number as Number
 from judging.extraction import dates, numbers
 from judging.extraction.settings import CheckSettings, FieldSettings
 from judging.extraction.text import narrow, squeeze

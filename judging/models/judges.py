@@ -1,10 +1,10 @@
 from django.db import models
 from django.db.models import Q
 
-from annotations import doors
-from annotations.errors import NotFound
+from annotations.core import doors
+from annotations.core.errors import NotFound
+from annotations.core.names import split_version
 from annotations.models import Dataset, Item, RubricVersion, User
-from annotations.names import split_version
 
 RECORDED = "recorded"
 

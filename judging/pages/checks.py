@@ -6,11 +6,12 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
-from annotations import access, groups
-from annotations.errors import BadInput, naming
+from annotations import access
+from annotations.core.errors import BadInput, naming
+from annotations.core.specs import load_yaml, validate, write_yaml
+from annotations.http.web import Request, asked, errors_as_messages, errors_on, page, posted
 from annotations.models import Dataset, Role
-from annotations.specs import load_yaml, validate, write_yaml
-from annotations.web import Request, asked, errors_as_messages, errors_on, page, posted
+from annotations.review import groups
 from judging import checks, ocr
 from judging.extraction import CheckSettings
 from judging.extraction.settings import is_settings_file

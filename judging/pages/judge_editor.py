@@ -6,18 +6,19 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.utils.http import urlencode
 
-from annotations import access, rubrics
-from annotations.errors import BadInput, Refused
+from annotations import access
+from annotations.core.errors import BadInput, Refused
+from annotations.core.specs import load_yaml, write_yaml
+from annotations.http.web import Request, page
 from annotations.models import Role
-from annotations.specs import load_yaml, write_yaml
-from annotations.web import Request, page
+from annotations.rubrics import rubric_versions
 from judging import judges, providers, restricted_examples
 from judging.judge_form import JudgeForm
 from judging.models import Judge, JudgeVersion
 
 
 def _start(request: Request, base: JudgeVersion | None) -> dict[str, Any]:
-    values = {"provider": request.GET.get("provider", "anthropic"), "rubric": rubrics.STARTERS[0]}
+    values = {"provider": request.GET.get("provider", "anthropic"), "rubric": rubric_versions.STARTERS[0]}
     if base:
         readable = restricted_examples.as_shown(request.user, base)
         values = judges.spec_of(readable).model_dump(mode="json", exclude={"note"})
@@ -44,7 +45,7 @@ def _as_yaml(values: dict[str, Any]) -> str:
 @page(Role.ENGINEER)
 def editor(request: Request) -> HttpResponse:
     """The form and its YAML twin. Each button posts the whole draft, so the server keeps nothing until it is saved."""
-    rubrics.store_starters()
+    rubric_versions.store_starters()
     origin = request.GET.get("from", "")
     base = judges.get_by_pk(request.user, int(origin[:18])) if origin.isascii() and origin.isdigit() else None
     values, text, problems = _start(request, base), request.POST.get("yaml"), []

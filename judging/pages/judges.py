@@ -6,10 +6,11 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils.http import content_disposition_header
 
-from annotations import access, diffs
-from annotations.errors import CalibrantError, Forbidden, NotFound, Refused
+from annotations import access
+from annotations.core.errors import CalibrantError, Forbidden, NotFound, Refused
+from annotations.http.web import Request, page, shown
 from annotations.models import Dataset, Role
-from annotations.web import Request, page, shown
+from annotations.rubrics import diffs
 from judging import estimates, judges, providers, restricted_examples, trying
 from judging.models import JudgeVersion
 from judging.outcomes import ProviderFault

@@ -7,10 +7,10 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from annotations import polling
-from annotations.errors import CalibrantError
+from annotations.core.errors import CalibrantError
+from annotations.http import polling
+from annotations.http.web import Request, errors_as_messages, errors_on, page, posted, shown
 from annotations.models import Dataset, Role
-from annotations.web import Request, errors_as_messages, errors_on, page, posted, shown
 from judging import judges, limits, run_progress, run_states, runs
 from judging.models import MAIN_TRIAL, JudgeVersion, Run
 from judging.money import dollars

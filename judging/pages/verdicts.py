@@ -4,8 +4,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
+from annotations.http.web import Request, page
 from annotations.models import Role
-from annotations.web import Request, page
 from judging import alterations, verdicts
 from judging.models import Call
 from judging.outcomes import total_cost

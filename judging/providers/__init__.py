@@ -5,7 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from annotations.errors import Refused
+from annotations.core.errors import Refused
 from judging.models import JudgeVersion
 
 if TYPE_CHECKING:

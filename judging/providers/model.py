@@ -12,7 +12,7 @@ from functools import partial
 from http.client import responses
 from typing import Any
 
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
 from annotations.models import Actor, Criterion, Item, RubricVersion
 from judging import asking, examples, inspecting, pictures, prices, prompts, tools
 from judging.calling import Caller

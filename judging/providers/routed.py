@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from annotations.errors import BadInput, NotFound, naming
+from annotations.core.errors import BadInput, NotFound, naming
+from annotations.core.specs import Spec
 from annotations.models import Actor, Item, RubricVersion
-from annotations.specs import Spec
 from judging import providers
 from judging.calling import Caller
 from judging.judge_spec import JudgeSpec, Name

@@ -1,6 +1,6 @@
 """A judge with no model: it compares the output with the reference and the source text."""
 
-from annotations.errors import BadInput, naming
+from annotations.core.errors import BadInput, naming
 from annotations.models import Actor, Item, RubricVersion, Scale
 from judging.calling import Caller
 from judging.judge_spec import JudgeSpec

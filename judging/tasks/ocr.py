@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from annotations.background import periodic
+from annotations.core.background import periodic
 from annotations.models import Dataset
 from judging import ocr
 from judging.models.checks import DatasetChecks

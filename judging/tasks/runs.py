@@ -2,7 +2,7 @@ from celery import shared_task
 from django.db.models import Q
 from django.utils import timezone
 
-from annotations.background import periodic
+from annotations.core.background import periodic
 from judging import jobs, working
 from judging.models import Batch, Run
 

@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotations import adjudication, controls, spreadsheets
+from annotations.datasets import dataset_settings
+from annotations.files.formats import spreadsheets
+from annotations.labelling import adjudication
 from annotations.models import AuditEvent, Item
 from tests import factories
 
@@ -96,7 +98,7 @@ def test_an_export_is_audited_and_fixes_the_split(team, api):
     dataset = factories.dataset(20)
     api(team.eve).get("datasets/photos/export", {"table": "items"}).getvalue()
     assert AuditEvent.objects.filter(action="dataset.exported", actor=team.eve).exists()
-    assert controls.set_sealed_share(team.lee, dataset, 1.0) == 0
+    assert dataset_settings.set_sealed_share(team.lee, dataset, 1.0) == 0
 
 
 def test_text_stays_text_in_a_spreadsheet(db, cli):

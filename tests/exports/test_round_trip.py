@@ -9,11 +9,13 @@ from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annotations import adjudication, controls, images, items
+from annotations.datasets import dataset_settings, items
+from annotations.files import sources
+from annotations.files.base.options import Options
+from annotations.images import image_store
+from annotations.labelling import adjudication
 from annotations.models import Dataset, Gold, Item, Label
 from annotations.models.corrections import CorrectedOutput
-from annotations.reading import sources
-from annotations.reading.options import Options
 from calibrant.exports import downloads
 from calibrant.importing import engine
 from judging.models import RECORDED, Judge, Verdict
@@ -74,7 +76,7 @@ def simulate(lead, overlap, rows, people, judges, ruled):
 
     dataset = factories.dataset(version=rubric(0), overlap=overlap)
     built = [
-        items.build(key=key, **row | {"images": [images.store(factories.png(n)) for n in row["images"]]})
+        items.build(key=key, **row | {"images": [image_store.store(factories.png(n)) for n in row["images"]]})
         for key, row in rows.items()
     ]
     made = items.add(dataset, built)
@@ -91,7 +93,7 @@ def simulate(lead, overlap, rows, people, judges, ruled):
     for gold in disputes[:ruled]:
         adjudication.rule(lead, gold.item, gold.definition, value=gold.definition.value(0), reason="Plain to see")
     for wording, (name, answers) in enumerate(judges, 1):
-        controls.pin(None, dataset, rubric(wording))
+        dataset_settings.pin(None, dataset, rubric(wording))
         key = (name or "gpt").replace("@", "-v")
         judge, _ = Judge.objects.get_or_create(key=key, dataset=dataset if name else None)
         version = judge.versions.create(

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotations.errors import BadInput
-from annotations.specs import validate
+from annotations.core.errors import BadInput
+from annotations.core.specs import validate
 from judging.extraction import CheckSettings, Summary, grade
 from judging.extraction.summary import MAX_FIELDS
 from tests.servers import ROOT

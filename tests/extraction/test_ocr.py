@@ -5,7 +5,8 @@ import subprocess
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from annotations import images, items
+from annotations.datasets import items
+from annotations.images import image_store
 from judging import ocr, ocr_engine
 from judging.models import Verdict
 from tests import factories, servers
@@ -29,11 +30,11 @@ def test_it_reads_chinese():
 
 
 def test_items_gain_marked_text_and_only_a_judge_that_reads_it_goes_stale(provider, team, api):
-    dataset, receipt = factories.dataset(), images.store(scan("Total 7450"))
+    dataset, receipt = factories.dataset(), image_store.store(scan("Total 7450"))
     built = [
         items.build(key="bare", images=[receipt], output='{"total": 745}'),
         items.build(key="typed", images=[receipt], output='{"total": 7450}', source_text="A transcript: 7450"),
-        items.build(key="blank", images=[images.store(scan(""))], output="{}"),
+        items.build(key="blank", images=[image_store.store(scan(""))], output="{}"),
     ]
     items.add(dataset, built)
     for version in (making.version(), making.version(key="reader", show_source_text=True)):

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from annotations import items, rubrics
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.datasets import items
+from annotations.rubrics import rubric_versions
 from judging import harness, judges
 from judging.outcomes import FAILURES
 from tests import factories
@@ -30,7 +31,7 @@ def values(*arguments, **options):
 
 @pytest.fixture
 def starters(db):
-    return [rubrics.get_or_store(name) for name in ("extraction", "image-task")]
+    return [rubric_versions.get_or_store(name) for name in ("extraction", "image-task")]
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,9 @@ import threading
 import pytest
 from django.db import connection
 
-from annotations import adjudication, controls, queue
-from annotations.errors import BadInput, Refused
+from annotations.core.errors import BadInput, Refused
+from annotations.datasets import dataset_settings
+from annotations.labelling import adjudication, queue
 from annotations.models import AuditEvent, Split
 from calibration import gate, needs, policy
 from calibration.models import Attempt
@@ -159,7 +160,7 @@ def test_a_redefined_criterion_is_labelled_afresh_and_attempts_stay_spent(team, 
     dataset, gold = helpers.ready()
     helpers.make_live(dataset, factories.add_verdicts(dataset, "old", {}), team.lee)
     factories.add_verdicts(dataset, "older", gold)
-    controls.pin(None, dataset, factories.rubric(factories.CORRECT | {"definition": 2}))
+    dataset_settings.pin(None, dataset, factories.rubric(factories.CORRECT | {"definition": 2}))
     assert ask(cli, "--check") == (3, "insufficient_data", 2)
     factories.add_verdicts(dataset, "new", helpers.label(dataset, list(gold)))
     assert "defines correct as the dataset's rubric does" in cli("gate", "older", "--dataset", "photos").out

@@ -8,7 +8,7 @@ from django.db import DatabaseError, transaction
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
-from annotations import controls, items
+from annotations.datasets import dataset_settings, items
 from annotations.models import AuditEvent, Split
 from calibration import gate, policy, promotions
 from calibration.models import Promotion
@@ -154,7 +154,7 @@ def test_calibrated_means_gated_not_redefined_and_with_the_same_inputs(team):
         None,
         ["Not gated: quality"],
     )
-    controls.pin(None, dataset, factories.rubric(factories.CORRECT | {"definition": 2}, factories.QUALITY))
+    dataset_settings.pin(None, dataset, factories.rubric(factories.CORRECT | {"definition": 2}, factories.QUALITY))
     assert promotions.live(dataset).doubt(correct, full) == "redefined"
 
 

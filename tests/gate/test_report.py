@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from annotations import adjudication, controls, exposure, queue
+from annotations.datasets import dataset_settings
+from annotations.labelling import adjudication, blindness, queue
 from annotations.models import Split
 from judging.models import Verdict
 from tests import factories
@@ -100,9 +101,9 @@ def test_a_dispute_is_counted_and_has_no_gold(judged, cli):
 def test_a_rewording_keeps_the_labels_and_a_redefinition_keeps_the_old_figures(judged, team, cli, signed_in):
     dataset, items, _ = judged
     (before,) = report(cli)["judges"]
-    controls.pin(None, dataset, factories.rubric(factories.CORRECT | {"question": "Is it all true?"}))
+    dataset_settings.pin(None, dataset, factories.rubric(factories.CORRECT | {"question": "Is it all true?"}))
     factories.add_verdicts(dataset, "reworded", dict.fromkeys(items, "yes"))
-    controls.pin(None, dataset, factories.rubric(factories.QUALITY | {"key": "correct"}))
+    dataset_settings.pin(None, dataset, factories.rubric(factories.QUALITY | {"key": "correct"}))
     found = report(cli)
     old, reworded = found["judges"]
     assert (old, reworded["rubric"], reworded["items"], found["humans"][0]["items"]) == (before, "captions@2", 20, 0)
@@ -112,7 +113,7 @@ def test_a_rewording_keeps_the_labels_and_a_redefinition_keeps_the_old_figures(j
 def test_gold_changed_after_a_verdict_was_seen_is_counted(judged, team, cli):
     dataset, items, _ = judged
     definition = dataset.rubric_version.criteria[0].definition
-    exposure.record(team.eve, dataset, [items[0].pk, items[1].pk], verdicts=True)
+    blindness.record(team.eve, dataset, [items[0].pk, items[1].pk], verdicts=True)
     for item in (items[0], items[1], items[4]):
         adjudication.refer(team.eve, item, definition)
         adjudication.rule(team.lee, item, definition, value="yes")

@@ -7,8 +7,8 @@ import zipfile
 import pytest
 from PIL import Image
 
-from annotations import items
-from annotations.errors import Refused
+from annotations.core.errors import Refused
+from annotations.datasets import items
 from calibration import alarms, gate, live_judge, promotions
 from calibration.models import Attempt
 from calibration.models.scoring import ScoredItem

@@ -2,7 +2,7 @@
 
 import pytest
 
-from annotations import adjudication
+from annotations.labelling import adjudication
 from annotations.models import Gold, Label
 from judging.models import Verdict
 from tests import factories

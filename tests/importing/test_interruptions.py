@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 import pytest
 from django.db import connection
 
-from annotations import images
+from annotations.images import image_store
 from annotations.models import Import, Item, Label, Opening
 from calibrant.importing import writing
 from tests import factories
@@ -64,7 +64,7 @@ def test_a_full_disk_is_named_and_adds_nothing(bring, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(images, "save", full)
+    monkeypatch.setattr(image_store, "save", full)
     said = bring("items", "a.jsonl", making.jsonl([{"output": "x", "images": making.data_url()}]), code=1)
     assert "disk is full" in said
     assert not Item.including_hidden.exists()

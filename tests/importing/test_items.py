@@ -11,9 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from annotations import images, items
+from annotations.datasets import items
+from annotations.files.base import limits
+from annotations.images import image_store
 from annotations.models import Dataset, Item
-from annotations.reading import limits
 from calibrant.importing import item_writing
 from tests import factories
 from tests.importing import making
@@ -42,7 +43,7 @@ def test_images_come_as_paths_data_urls_or_base64_in_their_order(bring, write):
         {"id": "none", "output": "x"},
     ]
     assert bring("items", "a.jsonl", making.jsonl(rows))["without_images"] == 1
-    assert [list(map(images.read, names)) for names in making.items("images")] == [[second, first], [first], []]
+    assert [list(map(image_store.read, names)) for names in making.items("images")] == [[second, first], [first], []]
 
 
 def test_an_id_keeps_its_content_and_a_copy_stays_on_its_side(bring):
@@ -134,7 +135,7 @@ def test_a_pdf_becomes_page_images_and_its_tables_markdown(bring, write):
     ]
     bring("items", "a.jsonl", making.jsonl(rows))
     read, given = Item.objects.order_by("pk")
-    assert [Image.open(io.BytesIO(images.read(name))).size for name in read.images] == [(600, 400)] * 2
+    assert [Image.open(io.BytesIO(image_store.read(name))).size for name in read.images] == [(600, 400)] * 2
     assert read.source_text == "Invoice 41\n\n| Part | Price |\n| --- | --- |\n| Bolt | 7.50 |"
     rates = "| Tax | Rate |\n| --- | --- |\n| VAT | 20 |"
     assert given.source_text == f"Given\n\n{rates}\n\n## Rates\n\n{rates}"

@@ -5,7 +5,9 @@ import io
 import pytest
 from django.core.files.storage import default_storage
 
-from annotations import images, splits, upkeep
+from annotations.datasets import splits
+from annotations.images import image_store
+from annotations.labelling import derived_state
 from annotations.models import Dataset, Item
 from calibrant.backups.write import write as backup
 from calibrant.importing import writing
@@ -37,7 +39,10 @@ def test_items_gain_their_images_once_and_both_readings_of_the_file_still_match(
     hashes = making.items("content_hash")
     summary = bring("items", "a.csv", SHEET, *AS_IMAGES)
     assert (summary["added"], summary["supplemented"]) == (0, 12)
-    assert [images.read(name) for (name,) in making.items("images")[:2]] == [factories.png(8100), factories.png(8101)]
+    assert [image_store.read(name) for (name,) in making.items("images")[:2]] == [
+        factories.png(8100),
+        factories.png(8101),
+    ]
     assert making.items("content_hash") == hashes
     assert [bring("items", "a.csv", SHEET, *flags)["unchanged"] for flags in (AS_IMAGES, ())] == [12, 12]
 
@@ -57,7 +62,7 @@ def test_the_outputs_of_one_photo_end_in_one_split(text_only, bring):
 
 
 def test_items_that_can_move_no_more_gain_no_photo_of_the_other_split(text_only, bring):
-    upkeep.fix_splits(text_only(0.5))
+    derived_state.fix_splits(text_only(0.5))
     assert "an item of the other split" in bring("items", "a.csv", SHEET, *AS_IMAGES, code=2)
     assert not any(making.items("images"))
 
@@ -83,10 +88,10 @@ def test_a_verdict_given_without_the_image_is_stale_and_a_label_is_counted(text_
 
 def test_an_image_that_an_item_is_about_to_gain_is_not_swept(text_only, bring, monkeypatch):
     text_only(0)
-    name, original = images.name_of(factories.png(8100)), writing._publish
+    name, original = image_store.name_of(factories.png(8100)), writing._publish
     monkeypatch.setattr(writing, "_publish", lambda *args: image_use.discard({name}) or original(*args))
     bring("items", "a.csv", SHEET, *AS_IMAGES)
-    assert default_storage.exists(images.path(name))
+    assert default_storage.exists(image_store.path(name))
 
 
 def test_a_backup_made_during_an_import_misses_no_image(bring, monkeypatch):

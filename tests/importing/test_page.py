@@ -2,7 +2,7 @@
 
 import pytest
 
-from annotations import controls
+from annotations.datasets import dataset_settings
 from annotations.models import Label, User
 from judging.models import Judge, Verdict
 from tests import factories, forms
@@ -103,7 +103,7 @@ def test_a_preview_made_under_another_rubric_version_imports_nothing(eve, upload
     form = forms.find(eve, upload({"a.csv": "item_id,annotator,correct\ni0,ana,yes"}), "Import")
     address = f"uploads/{photos.uploads.get().pk}"
     state = api(team.eve).post(f"{address}/preview", {"kind": "labels"}).json()["state"]
-    controls.pin(team.lee, photos, factories.rubric(factories.CORRECT | {"definition": 2}))
+    dataset_settings.pin(team.lee, photos, factories.rubric(factories.CORRECT | {"definition": 2}))
     assert api(team.eve).post(f"{address}/import?shown={state}", {"kind": "labels"}).json()["code"] == "changed"
     page = form.submit()
     assert ("now has the rubric captions@2" in page.content.decode(), Label.objects.count()) == (True, 0)

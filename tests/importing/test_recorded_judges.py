@@ -2,7 +2,7 @@
 
 import pytest
 
-from annotations import controls
+from annotations.datasets import dataset_settings
 from judging.models import Verdict
 from tests import factories
 
@@ -12,7 +12,7 @@ SECOND = HEAD + "i0,gpt,correct,no\ni1,gpt,correct,yes\n"
 
 
 def reword(dataset, question="Is it true?"):
-    controls.pin(None, dataset, factories.rubric(factories.CORRECT | {"question": question}, factories.QUALITY))
+    dataset_settings.pin(None, dataset, factories.rubric(factories.CORRECT | {"question": question}, factories.QUALITY))
 
 
 def held(name="photos"):

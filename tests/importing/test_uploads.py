@@ -7,9 +7,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test.client import MULTIPART_CONTENT
 from django.utils import timezone
 
-from annotations import controls, images
+from annotations.datasets import dataset_settings
+from annotations.files.base import limits
+from annotations.images import image_store
 from annotations.models.uploads import Upload
-from annotations.reading import limits
 from calibrant.importing import uploads
 from tests import factories
 from tests.importing import making
@@ -44,7 +45,7 @@ def test_the_api_previews_checks_and_imports_a_zip(team, api):
     eve.post(f"uploads/{pk}/import", {"map": MAP})
     assert eve.get(f"uploads/{pk}").json()["result"]["added"] == 1
     assert making.items("key", "output", "metadata") == [("007", "<b>=1+1</b>", {"Model": "v2"})]
-    assert images.read(making.items("images")[0][0]) == factories.png()
+    assert image_store.read(making.items("images")[0][0]) == factories.png()
     assert not default_storage.exists(Upload.objects.get().path)
     assert eve.post(f"uploads/{pk}/import", {"map": MAP}).status_code == 409
     assert [one["name"] for one in eve.get("datasets/photos/imports").json()["imports"]] == ["work.zip"]
@@ -78,8 +79,14 @@ def test_rows_in_a_request_are_imported_once(team, api, photos):
 
 def test_no_upload_reaches_a_file_of_the_server(team, api, write):
     factories.dataset()
-    secret, stored = write("secret.png", factories.png(7)), images.store(factories.png(8))
-    paths = [str(secret), "../" * 20 + str(secret), f"file://{secret}", f"images/{stored}", f"../{images.path(stored)}"]
+    secret, stored = write("secret.png", factories.png(7)), image_store.store(factories.png(8))
+    paths = [
+        str(secret),
+        "../" * 20 + str(secret),
+        f"file://{secret}",
+        f"images/{stored}",
+        f"../{image_store.path(stored)}",
+    ]
     rows = [{"output": "x", "images": path} for path in paths]
     escape = {"items.jsonl": making.jsonl(rows), f"{'../' * 20}{secret.parent}/new.png": b"x"}
     results = [
@@ -116,7 +123,7 @@ def test_an_upload_is_its_senders_alone(team, api, signed_in):
     assert api(team.lee).post(f"uploads/{pk}/preview", {}).status_code == 404
     assert signed_in(team.lee).get(f"/uploads/{pk}").status_code == 404
     assert send(api(team.ana), {"work.zip": ZIP}).status_code == 403
-    controls.set_archived(team.lee, dataset, True)
+    dataset_settings.set_archived(team.lee, dataset, True)
     assert api(team.eve).post(f"uploads/{pk}/import", {"map": MAP}).status_code == 409
     assert api(team.eve).delete(f"uploads/{pk}").status_code == 204
 

@@ -7,8 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from annotations import images
-from annotations.reading import fetching, limits
+from annotations.files import fetching
+from annotations.files.base import limits
+from annotations.images import image_store
 from tests import factories
 from tests.importing import making
 
@@ -21,7 +22,7 @@ class Pictures(BaseHTTPRequestHandler):
         if self.path in redirects:
             self.send_header("Location", redirects[self.path])
         if self.path == "/huge":
-            self.send_header("Content-Length", str(images.MAX_BYTES + 1))
+            self.send_header("Content-Length", str(image_store.MAX_BYTES + 1))
         self.end_headers()
         with suppress(OSError):
             while self.path == "/trickle":
@@ -46,7 +47,7 @@ def pictures(settings):
 def test_a_url_is_fetched_once_and_stored(bring, pictures):
     bring("items", "a.jsonl", making.jsonl({"output": str(n), "images": f"{pictures.url}/moved"} for n in range(3)))
     assert pictures.asked == ["/moved", "/a.png"]
-    assert [images.read(name) for (name,) in making.items("images")] == [factories.png()] * 3
+    assert [image_store.read(name) for (name,) in making.items("images")] == [factories.png()] * 3
 
 
 def test_a_private_address_is_not_contacted_unless_the_operator_allows_it(bring, pictures, settings):

@@ -3,7 +3,8 @@ import random
 
 from PIL import Image
 
-from annotations import images, items
+from annotations.datasets import items
+from annotations.images import image_store
 from judging import judges
 
 MODELS = {"anthropic": "claude-sonnet-5-6", "openai": "gpt-test"}
@@ -18,7 +19,7 @@ def version(provider="anthropic", key="sonnet", rubric="captions", **settings):
 
 def item(*pictures, **fields):
     """An unsaved item with these image files."""
-    return items.build(images=[images.store(data) for data in pictures], **{"output": "A cat."} | fields)
+    return items.build(images=[image_store.store(data) for data in pictures], **{"output": "A cat."} | fields)
 
 
 def saved(image, format="PNG", **options):

@@ -8,7 +8,7 @@ from email.utils import formatdate
 import pytest
 from django.core.files.storage import default_storage
 
-from annotations import images
+from annotations.images import image_store
 from judging import harness, recording
 from judging.models import Call
 from judging.outcomes import ProviderFault
@@ -114,7 +114,7 @@ def test_a_reply_that_trickles_meets_the_hard_timeout(provider, protocol, item):
 
 def test_an_item_whose_image_is_gone_is_not_judged_without_it(provider, item):
     lost = making.item(making.saved(making.noise(7, 5)))
-    default_storage.delete(images.path(lost.images[0]))
+    default_storage.delete(image_store.path(lost.images[0]))
     assert "no item is judged without its images" in fault_of(making.version(), lost).message
     assert provider.count == 0
 

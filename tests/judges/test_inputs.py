@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from annotations import images
+from annotations.images import image_store
 from judging import harness, pictures, redaction
 from tests import factories
 from tests.judges import making
@@ -59,7 +59,7 @@ def test_size_and_token_limits(sent):
 def test_an_image_is_prepared_once(sent, monkeypatch):
     data = making.saved(Image.new("RGBA", (30, 31), "teal"))
     first = sent(data)
-    monkeypatch.setattr(images, "legible", None)
+    monkeypatch.setattr(image_store, "legible", None)
     assert sent(data).tobytes() == first.tobytes()
 
 

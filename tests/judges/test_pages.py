@@ -5,7 +5,7 @@ import json
 import pytest
 from django.urls import reverse
 
-from annotations import queue
+from annotations.labelling import queue
 from annotations.models import Dataset
 from judging import harness, judges
 from judging.calling import as_recorded

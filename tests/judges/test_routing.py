@@ -1,7 +1,7 @@
 import pytest
 
-from annotations.errors import BadInput
-from annotations.specs import load_yaml
+from annotations.core.errors import BadInput
+from annotations.core.specs import load_yaml
 from judging import estimates, harness, judges
 from judging.outcomes import ProviderFault
 from tests import factories

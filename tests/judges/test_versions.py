@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from annotations import items
-from annotations.errors import BadInput, Forbidden, NotFound, Refused
+from annotations.core.errors import BadInput, Forbidden, NotFound, Refused
+from annotations.core.specs import load_yaml
+from annotations.datasets import items
 from annotations.models import AuditEvent, Gold
-from annotations.specs import load_yaml
 from judging import harness, judges
 from judging.models import Judge
 from judging.outcomes import ProviderFault

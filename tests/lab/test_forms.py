@@ -2,7 +2,7 @@
 
 import pytest
 
-from annotations import adjudication
+from annotations.labelling import adjudication
 from calibration.lab.scope import Scope
 from judging import harness, judges, runs
 from judging.models import JudgeVersion, Run

@@ -2,7 +2,7 @@
 
 import pytest
 
-from annotations import adjudication
+from annotations.labelling import adjudication
 from annotations.models import Dataset
 from judging import judges
 from judging.models import JudgeVersion

@@ -2,7 +2,7 @@
 
 import pytest
 
-from annotations import adjudication
+from annotations.labelling import adjudication
 from annotations.models import AuditEvent
 from calibration import alarms, monitoring
 from calibration.models.monitoring import Alarm

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from annotations import queue
+from annotations.labelling import queue
 from annotations.models import AuditEvent
 from calibration import audits
 from calibration.scoring import retention

@@ -1,7 +1,8 @@
 """Simulated production traffic for the rules judge, which passes an output that equals its reference."""
 
-from annotations import images, items
-from annotations.locking import writing
+from annotations.core.locking import writing
+from annotations.datasets import items
+from annotations.images import image_store
 from calibration import audits, promotions
 from calibration.models.scoring import ScoredItem
 from calibration.scoring import admission, scorer
@@ -19,7 +20,7 @@ def send(dataset, count=1, *, says="yes", picture=None, key="", **fields):
     live, start, sent = promotions.live(dataset), ScoredItem.objects.count(), []
     for n in range(start, start + count):
         texts = {"output": f"Answer {n}", "reference": {"yes": f"Answer {n}", "no": "Another", None: ""}[says]}
-        pictures = [] if picture is None else [images.store(factories.png(picture))]
+        pictures = [] if picture is None else [image_store.store(factories.png(picture))]
         scored = scorer.row_for(items.build(key=key or f"p{n}", images=pictures, **texts), live, **fields)
         scored.save()
         with Ticket() as ticket, writing(admission.lock_name(dataset)):

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from annotations import images, items
+from annotations.datasets import items
+from annotations.images import image_store
 from judging import harness
 from tests import factories
 from tests.fake_provider import KEY, Says
@@ -140,7 +141,9 @@ def test_a_version_sends_what_it_always_has(name, db, provider, clouds):
     provider.reply = reply()
     provider.script(*script)
 
-    item = items.build(images=[images.store(data) for data in photos()[:pictures]], **{"output": "A cat."} | fields)
+    item = items.build(
+        images=[image_store.store(data) for data in photos()[:pictures]], **{"output": "A cat."} | fields
+    )
     assert [answer.failure for answer in harness.judge(version, item).answers] == [""] * 3
 
     sent, recorded = [as_sent(request) for request in provider.requests], json.loads(SNAPSHOT.read_text("utf-8"))

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from annotations import locking
+from annotations.core import locking
 from calibrant import worker
 
 

@@ -5,7 +5,7 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotations import items
+from annotations.datasets import items
 from calibrant import worker
 from judging import jobs, limits, run_progress, runs, settling, working
 from judging.models import Call, Job, Run, Verdict

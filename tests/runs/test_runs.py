@@ -1,7 +1,7 @@
 import pytest
 
-from annotations import items
-from annotations.errors import BadInput, Refused
+from annotations.core.errors import BadInput, Refused
+from annotations.datasets import items
 from annotations.models import AuditEvent
 from judging import run_progress, runs
 from judging.models import Call, Verdict

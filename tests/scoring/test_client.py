@@ -6,7 +6,7 @@ import sys
 import pytest
 from PIL import Image
 
-from annotations import tokens
+from annotations.people import tokens
 from calibrant import client
 from calibrant.client import CalibrantError, Client, Item
 from calibration.scoring import batches
@@ -28,7 +28,7 @@ def test_every_form_of_image_reaches_the_judge(provider, scorer, tmp_path, monke
     Image.new("RGB", (32, 24), "red").save(jpeg, "JPEG")
     (path := tmp_path / "发票 #1.png").write_bytes(data)
     text = base64.b64encode(data).decode()
-    monkeypatch.setattr("annotations.reading.fetching.fetch", {"https://images.test/a.png": data}.get)
+    monkeypatch.setattr("annotations.files.fetching.fetch", {"https://images.test/a.png": data}.get)
     forms = [path, str(path), data, text, f"data:image/png;base64,{text}", "https://images.test/a.png"]
     score = scorer.score("photos", Item("A cat", images=[*forms, base64.b64encode(jpeg.getvalue()).decode()]))
     assert (score.judge, score["correct"].passed) == ("sonnet@1", True)

@@ -5,7 +5,7 @@ import pytest
 from django.core.files.storage import default_storage
 from django.db.models import F
 
-from annotations import images
+from annotations.images import image_store
 from calibrant.importing import item_writing
 from calibration import image_use
 from calibration.models.scoring import ProductionSettings, ScoreBatch, ScoredItem, ScoredVerdict
@@ -19,7 +19,7 @@ def item(seed):
 
 
 def is_stored(seed):
-    return default_storage.exists(images.path(images.name_of(factories.png(seed))))
+    return default_storage.exists(image_store.path(image_store.name_of(factories.png(seed))))
 
 
 def sweep_after(days):

@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from annotations import images
+from annotations.images import image_store
 from annotations.models import Dataset
 from calibration import promotions
 from calibration.models.scoring import DailySpending, ProductionSettings, ScoredItem, ScoredVerdict
@@ -51,7 +51,7 @@ def test_an_answer_names_the_version_and_says_what_was_calibrated(provider, sam)
 def test_production_sends_the_request_that_calibration_would(provider, sam, live):
     sam.score({"output": "Output 100", "instruction": "Describe it.", "images": [encoded(100), encoded(2)]})
     (item,) = factories.add_items(live.dataset, 1)
-    item.images = [images.store(factories.png(seed)) for seed in (100, 2)]
+    item.images = [image_store.store(factories.png(seed)) for seed in (100, 2)]
     harness.judge(live.version, item)
     scored, calibrated = provider.requests
     assert scored.body == calibrated.body

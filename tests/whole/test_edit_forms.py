@@ -3,7 +3,7 @@
 from django.apps import apps
 from django.urls import reverse
 
-from annotations import controls
+from annotations.datasets import dataset_settings
 from calibrant.backups import layout
 from calibration import audits
 from judging import checks
@@ -32,7 +32,7 @@ def unusual_settings(team, dataset):
     factories.add_items(other, 1, output='{"total": 1}', reference='{"total": 1}')
     checks.configure(team.lee, other, CheckSettings(tolerance=0.005, fields={"total": {"type": "integer"}}))
     audits.configure(team.lee, dataset, audits.ProductionSpec(audit_share=0.0125, daily_spending_cap=None))
-    controls.set_members(None, other, restricted=True, members=[team.ana])
+    dataset_settings.set_members(None, other, restricted=True, members=[team.ana])
     example = {"dataset": dataset.name, "item": "i1", "explanation": text}
     judges = [
         making.version(key="exemplary", examples=[example], system_prompt=text, redact=["email"], tools=["zoom"]),

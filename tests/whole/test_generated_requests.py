@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
-from annotations import tokens
+from annotations.people import tokens
 from tests.whole import world
 
 

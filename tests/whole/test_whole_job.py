@@ -6,8 +6,8 @@ import subprocess
 import requests
 
 from tests import factories, servers
+from tests.annotations.desk.driving import open_desk, press, saved, shown
 from tests.importing import making
-from tests.labelling.desk import open_desk, press, saved, shown
 from tests.whole import crawling
 
 ITEMS, AT_THE_DESK = 260, 3

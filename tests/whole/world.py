@@ -5,9 +5,12 @@ from types import SimpleNamespace
 
 from django.core.files.base import ContentFile
 
-from annotations import access, controls, invitations, queue, tokens
+from annotations import access
+from annotations.datasets import dataset_settings
+from annotations.files.incoming import ItemSpec
+from annotations.labelling import queue
 from annotations.models import Invitation, Split
-from annotations.reading.incoming import ItemSpec
+from annotations.people import invitations, tokens
 from calibrant.importing import uploads
 from calibration.models.lab import Suggestion
 from calibration.models.monitoring import Alarm
@@ -38,7 +41,7 @@ def build(team):
         pass
     factories.add_items(dataset, 3, pictures=True, output=OPEN_TEXT)
     assignment = queue.take(dataset, team.ana)[0]
-    controls.set_members(None, dataset, restricted=True, members=[team.ana, team.eve, team.sam])
+    dataset_settings.set_members(None, dataset, restricted=True, members=[team.ana, team.eve, team.sam])
     tokens.issue(None, user=team.ana, name="laptop")
     secret = invitations.invite(team.lee, "annotator")
     criterion = dataset.rubric_version.criteria[0]

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from annotations import access
-from annotations.errors import BadInput, Refused
+from annotations.core.errors import BadInput, Refused
 from annotations.models import Actor, Role
 from calibrant.management import base
 from calibration import card, gate, gate_status, printing

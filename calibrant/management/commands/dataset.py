@@ -1,6 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
-from annotations import access, controls
+from annotations import access
+from annotations.datasets import dataset_settings
 from annotations.models import Actor, Role
 from calibrant import deletion
 from calibrant.management import base
@@ -19,5 +20,5 @@ class Command(base.Command):
         if args.action == "delete":
             return base.Result(deletion.delete(actor, dataset, args.confirm), f"Deleted {args.name}")
         archived = args.action == "archive"
-        controls.set_archived(actor, dataset, archived)
+        dataset_settings.set_archived(actor, dataset, archived)
         return base.Result({"archived": archived}, f"{'Archived' if archived else 'Brought back'} {args.name}")

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import get_args
 
 from annotations import access
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
 from annotations.models import Actor, Role
 from calibrant.exports import downloads, formats, strands
 from calibrant.management import base

@@ -2,9 +2,9 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from annotations import access
-from annotations.errors import BadInput, Refused
+from annotations.core.errors import BadInput, Refused
+from annotations.core.specs import validate
 from annotations.models import Actor, Dataset, Role
-from annotations.specs import validate
 from calibrant import worker
 from calibrant.management import base
 from calibration import gate, gate_status, needs, rule_words

@@ -1,12 +1,13 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from annotations import groups, items
-from annotations.errors import BadInput, naming
+from annotations.core.errors import BadInput, naming
+from annotations.core.specs import load_yaml, validate
+from annotations.datasets import items
+from annotations.files import item_files
+from annotations.files.base.options import Options
 from annotations.models import Actor
-from annotations.reading import item_files
-from annotations.reading.options import Options
-from annotations.specs import load_yaml, validate
+from annotations.review import groups
 from calibrant.management import base
 from judging.extraction import CheckSettings, bulk, printing, regressions
 

@@ -2,11 +2,11 @@ import time
 from argparse import ArgumentParser, Namespace
 from typing import get_args
 
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.core.specs import validate
+from annotations.files import sources
+from annotations.files.base.options import Kind, Options
 from annotations.models import Actor
-from annotations.reading import sources
-from annotations.reading.options import Kind, Options
-from annotations.specs import validate
 from calibrant.importing import engine
 from calibrant.management import base
 

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser, Namespace
 
-from annotations.errors import naming
+from annotations.core.errors import naming
+from annotations.core.specs import load_yaml
 from annotations.models import Actor
-from annotations.specs import load_yaml
 from calibrant.management import base
 from judging import judges, restricted_examples
 

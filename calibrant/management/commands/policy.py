@@ -2,9 +2,9 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from annotations import access
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
+from annotations.core.specs import validate, write_yaml
 from annotations.models import Actor, Role
-from annotations.specs import validate, write_yaml
 from calibrant.management import base
 from calibration import policy
 

@@ -2,8 +2,8 @@ from argparse import ArgumentParser, Namespace
 from typing import get_args
 
 from annotations import access
+from annotations.core.specs import validate
 from annotations.models import Actor, Role
-from annotations.specs import validate
 from calibrant import worker
 from calibrant.management import base
 from calibration.lab import probes

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser, Namespace
 
 from annotations import access
+from annotations.core.specs import validate
 from annotations.models import Actor
-from annotations.specs import validate
 from calibrant.management import base
 from calibration import promotions
 from calibration.gate_inputs import Decision

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser, Namespace
 
 from annotations import access
+from annotations.core.specs import validate
 from annotations.models import Actor, Role
-from annotations.specs import validate
 from calibrant.management import base
 from calibration import gate
 from calibration.gate_inputs import Reason

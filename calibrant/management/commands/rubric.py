@@ -1,10 +1,10 @@
 from argparse import ArgumentParser, Namespace
 
-from annotations import rubrics
-from annotations.errors import naming
+from annotations.core.errors import naming
+from annotations.core.specs import read_yaml
 from annotations.models import Actor
-from annotations.rubric_spec import RubricSpec
-from annotations.specs import read_yaml
+from annotations.rubrics import rubric_versions
+from annotations.rubrics.rubric_spec import RubricSpec
 from calibrant.management import base
 
 
@@ -18,5 +18,5 @@ class Command(base.Command):
     def run(self, args: Namespace, actor: Actor) -> base.Result:
         text = base.read_text(args.file)
         with naming(args.file):
-            version, added = rubrics.add_version(actor, read_yaml(text, RubricSpec))
+            version, added = rubric_versions.add_version(actor, read_yaml(text, RubricSpec))
         return base.Result({"rubric": str(version), "added": added}, f"{'Added' if added else 'Unchanged:'} {version}")

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from annotations.errors import BadInput
+from annotations.core.errors import BadInput
 from annotations.models import Actor
 from calibrant import worker
 from calibrant.management import base

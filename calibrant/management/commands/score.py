@@ -2,11 +2,12 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from annotations import access, images
-from annotations.errors import BadInput, naming
+from annotations import access
+from annotations.core.errors import BadInput, naming
+from annotations.core.specs import validate
+from annotations.files import item_files
+from annotations.images import image_store
 from annotations.models import Actor, Role
-from annotations.reading import item_files
-from annotations.specs import validate
 from calibrant import worker
 from calibrant.management import base
 from calibration.scoring import admission, answers, batches, files
@@ -44,7 +45,7 @@ class Command(base.Command):
                 except (ValueError, RecursionError, BadInput) as error:
                     raise BadInput("this is not what `calibrant score --json` prints.") from error
                 systems.check_comparable(saved, str(live.version))
-        arriving = images.Arrivals()
+        arriving = image_store.Arrivals()
         items = [record.build() for record in item_files.read(args.file, keep=arriving.keep)]
         arriving.store()  # for the estimate to measure
         with naming(args.file):

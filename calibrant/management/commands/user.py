@@ -2,11 +2,11 @@ from argparse import ArgumentParser, Namespace
 
 from django.urls import reverse
 
-from annotations import invitations, people, tokens
-from annotations.errors import BadInput
-from annotations.locking import writing
+from annotations.core.errors import BadInput
+from annotations.core.locking import writing
+from annotations.http.web import full_url
 from annotations.models import Actor, Role
-from annotations.web import full_url
+from annotations.people import accounts, invitations, tokens
 from calibrant.management import base
 
 
@@ -23,11 +23,11 @@ class Command(base.Command):
         if args.action == "reset":
             if args.role or args.password:
                 raise BadInput("`user reset` takes only a name. It prints a link for setting the password.")
-            url = full_url(reverse("join", args=[invitations.password_link(actor, people.get_account(args.name))]))
+            url = full_url(reverse("join", args=[invitations.password_link(actor, accounts.get_account(args.name))]))
             return base.Result({"url": url}, f"Open this on the server's address, once, within a day: {url}")
         if not args.role:
             raise BadInput(f"Give --role, one of {', '.join(Role.values)}.")
         with writing("people"):
-            user = people.add_user(actor, name=args.name, role=args.role, password=args.password)
+            user = accounts.add_user(actor, name=args.name, role=args.role, password=args.password)
             token = tokens.issue(None, user=user, name="command line")
         return base.Result({"user": user.username, "token": token}, f"Added {user}. Token, shown once: {token}")

@@ -1,0 +1,167 @@
+"""Labels, verdicts and rulings from the rows of a table, long or wide."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from annotations.core.errors import BadInput, naming
+from annotations.files import companions
+from annotations.files.base import advice, cells, columns
+from annotations.files.base.columns import WHO, Layout
+from annotations.files.base.options import Options
+from annotations.files.base.problems import Problems
+from annotations.files.formats import label_studio
+from annotations.files.formats.tables import Row, Table
+from annotations.labelling.labels import MAX_NOTE_LENGTH
+from annotations.models import Definition
+
+RULED = ("adjudicated", "excluded")
+TEXT = {"labels": "note", "verdicts": "explanation", "gold": "reason"}
+
+
+class Record(NamedTuple):
+    """`who` is an annotator, a judge or a ruling's state. `level` is None where there is no value."""
+
+    item: str
+    who: str
+    criterion: str
+    trial: str
+    level: int | None
+    text: str
+    blind: bool = True
+    error: str = ""
+
+
+def layout(table: Table, kind: str, options: Options, criteria: Mapping[str, Definition], shared: bool) -> Layout:
+    """A table that is `shared` with items has other columns too, so none is taken for a rater's unless it says so."""
+    with naming(table.name):
+        found = columns.for_answers(kind, table.columns, options.map, list(criteria))
+    spare = columns.spare(found, table.columns)
+    if table.tool == label_studio.TOOL:
+        spare = [column for column in spare if column != "task"]
+    if not found.answers and (found.fields["criterion"] or options.criterion or len(criteria) == 1):
+        if found.fields[WHO[kind]] or _stated(kind, options):
+            found.answers = [columns.Answer(column) for column in spare if len(spare) == 1]
+        elif not shared:
+            found.answers = [columns.Answer(column, who=column) for column in companions.without(spare)]
+    companions.attach(found, kind, columns.spare(found, table.columns), options.map)
+    return found
+
+
+def check(table: Table, kind: str, options: Options, criteria: Mapping[str, Definition], found: Layout) -> Layout:
+    """Refuse a table that does not say all that each value needs."""
+    with naming(table.name):
+        found.check()
+    who, lacks = WHO[kind], ""
+    if not found.fields["item_id"]:
+        lacks = f"no column holds the item's id. Map one ({advice.mapping('item_id')})."
+    elif not found.answers:
+        lacks = f"no column is headed value, {', '.join(criteria)}. Map one ({advice.mapping('criterion.KEY')})."
+    elif not (found.fields[who] or _stated(kind, options) or all(answer.who for answer in found.answers)):
+        stating = f"Name one for the whole file ({advice.option(who)}), or map" if kind != "gold" else "Map"
+        lacks = f"no column names the {who}. {stating} a column."
+    elif len(criteria) > 1 and not (
+        found.fields["criterion"] or options.criterion or all(answer.criterion for answer in found.answers)
+    ):
+        how = advice.option("criterion")
+        lacks = f"no column names the criterion. Name one for the whole file ({how}): {', '.join(criteria)}."
+    if lacks:
+        raise BadInput(f"{table.name}: {lacks} {columns.listing(table.columns)}")
+    return found
+
+
+def _stated(kind: str, options: Options) -> str:
+    return {"labels": options.annotator, "verdicts": options.judge}.get(kind, "")
+
+
+def criterion_named(name: str, criteria: Mapping[str, Definition]) -> str:
+    if name in criteria:
+        return name
+    for key in criteria:
+        if cells.plain(key) == cells.plain(name[:300]):
+            return key
+    raise BadInput(f"the rubric has no criterion {name[:100]!r}; it has {', '.join(criteria)}.")
+
+
+class Reader:
+    def __init__(self, table: Table, kind: str, options: Options, criteria: Mapping[str, Definition], shared: bool):
+        self.table, self.kind = table, kind
+        self._options, self._criteria, self._shared = options, criteria, shared
+        self._only_name = ""
+
+    def layout(self) -> Layout:
+        return layout(self.table, self.kind, self._options, self._criteria, self._shared)
+
+    def checked_layout(self) -> Layout:
+        return check(self.table, self.kind, self._options, self._criteria, self.layout())
+
+    def records(self, problems: Problems, part: Table | None = None) -> Iterator[tuple[int, Record]]:
+        """Of the whole table, or of a `part` of it."""
+        for number, row, found in (part or self.table).laid_out(self.checked_layout, problems):
+            for answer in found.answers:
+                try:
+                    if record := self._record(row, found, answer):
+                        yield number, record
+                except BadInput as error:
+                    place = f"column {answer.column[:100]!r}: " if len(found.answers) > 1 else ""
+                    problems.add(self.table.name, self.table.unit, number, place + error.message)
+
+    def _record(self, row: Row, found: Layout, answer: columns.Answer) -> Record | None:
+        def get(field: str) -> str:
+            return cells.text(found.get(row, field), field)
+
+        value = columns.cell(row, answer.column)
+        error = (cells.text(columns.cell(row, answer.error), "error") if answer.error else get("error")).strip()
+        if cells.is_blank(value) and not error and (answer.who or answer.criterion or self.table.tool):
+            return None  # a wide sheet has gaps where a rater did not see an item
+        who = self._who(answer.who or get(WHO[self.kind]).strip())
+        if self.kind == "gold" and who not in RULED:
+            return None
+        if not (item := get("item_id")).strip():
+            raise BadInput("item_id is empty.")
+        name = answer.criterion or get("criterion").strip() or self._options.criterion
+        if not name and len(self._criteria) > 1:
+            raise BadInput("criterion is empty.")
+        key = criterion_named(name, self._criteria) if name else next(iter(self._criteria))
+        level = None if cells.is_blank(value) else self._criteria[key].level(cells.text(value, "value"))
+        record = Record(item, who, key, "", level, self._text(row, found, answer))
+        if self.kind == "verdicts":
+            if error and level is not None:
+                raise BadInput("a verdict has a value or an error, not both.")
+            trial = self._options.trial or get("trial").strip()
+            return record._replace(trial=trial, error=error or ("no_value" if level is None else ""))
+        if self.kind == "gold":
+            if (level is None) != (who == "excluded"):
+                raise BadInput("an adjudicated row has a value, and an excluded one has none.")
+            return record
+        return self._label(record, found.get(row, "cannot_judge"), found.get(row, "blind"))
+
+    def _text(self, row: Row, found: Layout, answer: columns.Answer) -> str:
+        """A column that is nobody's own counts only on a row that one rater answered."""
+        field = TEXT[self.kind]
+        if answer.text:
+            return cells.text(columns.cell(row, answer.text), field)
+        text = cells.text(found.get(row, field), field)
+        others = (one.column for one in found.answers if one.who != answer.who)
+        if text and not all(cells.is_blank(columns.cell(row, column)) for column in others):
+            self.table.remarks[f"Values kept without their row's {field}, which does not say whose it is"] += 1
+            return ""
+        return text
+
+    def _label(self, record: Record, cannot_judge: Any, blind: Any) -> Record:
+        if cells.flag(cannot_judge, "cannot_judge", False) != (record.level is None):
+            raise BadInput("value is empty." if record.level is None else "a label that cannot be judged has no value.")
+        if len(record.text) > MAX_NOTE_LENGTH:
+            raise BadInput(f"note is limited to {MAX_NOTE_LENGTH:,} characters.")
+        return record._replace(blind=cells.flag(blind, "blind", True))
+
+    def _who(self, name: str) -> str:
+        """A name given for the whole file replaces the file's own, unless that would merge two."""
+        who, stated = WHO[self.kind], _stated(self.kind, self._options)
+        if stated and name:
+            self._only_name = self._only_name or name
+            if name != self._only_name:
+                how = advice.option(who)
+                raise BadInput(f"the file names more than one {who}, so one name ({how}) cannot stand for all.")
+        if not (stated or name):
+            raise BadInput(f"{who} is empty.")
+        return stated or name

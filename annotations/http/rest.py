@@ -1,0 +1,94 @@
+"""What every API view shares: validated input, its schema entry and errors as JSON."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, cast
+from urllib.parse import unquote
+
+from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpResponseBase
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from pydantic import BaseModel
+from rest_framework import views
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotations import access
+from annotations.core.errors import BadInput, OtherPerson, explain
+from annotations.core.specs import validate
+from annotations.models import Role, User
+
+
+class Failure(BaseModel):
+    error: str
+    code: str
+    problems: list[str] = []
+
+
+def error_response(exception: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(exception, RecursionError | RequestDataTooBig):
+        exception = BadInput("The request is too large or too deeply nested.")
+    if error := explain(exception):
+        return Response(error.as_json(), status=error.status)
+    response = views.exception_handler(exception, context)
+    if response is not None:
+        response.data = {"error": str(exception), "code": getattr(exception, "default_code", "not_found")}
+    return response
+
+
+class Api(views.APIView):
+    @property
+    def user(self) -> User:
+        return cast(User, self.request.user)
+
+    def check_permissions(self, request: Request) -> None:
+        """A browser's sign-in can change under an open page, so a page may say whose request this is."""
+        super().check_permissions(request)
+        person = request.headers.get("Calibrant-Person")
+        if person is not None and unquote(person) != self.user.username:
+            raise OtherPerson(f"{self.user.username} is signed in now.")
+
+    @classmethod
+    def as_view(cls, **kwargs: Any) -> Any:
+        """The API answers 401 itself, where pages redirect to the sign-in form."""
+        return login_not_required(super().as_view(**kwargs))
+
+
+def operation(
+    role: Role,
+    *,
+    takes: type[BaseModel] | None = None,
+    query: type[BaseModel] | None = None,
+    gives: Any,
+    status: int = 200,
+) -> Callable[[Callable[..., Any]], Any]:
+    """Declare a method of an `Api`, which returns JSON data, a model or a response.
+
+    It is called with `dataset` where the route has `<name:d>`, with `body` and `query` where they are declared,
+    and with the route's other arguments.
+    """
+
+    def decorate(method: Callable[..., Any]) -> Any:
+        @wraps(method)
+        def handle(view: Api, request: Request, **arguments: Any) -> HttpResponseBase:
+            access.require(view.user, role)
+            if "d" in arguments:
+                arguments["dataset"] = access.get_dataset(view.user, arguments.pop("d"), role)
+            if takes:
+                arguments["body"] = validate(request.data, takes)
+            if query:
+                arguments["query"] = validate(request.query_params.dict(), query)
+            result = method(view, **arguments)
+            if isinstance(result, HttpResponseBase):
+                return result
+            return Response(result.model_dump(mode="json") if isinstance(result, BaseModel) else result, status)
+
+        schema = query.model_json_schema() if query else {}
+        parameters = [
+            OpenApiParameter(name, field, required=name in schema.get("required", ()))
+            for name, field in schema.get("properties", {}).items()
+        ]
+        return extend_schema(request=takes, parameters=parameters, responses={status: gives, "4XX": Failure})(handle)
+
+    return decorate

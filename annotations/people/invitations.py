@@ -1,0 +1,101 @@
+"""One-time links that create an account or set a new password. Only their hashes are stored."""
+
+import secrets
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from annotations import access, audit_trail
+from annotations.core.errors import BadInput, NotFound, Refused
+from annotations.core.locking import writing
+from annotations.models import Actor, Invitation, Role, User
+from annotations.people import accounts, signing_in, tokens
+
+LIFETIME = timedelta(days=7)
+RESET_LIFETIME = timedelta(days=1)
+
+
+def first_lead_link() -> str | None:
+    """The secret of a link that creates the first lead, or None once there is one. Earlier such links stop working."""
+    with writing("people"):
+        Invitation.objects.filter(first_lead=True, used_at=None).delete()
+        return None if accounts.has_lead() else _create(LIFETIME, role=Role.LEAD, first_lead=True)
+
+
+def invite(actor: Actor, role: str, name: User | None = None) -> str:
+    """The secret of a link for one new person. Given a `name` from a labels file, they take it over with its labels."""
+    access.require(actor, Role.LEAD)
+    if role not in (Role.ANNOTATOR, Role.ENGINEER, Role.LEAD):
+        raise BadInput(
+            "Invite an annotator, engineer or lead. A service does not sign in: add it, and give it a token."
+        )
+    if name and (not name.imported or name.linked_to_id):
+        raise Refused(f"{name} already has an account.")
+    with writing("people"):
+        audit_trail.record(actor, "invitation.created", None, role=role, **({"person": name.username} if name else {}))
+        return _create(LIFETIME, role=role, user=name, created_by=actor)
+
+
+def password_link(actor: Actor, user: User) -> str:
+    """The secret of a link that sets a new password. The old password works until then; earlier links do not."""
+    access.require(actor, Role.LEAD)
+    if not user.has_role(Role.ANNOTATOR):
+        raise Refused(f"{user} cannot sign in, so has no password to set.")
+    with writing("people"):
+        Invitation.objects.filter(user=user, used_at=None).delete()
+        audit_trail.record(actor, "password.link_created", person=user.username)
+        return _create(RESET_LIFETIME, role=user.role, user=user, created_by=actor)
+
+
+def pending(actor: Actor) -> QuerySet[Invitation]:
+    """The links that would work now. One stops working when its maker is no longer a lead."""
+    access.require(actor, Role.LEAD)
+    found = Invitation.objects.filter(
+        Q(created_by=None) | Q(created_by__role=Role.LEAD, created_by__is_active=True),
+        Q(user=None) | Q(user__is_active=True) | Q(user__imported=True, user__linked_to=None),
+        used_at=None,
+        expires_at__gt=timezone.now(),
+    )
+    found = found.filter(first_lead=False) if accounts.has_lead() else found
+    return found.select_related("user", "created_by").order_by("pk")
+
+
+def cancel(actor: Actor, pk: int) -> None:
+    with writing("people"):
+        invitation = pending(actor).filter(pk=pk).first()
+        if invitation is None:
+            raise NotFound("That link has already been used or cancelled, or has expired.")
+        invitation.delete()
+        audit_trail.record(actor, "invitation.cancelled", role=invitation.role)
+
+
+def find(secret: str) -> Invitation:
+    invitation = pending(None).filter(digest=tokens.digest(secret)).first()
+    if invitation is None:
+        raise NotFound("This link has been used or cancelled, or has expired. Ask a lead for a new one.")
+    return invitation
+
+
+def accept(secret: str, *, name: str, password: str) -> User:
+    """Use the link up. `name` is read only where the link is not for a particular person."""
+    find(secret)
+    hashed = accounts.hash_password(password)
+    with writing("people"):
+        invitation = find(secret)
+        Invitation.objects.filter(pk=invitation.pk).update(used_at=timezone.now())
+        user = invitation.user
+        if user is None and User.objects.named(accounts.check_username(name)):
+            raise BadInput(f"The name {name!r} is taken. Choose another; a lead can link earlier labels to you.")
+        if user is None or user.imported:
+            user = accounts.add_user(invitation.created_by, name=user.username if user else name, role=invitation.role)
+        accounts.store_password(user, hashed)
+    signing_in.forget_tries(user.username)
+    return user
+
+
+def _create(lifetime: timedelta, **fields: Any) -> str:
+    secret = secrets.token_urlsafe(32)
+    Invitation.objects.create(digest=tokens.digest(secret), expires_at=timezone.now() + lifetime, **fields)
+    return secret

@@ -1,1 +1,0 @@
-"""Reads the files that people bring. Nothing here touches the database."""
