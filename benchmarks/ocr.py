@@ -45,7 +45,7 @@ def read(folder: Path, data: Path, items: list[dict]) -> tuple[dict[str, str], s
     harness.enter(site)
 
     from annotations.models import Dataset
-    from judging import ocr, ocr_engine
+    from judging.checks import ocr, ocr_engine
 
     dataset = Dataset.objects.get(name=DATASET)
     ocr.switch(None, dataset, on=True)

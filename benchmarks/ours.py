@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import harness, workload
-from tests.runs.sites import Api
+from tests.judging.runs.sites import Api
 
 PASSWORD = "a benchmark's password"
 ANSWER = {"values": {"quality": 4, "correct": "yes"}}

@@ -28,7 +28,7 @@ def new_item(seed: int) -> dict[str, Any]:
 def promote_judge() -> None:
     """Through the real gate, on simulated labels and verdicts."""
     from annotations.rubrics import rubric_versions
-    from judging import judges
+    from judging.versions import judges
     from tests import factories
     from tests.gate import helpers
 

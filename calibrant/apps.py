@@ -21,7 +21,7 @@ class CalibrantConfig(AppConfig):
 
 
 def _mark_stale(**arguments: Any) -> None:
-    from judging import staleness  # not before it is needed, since it loads the harness
+    from judging.verdicts import staleness  # not before it is needed, since it loads the harness
 
     staleness.mark(**arguments)
 

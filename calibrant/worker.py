@@ -19,8 +19,9 @@ from annotations.core.locking import writing
 from calibrant.celery import app
 from calibration.models.scoring import ScoreBatch
 from calibration.scoring import batches
-from judging import jobs, leases, limits, run_progress, runs, working
+from judging.capacity import leases, limits
 from judging.models import Run
+from judging.runs import jobs, run_actions, run_progress, run_worker
 
 THREADS = limits.MAX_CONCURRENCY + 16  # so that a full run leaves room for imports and the scheduler's tasks
 
@@ -109,10 +110,10 @@ def wait(run: Run, say: Say = lambda _: None) -> Run:
 
     running = Run.objects.filter(pk=run.pk, state=Run.State.RUNNING)
     if connection.in_atomic_block:  # no worker could see it
-        working.finish_here(run)
+        run_worker.finish_here(run)
     elif running.exists():
         keep()
-        _follow(running.exists, tend, say, lambda: runs.pause(None, run))
+        _follow(running.exists, tend, say, lambda: run_actions.pause(None, run))
     run.refresh_from_db()
     return run
 

@@ -20,7 +20,7 @@ from annotations.labelling import blindness, derived_state
 from annotations.models import Actor, AuditEvent, Dataset, Item, Role, Split
 from calibration.metrics import lottery
 from calibration.models.scoring import DailySpending, ProductionSettings, ScoredItem
-from judging.money import dollars
+from judging.calls.money import dollars
 from judging.outcomes import FAILURES
 
 CONFIGURED = "production.configured"

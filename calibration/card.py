@@ -7,7 +7,7 @@ from annotations.models import Actor
 from annotations.rubrics.rubric_spec import RubricSpec
 from calibration import cautions, gate, live_judge, promotions, surroundings
 from calibration.models import Attempt, Promotion
-from judging import judges, restricted_examples
+from judging.versions import judges, restricted_examples
 
 FORMAT = 1
 

@@ -16,8 +16,8 @@ from calibration.metrics.figure import Figure
 from calibration.metrics.tables import Array
 from calibration.report import Row
 from calibration.samples import Pool
-from judging import judges
 from judging.models import MAIN_TRIAL, Verdict
+from judging.versions import judges
 
 PAGE_SIZE = 25
 

@@ -18,8 +18,9 @@ from calibration.gate_inputs import Sending
 from calibration.metrics.thresholds import ATTEMPTS
 from calibration.models import Attempt, AttemptItem
 from calibration.request_change import RequestChange
-from judging import fingerprints, run_progress, runs
 from judging.models import JudgeVersion, Run
+from judging.runs import run_actions, run_progress
+from judging.versions import fingerprints
 
 RETIRED = "Sealed split {retired} is retired. Items moved to development: {opened:,}. Sealed anew: {still_sealed:,}."
 State = Attempt.State
@@ -132,7 +133,9 @@ def resume(actor: Actor, attempt: Attempt, sending: Sending | None = None, shown
             options = sending.model_dump(include=set(Sending.model_fields)) if sending else {}
             if attempt.run and sending is None:
                 options = {"cap": attempt.run.cap, "batch": attempt.run.batch}
-            attempt.run = runs.start(actor, dataset, version, split=attempt.split, items=_items(attempt), **options)
+            attempt.run = run_actions.start(
+                actor, dataset, version, split=attempt.split, items=_items(attempt), **options
+            )
             attempt.save(update_fields=["run"])
 
 
@@ -224,7 +227,7 @@ def cancel(actor: Actor, attempt: Attempt, shown: str | None = None) -> None:
         attempt.state, attempt.decided_at = State.CANCELLED, timezone.now()
         attempt.save(update_fields=["state", "decided_at"])
         if attempt.run:
-            runs.cancel(actor, attempt.run)
+            run_actions.cancel(actor, attempt.run)
         others = policy.attempts_on(attempt.split).values_list("terms", flat=True)
         splits.thaw(dataset, keep=[definition for terms in others for definition in terms["frozen"]])
         audit_trail.record(actor, "gate.cancelled", dataset, **_facts(attempt))

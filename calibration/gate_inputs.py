@@ -6,7 +6,7 @@ from pydantic import Field
 
 from annotations.core.shown_state import Shown
 from annotations.core.specs import Spec
-from judging.limits import MAX_CONCURRENCY
+from judging.capacity.limits import MAX_CONCURRENCY
 
 MAX_REASON_LENGTH = 5_000
 

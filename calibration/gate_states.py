@@ -6,7 +6,7 @@ from calibration import gate_news, policy
 from calibration.metrics.thresholds import ATTEMPTS
 from calibration.models import Attempt
 from calibration.needs import counted
-from judging import run_states
+from judging.runs import run_states
 
 
 def of_split(dataset: Dataset) -> State:

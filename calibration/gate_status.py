@@ -10,8 +10,9 @@ from calibration import forecast, gate, gate_states, live_judge, policy, promoti
 from calibration.forecast import Forecast
 from calibration.models import Attempt
 from calibration.needs import Needs, check
-from judging import judges, runs
 from judging.models import JudgeVersion
+from judging.runs import run_actions
+from judging.versions import judges
 
 
 @dataclass
@@ -61,12 +62,14 @@ class Status:
         return forecast.of(self.dataset, self.version, self.needs)
 
     @cached_property
-    def plan(self) -> runs.Plan | None:
+    def plan(self) -> run_actions.Plan | None:
         """What judging the sealed items would cost."""
         if self.version is None or self.version.is_recorded or not self._may_try or self.needs.missing:
             return None
         gated = [criterion.definition_id for criterion in policy.in_force(self.dataset).gated_criteria(self.dataset)]
-        return runs.plan(self.version, gate.items_to_judge(self.dataset.split(Split.Kind.SEALED), self.version, gated))
+        return run_actions.plan(
+            self.version, gate.items_to_judge(self.dataset.split(Split.Kind.SEALED), self.version, gated)
+        )
 
     def as_json(self) -> dict[str, Any]:
         return self.needs.as_json() | {

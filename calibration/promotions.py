@@ -11,8 +11,8 @@ from calibration.gate_inputs import MAX_REASON_LENGTH, Decision
 from calibration.live_judge import Action, Live, history, live, weaker_policy
 from calibration.models import Attempt, Promotion
 from calibration.request_change import RequestChange
-from judging import judges
 from judging.models import JudgeVersion
+from judging.versions import judges
 
 
 def as_json(promotion: Promotion) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from calibration.models import Attempt
-from judging import fingerprints
+from judging.versions import fingerprints
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,15 @@ from django.conf import settings
 
 from annotations.core.errors import Refused
 from annotations.models import Dataset, Item
-from judging import alterations, asking, pictures, providers, replies
-from judging.calling import Caller
+from judging import probes, providers
+from judging.calls.caller import Caller
+from judging.calls.recording import rewrite, storable
 from judging.capacity.places import Ticket
-from judging.conversation import Part, Prompt, Turn
+from judging.llm import image_input, repair, replies
+from judging.llm.conversation import Part, Prompt, Turn
 from judging.models import MAIN_TRIAL, Call, JudgeVersion, Run, Verdict
 from judging.outcomes import Judgement, ProviderFault, Unanswerable
-from judging.providers.model import ModelProvider
-from judging.recording import rewrite, storable
+from judging.providers.base.model import ModelProvider
 
 
 def judge(
@@ -49,7 +50,7 @@ def judge(
     caller = Caller(version, item, deadline, sealed, ticket, before_call, on_turn, on_wait, batched)
     caller.calls = [] if calls is None else calls
     with _keeping_calls(caller):
-        answers = provider.judge(version, alterations.alter(item, probe, version.rubric_version), caller)
+        answers = provider.judge(version, probes.alter(item, probe, version.rubric_version), caller)
     return Judgement(answers, caller.calls, input_hash(version, item), caller.resumed)
 
 
@@ -133,7 +134,7 @@ def _model_provider(version: JudgeVersion) -> ModelProvider:
 def batch_requests(version: JudgeVersion, item: Item, probe: str = "") -> list[dict[str, Any]]:
     """The body of each request that judging the item starts with."""
     provider = _model_provider(version)
-    spec, altered = provider.spec(version), alterations.alter(item, probe, version.rubric_version)
+    spec, altered = provider.spec(version), probes.alter(item, probe, version.rubric_version)
     return [provider.body(spec, prompt) for _, prompt in provider.prompts(version, spec, altered)]
 
 
@@ -156,7 +157,7 @@ def ask(
     limits = provider.limits(spec, sum(len(names) for names, _ in sections))
     parts: list[Part] = []
     for names, text in sections:
-        parts += [*(pictures.prepare(name, limits) for name in names), spec.redactor(text)]
+        parts += [*(image_input.prepare(name, limits) for name in names), spec.redactor(text)]
     system = f"{system}\n\nAnswer with one JSON object that fits this schema, and nothing else:\n{json.dumps(schema)}"
     prompt = Prompt(system, [Turn("user", parts)], schema)
     caller = Caller(version, None, time.monotonic() + settings.ITEM_SECONDS)
@@ -170,10 +171,10 @@ def ask(
 
     with _keeping_calls(caller):
         try:
-            text = asking.finished_text(send, prompt, Call.Purpose.QUESTION)
+            text = repair.finished_text(send, prompt, Call.Purpose.QUESTION)
             try:
                 return read(text), caller.calls
             except ValueError as error:
-                return read(asking.repaired_text(send, prompt, text, [str(error)])), caller.calls
+                return read(repair.repaired_text(send, prompt, text, [str(error)])), caller.calls
         except (Unanswerable, ValueError) as error:
             raise ProviderFault(f"The model's reply could not be used: {error}", "rejected") from error

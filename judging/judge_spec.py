@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from annotations.core.specs import Spec
-from judging import redaction
+from judging.calls import redaction
 
 MAX_EXAMPLES = 20
 ITEM_FIELDS = ("instruction", "context", "environment_state", "source_text", "output", "reference")

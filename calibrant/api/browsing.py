@@ -13,7 +13,7 @@ from annotations.http.rest import Api, operation
 from annotations.labelling import adjudication, label_status
 from annotations.models import Dataset, Item, Role
 from annotations.review import browsing
-from judging import answers
+from judging.verdicts import item_answers
 
 TEXTS = ("context", "reference", "source_text", "source_text_origin", "environment_state")
 
@@ -113,7 +113,7 @@ def _item(item: Item) -> dict[str, Any]:
     }
 
 
-def _answers(item: Item, found: answers.Answers) -> CriterionAnswers:
+def _answers(item: Item, found: item_answers.Answers) -> CriterionAnswers:
     value, gold = found.definition.value, found.gold
 
     def said(row: Any, *names: str) -> dict[str, Any]:
@@ -162,7 +162,7 @@ class ItemAnswers(Api):
     @operation(Role.ENGINEER, gives=ItemRecord)
     def get(self, pk: int) -> ItemRecord:
         """An item's labels with their history, its gold and its verdicts. You are then no longer offered it."""
-        item, record = access.get_item(self.user, pk), answers.reveal(self.user, pk)
+        item, record = access.get_item(self.user, pk), item_answers.reveal(self.user, pk)
         return ItemRecord(
             criteria=[_answers(item, one) for one in record.criteria],
             hard_marks=hard_marks(record.hard_marks),

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from annotations.http.rest import Api, operation
 from annotations.models import Role
 from calibrant.exports import strands
-from judging import judges
+from judging.versions import judges
 
 
 class StrandsExperiment(BaseModel):

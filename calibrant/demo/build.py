@@ -12,8 +12,8 @@ from calibrant import worker
 from calibrant.demo import accounts, production, samples, versions
 from calibrant.demo.labellers import Labellers
 from calibration import gate, promotions
-from judging import runs
 from judging.models import JudgeVersion
+from judging.runs import run_actions
 
 NAME, LIVE_NAME = "demo", "demo-live"
 LABELLED, LEFT_TO_LABEL, LEFT_TO_SETTLE = 280, 20, 5
@@ -52,7 +52,7 @@ def _build(say: Say) -> None:
     dataset_settings.pin(engineer, dataset, versions.second_rubric(engineer))
     weak, exact = versions.word_overlap(engineer, 2), versions.exact_fields(engineer)
     for version in [*first_tries, weak, exact, versions.routed(engineer, weak, exact)]:
-        worker.wait(runs.start(engineer, dataset, version))
+        worker.wait(run_actions.start(engineer, dataset, version))
     _attempt(dataset, weak)
     _attempt(dataset, exact)
 
@@ -63,7 +63,7 @@ def _build(say: Say) -> None:
     live = _dataset(LIVE_NAME, about, dataset.rubric_version, again)
     labellers.label_all(live)
     labellers.settle(live)
-    worker.wait(runs.start(engineer, live, exact))
+    worker.wait(run_actions.start(engineer, live, exact))
     _attempt(live, exact)
     promotions.approve(accounts.of(Role.LEAD), live, exact, "Approved by the demo, on simulated labels.")
     production.simulate_traffic(live, labellers)

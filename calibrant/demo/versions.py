@@ -5,8 +5,8 @@ from typing import Any
 from annotations.models import Actor, RubricVersion
 from annotations.rubrics import rubric_versions
 from annotations.rubrics.rubric_spec import RubricSpec
-from judging import judges
 from judging.models import JudgeVersion
+from judging.versions import judges
 
 RUBRIC = "demo-documents"
 CLAUDE = "claude-sonnet-5-6"

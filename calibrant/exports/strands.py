@@ -7,9 +7,9 @@ from typing import Any
 from annotations import access
 from annotations.core.errors import Refused
 from annotations.models import Actor, Criterion, Role, Scale
-from judging import judges
 from judging.judge_spec import PROMPT_TEMPLATE, ModelSpec
 from judging.models import JudgeVersion
+from judging.versions import judges
 
 NOT_CALIBRATED = "Strands Evals writes a different prompt, so the calibration does not carry over."
 

@@ -10,8 +10,8 @@ from annotations.files.formats.spreadsheets import EXPORT_COLUMNS
 from annotations.images import image_store
 from annotations.labelling import corrections, derived_state
 from annotations.models import Adjudication, Dataset, Definition, Gold, Item, Label
-from judging import version_names
 from judging.models import Verdict
+from judging.versions import version_names
 
 Row = tuple[Any, ...]
 

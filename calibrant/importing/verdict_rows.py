@@ -18,8 +18,8 @@ from annotations.models import Dataset, Import, RubricVersion
 from calibrant.importing import repeats
 from calibrant.importing.answer_rows import Slot
 from calibrant.importing.plan import Plan
-from judging import version_names
 from judging.models import MAIN_TRIAL, RECORDED, Judge, JudgeVersion, Verdict
+from judging.versions import version_names
 
 _FAILURE_LENGTH = 40
 _TRIAL_LENGTH = 100

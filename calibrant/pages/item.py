@@ -10,14 +10,14 @@ from annotations.http.web import Request, errors_as_messages, page, shown
 from annotations.labelling import adjudication, label_status
 from annotations.models import Role
 from annotations.review import groups
-from judging import answers
+from judging.verdicts import item_answers
 
 
 @page(Role.ENGINEER)
 def item_page(request: Request, pk: int) -> HttpResponse:
     item = access.get_item(request.user, pk)
     splits.record_study(request.user, item.dataset, [pk])
-    withheld = request.method != "POST" and answers.would_unblind(request.user, item)
+    withheld = request.method != "POST" and item_answers.would_unblind(request.user, item)
     context = {
         "dataset": item.dataset,
         "section": "Items",
@@ -25,7 +25,7 @@ def item_page(request: Request, pk: int) -> HttpResponse:
         "metadata": [(name, groups.group_of(item.metadata, f"metadata.{name}")) for name in item.metadata],
     }
     if not withheld:
-        record = answers.reveal(request.user, pk)
+        record = item_answers.reveal(request.user, pk)
         criteria = [(one, label_status.gold_state(item, one.definition)) for one in record.criteria]
         context |= {"record": record, "criteria": criteria}
         context["fields_disputed"] = label_status.field_disputes(item.dataset).filter(item=item).exists()

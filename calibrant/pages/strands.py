@@ -5,7 +5,7 @@ from django.urls import path
 from annotations.http.web import Request, page
 from annotations.models import Role
 from calibrant.exports import strands
-from judging import judges
+from judging.versions import judges
 
 
 @page(Role.ENGINEER)

@@ -10,7 +10,7 @@ from annotations.models import Dataset, Role
 from calibration import card, gate, gate_states, gate_status, live_judge, policy, printing, promotions
 from calibration.api import gate_replies as replies
 from calibration.gate_inputs import Cancelling, Candidate, Decision, NewAttempt, Reason
-from judging import judges
+from judging.versions import judges
 
 
 class Gate(Api):

@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field, RootModel
 
 from calibration.api.figures import AgreementFigures, Figure, JudgeCost, Value, Weighting
 from calibration.policy import Policy
-from judging.run_progress import Progress
-from judging.runs import Plan
+from judging.runs.run_actions import Plan
+from judging.runs.run_progress import Progress
 
 AttemptResult = Literal["waiting", "passed", "not_passed", "cancelled"]
 

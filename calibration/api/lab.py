@@ -12,7 +12,7 @@ from calibration.lab.annotator_test import AnnotatorTest
 from calibration.lab.escalation import WhatIf, make_judge
 from calibration.lab.leaderboard import Leaderboard
 from calibration.lab.scope import Scope
-from judging import run_progress, runs
+from judging.runs import run_actions, run_progress
 
 Json = dict[str, Any]
 
@@ -71,8 +71,8 @@ class Probes(LabApi):
 
 
 class ProbeEstimate(Api):
-    @operation(Role.ENGINEER, query=queries.ProbeChoice, gives=runs.Plan)
-    def get(self, dataset: Dataset, query: queries.ProbeChoice) -> runs.Plan:
+    @operation(Role.ENGINEER, query=queries.ProbeChoice, gives=run_actions.Plan)
+    def get(self, dataset: Dataset, query: queries.ProbeChoice) -> run_actions.Plan:
         """What a probe would cost. Nothing is sent."""
         return probes.plan(self.user, dataset, query)
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from calibration.api.figures import Figure, ItemCounts, JudgeCost, Value, Weighting
 from calibration.lab.queries import Probe
-from judging.run_progress import Progress
+from judging.runs.run_progress import Progress
 
 Token = Annotated[str, Field(description="To send as `shown`, so that nothing is done if this has changed.")]
 Dollars = Annotated[float | None, Field(description="US dollars; null where a model is unpriced.")]

@@ -8,7 +8,7 @@ from annotations.models import Dataset, Item, Role
 from calibration.api import lab_replies as replies
 from calibration.api.lab import Json, LabApi
 from calibration.lab import examples, failure_modes, grid, queries, suggestions
-from judging import run_progress
+from judging.runs import run_progress
 
 
 def _modes(item: Item) -> Json:

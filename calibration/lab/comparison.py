@@ -19,8 +19,9 @@ from calibration.metrics import agreement, paired
 from calibration.metrics.figure import Figure
 from calibration.metrics.tables import Array
 from calibration.samples import Sample
-from judging import restricted_examples, runs
 from judging.models import JudgeVersion, Run
+from judging.runs import run_actions
+from judging.versions import restricted_examples
 
 
 def gain_by_item(before: Sample, after: Sample) -> Array:
@@ -165,12 +166,12 @@ class Comparison:
         return [(name, diffs.words(*map(_text, values))) for name, values in self.setting_changes.items()]
 
     @cached_property
-    def missing(self) -> list[tuple[JudgeVersion, runs.Plan]]:
+    def missing(self) -> list[tuple[JudgeVersion, run_actions.Plan]]:
         """Each of the two that has development items still to judge and no run under way, with the cost."""
         items, running = access.development_items(self.dataset), self.dataset.runs.filter(state=Run.State.RUNNING)
         idle = [one for one in (self.a, self.b) if not one.is_recorded and not running.filter(version=one).exists()]
         ours = [one for one in idle if one.rubric_version.rubric_id == self.dataset.rubric_version.rubric_id]
-        return [(version, plan) for version in ours if (plan := runs.plan(version, items)).to_judge]
+        return [(version, plan) for version in ours if (plan := run_actions.plan(version, items)).to_judge]
 
     @property
     def offer(self) -> Offer:

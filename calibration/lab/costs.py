@@ -13,9 +13,11 @@ from annotations.core.locking import writing
 from annotations.models import Actor, Dataset, Item, Role
 from calibration.lab.queries import Price
 from calibration.models.lab import StatedPrice
-from judging import judges, prices, providers
+from judging import providers
+from judging.calls import prices
+from judging.calls.money import dollars
 from judging.models import MAIN_TRIAL, Call, JudgeVersion, Verdict
-from judging.money import dollars
+from judging.versions import judges
 
 SAMPLE = 2_000
 

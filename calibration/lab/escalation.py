@@ -21,9 +21,10 @@ from calibration.metrics.figure import Figure
 from calibration.metrics.tables import Array
 from calibration.report import Row
 from calibration.samples import Sample
-from judging import judges, providers
+from judging import providers
+from judging.calls.money import dollars
 from judging.models import MAIN_TRIAL, JudgeVersion, Verdict
-from judging.money import dollars
+from judging.versions import judges
 
 NEARLY_AS_GOOD = 0.02
 MOST_LEVELS_FOR_EVERY_SET = 4

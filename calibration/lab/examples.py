@@ -11,9 +11,9 @@ from annotations.models import Actor, Adjudication, Dataset, Gold, Item, Label, 
 from calibration.lab import variants
 from calibration.lab.queries import WithExamples
 from calibration.models.lab import ExamplePick
-from judging import judges
 from judging.judge_spec import MAX_EXAMPLES
 from judging.models import JudgeVersion
+from judging.versions import judges
 
 
 def pick(actor: Actor, item: Item) -> None:

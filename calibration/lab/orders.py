@@ -12,9 +12,10 @@ from annotations.core.shown_state import State
 from annotations.labelling import derived_state
 from annotations.models import Actor, Dataset, Item, Role, Split
 from calibration.lab import variants
-from judging import judges, run_progress, run_states, runs
 from judging.judge_spec import JudgeSpec
 from judging.models import MAIN_TRIAL, JudgeVersion, Run
+from judging.runs import run_actions, run_progress, run_states
+from judging.versions import judges
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Offer:
             return [variants.next_name(order.judge.key), order.judge.model_dump(mode="json"), order.items.count()]
         run = self._runs(order).last()
         running = run is not None and run.state == Run.State.RUNNING
-        left = None if running else runs.unjudged(order.judge, order.items, order.trial).count()
+        left = None if running else run_actions.unjudged(order.judge, order.items, order.trial).count()
         return [order.judge.pk, order.trial, order.items.count(), left, run and run.pk]
 
     def _news(self, before: State) -> str:
@@ -69,7 +70,7 @@ class Offer:
         access.check_change(actor, self.dataset, Role.ENGINEER)
         for order in self.orders:
             if isinstance(order.judge, JudgeVersion):
-                runs.check_may_pay(actor, self.dataset, order.judge)
+                run_actions.check_may_pay(actor, self.dataset, order.judge)
         with derived_state.changing(self.dataset), writing(variants.LOCK):
             if shown is not None:
                 self.state.confirm(shown)
@@ -78,7 +79,7 @@ class Offer:
                 for order in self.orders
             ]
         # Each start prepares images for its estimate, which is too slow for the lock. Two starts share one run.
-        start = partial(runs.start, actor, self.dataset, replace=shown is not None)
+        start = partial(run_actions.start, actor, self.dataset, replace=shown is not None)
         return [
             start(version, items=order.items, trial=order.trial, probe=order.probe, cap=order.cap)
             for version, order in zip(versions, self.orders, strict=True)

@@ -18,11 +18,13 @@ from calibration.metrics import agreement, intervals, paired
 from calibration.metrics.figure import Figure
 from calibration.metrics.tables import Array
 from calibration.samples import Pool, Sample
-from judging import alterations, judges, runs
+from judging import probes
 from judging.models import MAIN_TRIAL, JudgeVersion, Run, Verdict
+from judging.runs import run_actions
+from judging.versions import judges
 
 REPEAT, BLIND = "repeat", "blind"
-PROBES = {REPEAT: "The same items are judged a second time.", **alterations.PROBES}
+PROBES = {REPEAT: "The same items are judged a second time.", **probes.PROBES}
 WORRYING_SHARE = 0.1
 FEWEST_ANSWERS = 10
 TOO_FEW_ANSWERS = "too few items were answered both times"
@@ -50,9 +52,9 @@ def offer(actor: Actor, dataset: Dataset, wanted: ProbeChoice, cap: float | None
     return Offer(dataset, [Order(version, _sample(dataset, version, wanted), wanted.probe, alteration, cap)])
 
 
-def plan(actor: Actor, dataset: Dataset, wanted: ProbeChoice) -> runs.Plan:
+def plan(actor: Actor, dataset: Dataset, wanted: ProbeChoice) -> run_actions.Plan:
     offered = offer(actor, dataset, wanted)
-    planned = runs.plan(judges.get_version(wanted.judge, dataset), offered.orders[0].items, trial=wanted.probe)
+    planned = run_actions.plan(judges.get_version(wanted.judge, dataset), offered.orders[0].items, trial=wanted.probe)
     paused = next((run.id for run in offered.paused), None)
     return planned.model_copy(update={"state": offered.state.token, "paused_run": paused})
 

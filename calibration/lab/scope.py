@@ -13,8 +13,8 @@ from calibration.lab.queries import OnJudge
 from calibration.metrics import agreement
 from calibration.report import Row
 from calibration.samples import Pool, Sample
-from judging import judges
 from judging.models import JudgeVersion
+from judging.versions import judges
 
 GOLD, FAILURE_MODE = "gold", "failure mode"
 

@@ -15,8 +15,10 @@ from calibration.lab import comparison, disagreements, variants
 from calibration.lab.queries import Browse, NewSuggestion, Wording
 from calibration.lab.scope import Scope
 from calibration.models.lab import Suggestion
-from judging import harness, judges, prompts, restricted_examples
+from judging import harness
+from judging.llm import prompts
 from judging.outcomes import ProviderFault, total_cost
+from judging.versions import judges, restricted_examples
 
 ASKED = "suggestion.asked"
 LISTED = 50

@@ -9,9 +9,9 @@ from django.db.models import Q
 from annotations.core.errors import BadInput
 from annotations.core.names import MAX_LENGTH
 from annotations.models import Actor, Dataset
-from judging import judges, restricted_examples
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion
+from judging.versions import judges, restricted_examples
 
 LOCK = "judges"  # the one that `judges.add_version` takes
 

@@ -9,7 +9,7 @@ from annotations.http.web import Request, asked, errors_on, page, posted, shown
 from annotations.models import Dataset, Role
 from calibration import forecast, gate, gate_states, gate_status, live_judge, needs, policy, promotions
 from calibration.gate_inputs import MAX_REASON_LENGTH, Candidate, Decision, NewAttempt
-from judging import judges
+from judging.versions import judges
 
 
 class RequestForm(forms.Form):

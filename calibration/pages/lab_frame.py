@@ -18,9 +18,9 @@ from annotations.models import Dataset, Role, Split
 from calibration.lab import costs
 from calibration.lab.queries import Price, link
 from calibration.lab.scope import NothingJudged, Scope
-from judging import run_progress, runs
+from judging.calls.money import dollars
 from judging.models import Run
-from judging.money import dollars
+from judging.runs import run_actions, run_progress
 
 TABS = {
     "lab": "Leaderboard",
@@ -89,7 +89,7 @@ class Waiting:
 
 def watch_runs(request: Request, dataset: Dataset) -> Waiting:
     """For `lab/parts/running.html`. Call it before reading any figure, or a run that ends meanwhile is missed."""
-    found = runs.runs_of(request.user).filter(dataset=dataset, split__kind=Split.Kind.DEVELOPMENT)
+    found = run_actions.runs_of(request.user).filter(dataset=dataset, split__kind=Split.Kind.DEVELOPMENT)
     waiting = Waiting(run_progress.of_each(list(found.filter(state__in=[Run.State.RUNNING, Run.State.PAUSED]))))
     vars(request)["waiting"] = waiting
     return waiting

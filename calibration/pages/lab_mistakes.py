@@ -18,7 +18,7 @@ from calibration.lab.queries import AltTest, Browse, ByField, CaseAction, NewPro
 from calibration.lab.scope import Scope
 from calibration.pages.lab_frame import again, say_started, show, studying
 from calibration.report import Row
-from judging import run_progress, run_states
+from judging.runs import run_progress, run_states
 
 
 def _about(scope: Scope, row: Row) -> dict[str, Any]:

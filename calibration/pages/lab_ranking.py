@@ -15,8 +15,8 @@ from calibration.lab.queries import Members, NewRouted, OnCriterion, OnJudge
 from calibration.lab.scope import NothingJudged, Scope
 from calibration.lab.slices import Diagnosis
 from calibration.pages.lab_frame import again, save_prices, say_started, show, studying
-from judging import judges
 from judging.models import JudgeVersion
+from judging.versions import judges
 
 
 @studying

@@ -17,9 +17,9 @@ from calibration.lab.queries import Grid, NewSuggestion, WithExamples, Wording, 
 from calibration.lab.scope import Scope
 from calibration.models.lab import Suggestion
 from calibration.pages.lab_frame import again, say_started, show, studying, watch_runs
-from judging import judges
 from judging.models import JudgeVersion
 from judging.outcomes import ProviderFault
+from judging.versions import judges
 
 
 @page(Role.ENGINEER)

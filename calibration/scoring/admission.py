@@ -17,8 +17,8 @@ from annotations.models import Actor, Dataset, Role
 from calibration.live_judge import Live, live
 from calibration.models.scoring import DailySpending, ProductionSettings, ScoredItem
 from calibration.scoring.refusals import NoLiveJudge, NotScored
-from judging import limits
-from judging.money import dollars
+from judging.calls.money import dollars
+from judging.capacity import limits
 
 MAX_KEY_LENGTH = 255
 

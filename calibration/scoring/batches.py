@@ -24,8 +24,8 @@ from calibration.live_judge import Live
 from calibration.models.scoring import ScoreBatch, ScoredItem
 from calibration.scoring import admission, answers, scorer, single
 from calibration.scoring.refusals import NotScored
-from judging import harness, leases, limits
-from judging.capacity import places, shifts
+from judging import harness
+from judging.capacity import leases, limits, places, shifts
 from judging.outcomes import FAILURES
 
 WORK_TASK = "calibration.tasks.scoring.work"

@@ -9,8 +9,9 @@ from annotations.models import Actor, Item, Role
 from calibration.live_judge import Live
 from calibration.models.scoring import ScoreBatch, ScoredItem, ScoredVerdict
 from calibration.scoring import admission, batches, scorer
-from judging import fingerprints, limits
+from judging.capacity import limits
 from judging.outcomes import FAILURES
+from judging.versions import fingerprints
 
 
 def start(actor: Actor, live: Live, items: Sequence[Item], concurrency: int | None = None) -> ScoreBatch:

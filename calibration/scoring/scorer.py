@@ -11,8 +11,9 @@ from calibration import audits
 from calibration.live_judge import Live
 from calibration.models.scoring import CONTENT_FIELDS, ScoredItem, ScoredVerdict
 from calibration.scoring import admission
-from judging import harness, ocr
+from judging import harness
 from judging.capacity.places import Ticket
+from judging.checks import ocr
 from judging.models import Call
 from judging.outcomes import Judgement, ProviderFault, counted_cost, estimated_cost, total_cost
 

@@ -18,8 +18,9 @@ from annotations.models import Actor, Dataset
 from calibration.models.scoring import ScoredItem
 from calibration.scoring import admission, answers, scorer
 from calibration.scoring.refusals import NotScored
-from judging import harness, leases
-from judging.calling import within
+from judging import harness
+from judging.calls.caller import within
+from judging.capacity import leases
 from judging.capacity.places import Ticket
 from judging.outcomes import FAILURES, ProviderFault
 

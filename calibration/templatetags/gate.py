@@ -13,7 +13,7 @@ from annotations.models import Dataset
 from calibration import confusion, gate_status, rule_words
 from calibration.inputs import Cell
 from calibration.report import Row
-from judging.money import dollars
+from judging.calls.money import dollars
 
 register = template.Library()
 register.simple_tag(gate_status.of, name="gate_status")

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from judging.checks import Kind
+from judging.checks.dataset_checks import Kind
 
 
 class CheckFigures(BaseModel):

@@ -6,8 +6,8 @@ from annotations import access
 from annotations.core.specs import Spec
 from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from judging import checks, ocr
 from judging.api.check_replies import CheckCases, CheckedItem, CheckSummary, OcrStatus
+from judging.checks import dataset_checks, ocr
 from judging.extraction import CheckSettings
 
 
@@ -16,36 +16,36 @@ class OcrSwitch(Spec):
 
 
 class Checks(Api):
-    @operation(Role.ENGINEER, query=checks.Scope, gives=CheckSummary)
-    def get(self, dataset: Dataset, query: checks.Scope) -> dict[str, Any]:
+    @operation(Role.ENGINEER, query=dataset_checks.Scope, gives=CheckSummary)
+    def get(self, dataset: Dataset, query: dataset_checks.Scope) -> dict[str, Any]:
         """The extraction checks' totals on the development split, overall and by field."""
-        return checks.summary(self.user, dataset, query)
+        return dataset_checks.summary(self.user, dataset, query)
 
 
 class Cases(Api):
-    @operation(Role.ENGINEER, query=checks.CaseFilter, gives=CheckCases)
-    def get(self, dataset: Dataset, query: checks.CaseFilter) -> dict[str, Any]:
+    @operation(Role.ENGINEER, query=dataset_checks.CaseFilter, gives=CheckCases)
+    def get(self, dataset: Dataset, query: dataset_checks.CaseFilter) -> dict[str, Any]:
         """The cases behind a count. Ask again with `after` until `next` is null; a page may be empty."""
-        return checks.cases(self.user, dataset, query)
+        return dataset_checks.cases(self.user, dataset, query)
 
 
 class ItemChecks(Api):
     @operation(Role.ENGINEER, gives=CheckedItem)
     def get(self, pk: int) -> dict[str, Any]:
         """The checks on each of one item's values."""
-        return checks.of_item(self.user, access.get_item(self.user, pk))
+        return dataset_checks.of_item(self.user, access.get_item(self.user, pk))
 
 
 class Settings(Api):
     @operation(Role.ENGINEER, gives=CheckSettings)
     def get(self, dataset: Dataset) -> CheckSettings:
         """How the dataset's values are matched, and its field rules."""
-        return checks.settings_of(dataset)
+        return dataset_checks.settings_of(dataset)
 
     @operation(Role.ENGINEER, takes=CheckSettings, gives=CheckSettings)
     def put(self, dataset: Dataset, body: CheckSettings) -> CheckSettings:
         """Replace them. What is left out returns to its default."""
-        checks.configure(self.user, dataset, body)
+        dataset_checks.configure(self.user, dataset, body)
         return body
 
 

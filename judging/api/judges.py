@@ -9,10 +9,13 @@ from annotations.core.shown_state import Shown
 from annotations.core.specs import Spec, load_yaml
 from annotations.http.rest import Api, operation
 from annotations.models import Item, Role
-from judging import judges, prices, providers, restricted_examples, trying, verdicts
+from judging import providers
 from judging.api.verdicts import VerdictDetail, detail
+from judging.calls import prices
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion
+from judging.verdicts import try_item, verdict_detail
+from judging.versions import judges, restricted_examples
 
 
 class JudgeSummary(BaseModel):
@@ -83,7 +86,7 @@ def _saved(view: Api, data: Any) -> SavedJudge:
 
 
 def _item(view: Api, named: ItemQuery) -> Item:
-    return trying.find_item(view.user, access.get_dataset(view.user, named.dataset, Role.ENGINEER), named.item)
+    return try_item.find_item(view.user, access.get_dataset(view.user, named.dataset, Role.ENGINEER), named.item)
 
 
 class Judges(Api):
@@ -120,16 +123,16 @@ class JudgePrompt(Api):
     def get(self, pk: int, query: ItemQuery) -> FirstRequests:
         """The exact requests for a development item. Nothing is sent."""
         item, version = _item(self, query), judges.get_by_pk(self.user, pk)
-        requests = [opening.request for opening in trying.openings(self.user, version, item)]
-        return FirstRequests(item=item.key, requests=requests, state=trying.state(version, item).token)
+        requests = [opening.request for opening in try_item.openings(self.user, version, item)]
+        return FirstRequests(item=item.key, requests=requests, state=try_item.state(version, item).token)
 
 
 class TryJudge(Api):
     @operation(Role.ENGINEER, takes=DevelopmentItem, gives=VerdictDetail)
     def post(self, pk: int, body: DevelopmentItem) -> VerdictDetail:
         """Judge one development item now. The verdict is kept. A provider's fault is a 502."""
-        verdict = trying.try_item(self.user, judges.get_by_pk(self.user, pk), _item(self, body), shown=body.shown)
-        return detail(verdicts.reveal(self.user, verdict.pk))
+        verdict = try_item.try_item(self.user, judges.get_by_pk(self.user, pk), _item(self, body), shown=body.shown)
+        return detail(verdict_detail.reveal(self.user, verdict.pk))
 
 
 class Providers(Api):

@@ -7,9 +7,11 @@ from annotations.core.shown_state import Shown
 from annotations.core.specs import Spec
 from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from judging import judges, limits, run_progress, run_states, runs
+from judging.capacity import limits
 from judging.models import Run
-from judging.run_progress import Progress
+from judging.runs import run_actions, run_progress, run_states
+from judging.runs.run_progress import Progress
+from judging.versions import judges
 
 PAGE = 100
 
@@ -69,7 +71,7 @@ class Runs(Api):
     @operation(Role.ENGINEER, query=RunsQuery, gives=RunList)
     def get(self, dataset: Dataset, query: RunsQuery) -> RunList:
         """The dataset's runs, newest first, a hundred at a time."""
-        found = runs.runs_of(self.user).filter(dataset=dataset)
+        found = run_actions.runs_of(self.user).filter(dataset=dataset)
         if query.before is not None:
             found = found.filter(pk__lt=query.before)
         return RunList(runs=run_progress.of_each(list(found[:PAGE])))
@@ -78,32 +80,34 @@ class Runs(Api):
     def post(self, dataset: Dataset, body: NewRun) -> Progress:
         """Run a judge over what it has not judged of the development split."""
         version = judges.get_version(body.judge, dataset)
-        items = runs.sample(dataset, body.limit)
+        items = run_actions.sample(dataset, body.limit)
         options = body.model_dump(exclude={"judge", "limit"})
-        return _with_token(runs.start(self.user, dataset, version, items=items, **options))
+        return _with_token(run_actions.start(self.user, dataset, version, items=items, **options))
 
 
 class RunEstimate(Api):
-    @operation(Role.ENGINEER, query=RunChoice, gives=runs.Plan)
-    def get(self, dataset: Dataset, query: RunChoice) -> runs.Plan:
+    @operation(Role.ENGINEER, query=RunChoice, gives=run_actions.Plan)
+    def get(self, dataset: Dataset, query: RunChoice) -> run_actions.Plan:
         """What a run would do and cost. Nothing is sent."""
         version = judges.get_version(query.judge, dataset)
-        return runs.offer(self.user, dataset, version, runs.sample(dataset, query.limit), batch=query.batch)
+        return run_actions.offer(
+            self.user, dataset, version, run_actions.sample(dataset, query.limit), batch=query.batch
+        )
 
 
 class OneRun(Api):
     @operation(Role.ENGINEER, gives=Progress)
     def get(self, pk: int) -> Progress:
         """A run's state and progress."""
-        return _with_token(runs.get_run(self.user, pk))
+        return _with_token(run_actions.get_run(self.user, pk))
 
     @operation(Role.ENGINEER, takes=RunAction, gives=Progress)
     def post(self, pk: int, body: RunAction) -> Progress:
         """Pause, resume or cancel a run, or retry its failed items. `resume` takes a new cap and concurrency."""
-        run = runs.get_run(self.user, pk)
-        cap = runs.Keep.CAP if body.cap is None and not body.remove_cap else body.cap
+        run = run_actions.get_run(self.user, pk)
+        cap = run_actions.Keep.CAP if body.cap is None and not body.remove_cap else body.cap
         return _with_token(
-            runs.act(self.user, run, body.action, cap=cap, concurrency=body.concurrency, shown=body.shown)
+            run_actions.act(self.user, run, body.action, cap=cap, concurrency=body.concurrency, shown=body.shown)
         )
 
 
@@ -111,7 +115,7 @@ class RunFailures(Api):
     @operation(Role.ENGINEER, query=FailuresQuery, gives=FailureList)
     def get(self, pk: int, query: FailuresQuery) -> FailureList:
         """Where the judge gave no usable answer, a hundred at a time. A sealed run lists none."""
-        found = run_progress.failures(runs.get_run(self.user, pk))[query.offset : query.offset + PAGE]
+        found = run_progress.failures(run_actions.get_run(self.user, pk))[query.offset : query.offset + PAGE]
         rows = [
             FailedVerdict(verdict=v.pk, item=v.item.key, criterion=v.definition.key, failure=v.failure) for v in found
         ]

@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field
 
 from annotations.http.rest import Api, operation
 from annotations.models import Role
-from judging import verdicts
 from judging.models import Call
+from judging.verdicts import verdict_detail
 
 
 class CriterionVerdict(BaseModel):
@@ -48,7 +48,7 @@ class VerdictDetail(BaseModel):
     calls: list[CallRecord]
 
 
-def _criterion(row: verdicts.Row) -> CriterionVerdict:
+def _criterion(row: verdict_detail.Row) -> CriterionVerdict:
     verdict, definition = row.verdict, row.criterion.definition
     return CriterionVerdict(
         id=verdict.pk,
@@ -67,7 +67,7 @@ def _call(call: Call) -> CallRecord:
     return CallRecord(**fields | {"member": str(call.member) if call.member else None})
 
 
-def detail(record: verdicts.Record) -> VerdictDetail:
+def detail(record: verdict_detail.Record) -> VerdictDetail:
     return VerdictDetail(
         judge=str(record.verdict.version),
         dataset=record.item.dataset.name,
@@ -82,7 +82,7 @@ class OneVerdict(Api):
     @operation(Role.ENGINEER, gives=VerdictDetail)
     def get(self, pk: int) -> VerdictDetail:
         """A verdict, the others from the same look at its item, and every call. You can then no longer label it."""
-        return detail(verdicts.reveal(self.user, pk))
+        return detail(verdict_detail.reveal(self.user, pk))
 
 
 urlpatterns = [path("verdicts/<int:pk>", OneVerdict.as_view(), name="api-verdict")]

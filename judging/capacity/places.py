@@ -15,7 +15,7 @@ from django.db.models import QuerySet
 
 from annotations.core.locking import lock, writing
 from annotations.core.prepared import prepared
-from judging import leases, limits
+from judging.capacity import leases, limits
 from judging.models import Place
 
 # Under one lock, places on several endpoints come in the same order in every line, so no two wait for each other.

@@ -12,8 +12,7 @@ from typing import Generic, TypeVar
 from django.db.models import Model, QuerySet
 
 from annotations.core.locking import writing
-from judging import leases
-from judging.capacity import places
+from judging.capacity import leases, places
 
 SHIFT_SECONDS = 10  # after which a task gives up its thread, so that other tasks get their turn
 

@@ -4,9 +4,10 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from judging.extraction import documents, field_rules, values
+from judging.extraction import documents, field_rules
 from judging.extraction.settings import CheckSettings
-from judging.extraction.values import Match
+from judging.extraction.values import matching
+from judging.extraction.values.matching import Match
 
 CORRECT, WRONG, MISSING, EXTRA = OUTCOMES = ("correct", "wrong", "missing", "extra")
 # Past this many comparisons, the entries of two lists that are not identical are paired in order.
@@ -36,16 +37,16 @@ def compare(output: Any, reference: Any, settings: CheckSettings, name: str = ""
             pair = None if at is None else ours[at], None if wanted is None else theirs[wanted]
             yield from compare(*pair, settings, f"{name}[]", f"{path}[{wanted if at is None else at}]")
     elif _is_value(output) and _is_value(reference):
-        match = values.match(output, reference, field, settings)
+        match = matching.match(output, reference, field, settings)
         right = match in (Match.SAME, Match.WITHIN_TOLERANCE) and not field_rules.breach(output, field, settings)
         yield Compared(
-            name, path, CORRECT if right else WRONG, values.as_text(output), values.as_text(reference), match
+            name, path, CORRECT if right else WRONG, matching.as_text(output), matching.as_text(reference), match
         )
     else:
         for leaf in documents.leaves(reference, settings, name, path):
-            yield Compared(leaf.name, leaf.path, MISSING, None, values.as_text(leaf.value))
+            yield Compared(leaf.name, leaf.path, MISSING, None, matching.as_text(leaf.value))
         for leaf in () if settings.ignore_extra else documents.leaves(output, settings, name, path):
-            yield Compared(leaf.name, leaf.path, EXTRA, values.as_text(leaf.value), None)
+            yield Compared(leaf.name, leaf.path, EXTRA, matching.as_text(leaf.value), None)
 
 
 def _is_value(value: Any) -> bool:

@@ -2,9 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from judging.extraction import dates, documents, values
+from judging.extraction import documents
 from judging.extraction.settings import PLAIN_FIELD, CheckSettings, FieldSettings, whole_match
-from judging.extraction.text import narrow
+from judging.extraction.values import dates, matching
+from judging.extraction.values.text import narrow
 
 
 class Breach(NamedTuple):
@@ -18,7 +19,7 @@ def breaches(document: Any, leaves: list[documents.Leaf], settings: CheckSetting
     if not settings.fields:
         return []
     found = [
-        Breach(leaf.name, leaf.path, values.as_text(leaf.value), rule)
+        Breach(leaf.name, leaf.path, matching.as_text(leaf.value), rule)
         for leaf in leaves
         if (rule := breach(leaf.value, settings.of(leaf.name), settings))
     ]
@@ -33,7 +34,7 @@ def breach(value: str | bool, field: FieldSettings, settings: CheckSettings) -> 
     """The first rule that the value breaks, in words."""
     if field is PLAIN_FIELD:
         return None
-    text = values.as_text(value)
+    text = matching.as_text(value)
     if wanted := _wrong_type(value, field.type, settings):
         return f"must be {wanted}"
     if field.min_length is not None and len(text) < field.min_length:
@@ -46,15 +47,15 @@ def breach(value: str | bool, field: FieldSettings, settings: CheckSettings) -> 
 
 
 def _wrong_type(value: str | bool, kind: str | None, settings: CheckSettings) -> str | None:
-    text = narrow(values.as_text(value))
-    if kind == "quantity" and not values.amount(value, settings):
+    text = narrow(matching.as_text(value))
+    if kind == "quantity" and not matching.amount(value, settings):
         return "a quantity"
     if kind == "integer":
-        amount = values.amount(value, settings)
+        amount = matching.amount(value, settings)
         return None if amount and amount.value == amount.value.to_integral_value() else "a whole number"
     if kind == "date" and not dates.read(text, settings.day_order):
         return "a date"
-    if kind == "boolean" and text.lower() not in values.BOOLEANS:
+    if kind == "boolean" and text.lower() not in matching.BOOLEANS:
         return "true or false"
     if kind == "identifier" and " " in text:
         return "an identifier, with no spaces"

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from judging.extraction import comparing, documents, field_rules, text, values
+from judging.extraction import comparing, documents, field_rules
 from judging.extraction.comparing import CORRECT, EXTRA, MISSING, Compared
 from judging.extraction.documents import Leaf
 from judging.extraction.field_rules import Breach
 from judging.extraction.grounding import Source
 from judging.extraction.settings import CheckSettings
-from judging.extraction.values import Match
+from judging.extraction.values import matching, text
+from judging.extraction.values.matching import Match
 
 DEFAULTS = CheckSettings()
 PROSE = "(text)"
@@ -55,7 +56,7 @@ class Grade:
         """A row for each value that the output has or lacks. `outcome` and `grounded` are None where not checked."""
         rows = [(one.path, one.value, one.expected, one.outcome, one.match) for one in self.fields]
         listed = {row[:2] for row in rows}
-        others: list[tuple[str, str | None]] = [(leaf.path, values.as_text(leaf.value)) for leaf in self.values]
+        others: list[tuple[str, str | None]] = [(leaf.path, matching.as_text(leaf.value)) for leaf in self.values]
         others += [(breach.path, None) for breach in self.breaches if breach.value is None]
         grounded: dict[Any, bool] = {leaf[1:]: True for leaf in self.checked} | {
             leaf[1:]: False for leaf in self.hallucinations
@@ -134,4 +135,4 @@ def _ground(result: Grade, source: Source, settings: CheckSettings) -> None:
 
 
 def _joined(leaves: list[Leaf]) -> str:
-    return " ".join(values.as_text(leaf.value) for leaf in leaves)
+    return " ".join(matching.as_text(leaf.value) for leaf in leaves)

@@ -6,9 +6,9 @@ from functools import cached_property
 
 from rapidfuzz.distance import Levenshtein
 
-from judging.extraction import dates, numbers, values
 from judging.extraction.settings import PLAIN_FIELD, CheckSettings, FieldSettings
-from judging.extraction.text import UNSPACED, dropped, narrow, squeeze
+from judging.extraction.values import dates, matching, numbers
+from judging.extraction.values.text import UNSPACED, dropped, narrow, squeeze
 
 _LETTER = rf"[^\W\d_{UNSPACED}]"
 _INSIDE_NUMBER = r"(?<=\d)(?=[.,]?\d)|(?<=\d[.,])(?=\d)"
@@ -31,7 +31,7 @@ class Source:
         if field.type == "identifier":
             return self._prints(self.narrowed, text)
         if field.type != "text":
-            amount = values.amount(value, self.settings)
+            amount = matching.amount(value, self.settings)
             if amount and self._holds_amount(text, amount):
                 return True
             if amount and not (len(text) >= LONG_NUMBER and text.replace(" ", "").isdigit()):

@@ -12,7 +12,7 @@ from annotations.core.specs import load_yaml, validate, write_yaml
 from annotations.http.web import Request, asked, errors_as_messages, errors_on, page, posted
 from annotations.models import Dataset, Role
 from annotations.review import groups
-from judging import checks, ocr
+from judging.checks import dataset_checks, ocr
 from judging.extraction import CheckSettings
 from judging.extraction.settings import is_settings_file
 
@@ -67,7 +67,7 @@ class SettingsForm(forms.Form):
 @page(Role.ENGINEER)
 def summary(request: Request, dataset: Dataset) -> HttpResponse:
     try:
-        report = checks.summary(request.user, dataset, asked(request, checks.Scope))
+        report = dataset_checks.summary(request.user, dataset, asked(request, dataset_checks.Scope))
     except BadInput as error:
         messages.error(request, error.message)
         return redirect(request.path)
@@ -76,7 +76,7 @@ def summary(request: Request, dataset: Dataset) -> HttpResponse:
         "report": report,
         "kinds": [(kind, *KINDS[kind], report["counts"][kind]) for kind in KINDS if report["counts"][kind]],
         "groupings": [name for name in groups.fields(access.development_items(dataset)) if name != groups.DIFFICULTY],
-        "larger_sample": min(checks.MAX_SAMPLE, report["development_items"]),
+        "larger_sample": min(dataset_checks.MAX_SAMPLE, report["development_items"]),
     }
     return render(request, "checks/summary.html", context)
 
@@ -84,8 +84,8 @@ def summary(request: Request, dataset: Dataset) -> HttpResponse:
 @page(Role.ENGINEER)
 def case_list(request: Request, dataset: Dataset) -> HttpResponse:
     """With `open`, it goes straight to the first case's item."""
-    wanted, opening = asked(request, checks.CaseFilter), "open" in request.GET
-    found = checks.cases(request.user, dataset, wanted, 1 if opening else checks.CASES_PER_PAGE)
+    wanted, opening = asked(request, dataset_checks.CaseFilter), "open" in request.GET
+    found = dataset_checks.cases(request.user, dataset, wanted, 1 if opening else dataset_checks.CASES_PER_PAGE)
     filters = wanted.model_dump(exclude={"after"}, exclude_unset=True) | {"kind": wanted.kind}
     if opening and found["cases"]:
         return redirect(reverse("item-checks", args=[found["cases"][0]["item"]], query=filters))
@@ -96,7 +96,12 @@ def case_list(request: Request, dataset: Dataset) -> HttpResponse:
 @page(Role.ENGINEER)
 def item_checks(request: Request, pk: int) -> HttpResponse:
     item = access.get_item(request.user, pk)
-    context = {"dataset": item.dataset, "section": "Checks", "item": item, "found": checks.of_item(request.user, item)}
+    context = {
+        "dataset": item.dataset,
+        "section": "Checks",
+        "item": item,
+        "found": dataset_checks.of_item(request.user, item),
+    }
     return render(request, "checks/item.html", context)
 
 
@@ -106,14 +111,14 @@ def settings_page(request: Request, dataset: Dataset) -> HttpResponse:
         with errors_as_messages(request):
             ocr.switch(request.user, dataset, on=request.POST["ocr"] == "on")
         return redirect(request.path)
-    now = checks.settings_of(dataset)
+    now = dataset_checks.settings_of(dataset)
     stated = now.stated()
     form = SettingsForm(
         posted(request), initial=dict(now) | {"rules": write_yaml(stated["fields"]) if now.fields else ""}
     )
     if form.is_valid():
         with errors_on(form):
-            checks.configure(request.user, dataset, form.settings())
+            dataset_checks.configure(request.user, dataset, form.settings())
             messages.success(request, "Saved. The figures below follow the new settings.")
             return redirect("checks", dataset.name)
     context = {

@@ -12,9 +12,10 @@ from annotations.core.specs import load_yaml, write_yaml
 from annotations.http.web import Request, page
 from annotations.models import Role
 from annotations.rubrics import rubric_versions
-from judging import judges, providers, restricted_examples
-from judging.judge_form import JudgeForm
+from judging import providers
 from judging.models import Judge, JudgeVersion
+from judging.versions import judges, restricted_examples
+from judging.versions.judge_form import JudgeForm
 
 
 def _start(request: Request, base: JudgeVersion | None) -> dict[str, Any]:

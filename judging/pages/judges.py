@@ -11,9 +11,12 @@ from annotations.core.errors import CalibrantError, Forbidden, NotFound, Refused
 from annotations.http.web import Request, page, shown
 from annotations.models import Dataset, Role
 from annotations.rubrics import diffs
-from judging import estimates, judges, providers, restricted_examples, trying
+from judging import providers
 from judging.models import JudgeVersion
 from judging.outcomes import ProviderFault
+from judging.runs import estimates
+from judging.verdicts import try_item
+from judging.versions import judges, restricted_examples
 
 
 @page(Role.ENGINEER)
@@ -37,17 +40,17 @@ def _datasets(request: Request, version: JudgeVersion) -> list[Dataset]:
 def _preview(request: Request, version: JudgeVersion, dataset: Dataset) -> dict[str, Any]:
     try:
         restricted_examples.check_open(request.user, version)
-        item = trying.find_item(request.user, dataset, request.GET.get("item", ""))
+        item = try_item.find_item(request.user, dataset, request.GET.get("item", ""))
         later = access.development_items(dataset).filter(pk__gt=item.pk).order_by("pk")
         about = {
             "item": item,
             "next": later.values_list("key", flat=True).first(),
-            "state": trying.state(version, item),
+            "state": try_item.state(version, item),
         }
         if version.example_gold and "item" not in request.GET:  # seeing the examples' gold is the reader's choice
             return about | {"held_back": True, "estimate": estimates.estimate(version, [item])}
         return about | {
-            "openings": trying.openings(request.user, version, item),
+            "openings": try_item.openings(request.user, version, item),
             "estimate": estimates.estimate(version, [item]),
         }
     except CalibrantError as error:
@@ -64,8 +67,8 @@ def judge_page(request: Request, pk: int) -> HttpResponse:
     if request.method == "POST":
         try:
             dataset = access.get_dataset(request.user, request.POST.get("dataset", ""), Role.ENGINEER)
-            item = trying.find_item(request.user, dataset, request.POST.get("item", ""))
-            return redirect("verdict", trying.try_item(request.user, version, item, shown=shown(request)).pk)
+            item = try_item.find_item(request.user, dataset, request.POST.get("item", ""))
+            return redirect("verdict", try_item.try_item(request.user, version, item, shown=shown(request)).pk)
         except (Forbidden, NotFound, ProviderFault, Refused) as error:
             context["fault"] = error.message
     kin = judges.versions(request.user).filter(judge=version.judge)

@@ -11,9 +11,11 @@ from annotations.core.errors import CalibrantError
 from annotations.http import polling
 from annotations.http.web import Request, errors_as_messages, errors_on, page, posted, shown
 from annotations.models import Dataset, Role
-from judging import judges, limits, run_progress, run_states, runs
+from judging.calls.money import dollars
+from judging.capacity import limits
 from judging.models import MAIN_TRIAL, JudgeVersion, Run
-from judging.money import dollars
+from judging.runs import run_actions, run_progress, run_states
+from judging.versions import judges
 
 PAGE = 25
 
@@ -54,14 +56,18 @@ def run_list(request: Request, dataset: Dataset) -> HttpResponse:
         with errors_on(form):
             options = dict(form.cleaned_data)
             version = judges.get_version(options.pop("judge"), dataset)
-            items = runs.sample(dataset, options.pop("limit"))
-            run = runs.start(request.user, dataset, version, items=items, replace=True, shown=shown(request), **options)
+            items = run_actions.sample(dataset, options.pop("limit"))
+            run = run_actions.start(
+                request.user, dataset, version, items=items, replace=True, shown=shown(request), **options
+            )
             if run.cap != options["cap"]:
                 messages.warning(request, f"This run was under way already, so its cap of {dollars(run.cap)} holds.")
             return redirect("run", run.pk)
     state = run_states.before_start(dataset)
     paused = run_progress.of_each(list(run_states.paused(dataset).filter(trial=MAIN_TRIAL)))
-    listed = Paginator(runs.runs_of(request.user).filter(dataset=dataset), PAGE).get_page(request.GET.get("page"))
+    listed = Paginator(run_actions.runs_of(request.user).filter(dataset=dataset), PAGE).get_page(
+        request.GET.get("page")
+    )
     rows = run_progress.of_each(list(listed))
     context = {"dataset": dataset, "form": form, "state": state, "paused": paused, "page": listed, "rows": rows}
     return render(request, "runs/list.html", context | {"live": any(row.state == "running" for row in rows)})
@@ -73,8 +79,8 @@ def estimate(request: Request, dataset: Dataset) -> HttpResponse:
     if form.is_valid():
         try:
             version = judges.get_version(form.cleaned_data["judge"], dataset)
-            items = runs.sample(dataset, form.cleaned_data["limit"])
-            plan = runs.offer(request.user, dataset, version, items, batch=form.cleaned_data["batch"])
+            items = run_actions.sample(dataset, form.cleaned_data["limit"])
+            plan = run_actions.offer(request.user, dataset, version, items, batch=form.cleaned_data["batch"])
         except CalibrantError as error:
             form.add_error(None, error.message)
     return render(request, "runs/estimate.html", {"plan": plan, "form": form})
@@ -82,14 +88,14 @@ def estimate(request: Request, dataset: Dataset) -> HttpResponse:
 
 @page(Role.ENGINEER)
 def one_run(request: Request, pk: int) -> HttpResponse:
-    run = runs.get_run(request.user, pk)
+    run = run_actions.get_run(request.user, pk)
     form = LimitsForm(posted(request))
     if form.is_valid():
         options = {name: value for name, value in form.cleaned_data.items() if name in request.POST}
         with errors_as_messages(request):
-            done = runs.act(request.user, run, request.POST.get("action", ""), shown=shown(request), **options)
+            done = run_actions.act(request.user, run, request.POST.get("action", ""), shown=shown(request), **options)
             return redirect("run", done.pk)
-        run = runs.get_run(request.user, pk)
+        run = run_actions.get_run(request.user, pk)
     if not form.errors:  # what a refused form sent is not the cap that the run has now
         form = LimitsForm(initial={"cap": run.cap, "concurrency": run.concurrency})
     context = {
@@ -100,7 +106,7 @@ def one_run(request: Request, pk: int) -> HttpResponse:
         "state": run_states.of(run),
         "progress": run_progress.of_each([run])[0],
         "page": Paginator(run_progress.failures(run), PAGE).get_page(request.GET.get("page")),
-        "retry": None if run.is_sealed or run.state == Run.State.RUNNING else runs.retry_plan(run),
+        "retry": None if run.is_sealed or run.state == Run.State.RUNNING else run_actions.retry_plan(run),
     }
     return render(request, "runs/run.html", context)
 
@@ -108,7 +114,7 @@ def one_run(request: Request, pk: int) -> HttpResponse:
 @page(Role.ENGINEER)
 def progress(request: Request, pk: int) -> HttpResponse:
     """The part that polls."""
-    run = runs.get_run(request.user, pk)
+    run = run_actions.get_run(request.user, pk)
     return polling.fragment(request, run.state, "runs/progress.html", {"run": run})
 
 

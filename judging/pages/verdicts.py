@@ -6,9 +6,10 @@ from django.urls import path
 
 from annotations.http.web import Request, page
 from annotations.models import Role
-from judging import alterations, verdicts
+from judging import probes
 from judging.models import Call
 from judging.outcomes import total_cost
+from judging.verdicts import verdict_detail
 
 
 def _replay(calls: list[Call]) -> dict[str, Any]:
@@ -25,13 +26,13 @@ def _replay(calls: list[Call]) -> dict[str, Any]:
 
 @page(Role.ENGINEER)
 def verdict_page(request: Request, pk: int) -> HttpResponse:
-    record = verdicts.reveal(request.user, pk)
+    record = verdict_detail.reveal(request.user, pk)
     run = record.calls[-1].run if record.calls else None
     context = {
         "dataset": record.item.dataset,
         "section": "Items",
         "cost": total_cost(record.calls),
-        "altered": alterations.PROBES.get(run.probe) if run else None,
+        "altered": probes.PROBES.get(run.probe) if run else None,
     }
     return render(request, "judges/verdict.html", context | vars(record) | _replay(record.calls))
 

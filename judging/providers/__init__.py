@@ -9,7 +9,7 @@ from annotations.core.errors import Refused
 from judging.models import JudgeVersion
 
 if TYPE_CHECKING:
-    from judging.providers.base import Provider
+    from judging.providers.base.provider import Provider
 
 
 @cache

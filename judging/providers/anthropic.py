@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from judging.conversation import Part, Prompt, Reply, ToolResult, ToolUse, Turn
+from judging.calls.usage import Usage
 from judging.judge_spec import ModelSpec
-from judging.providers.model import ModelProvider, fault_of, required, tokens
-from judging.usage import Usage
+from judging.llm.conversation import Part, Prompt, Reply, ToolResult, ToolUse, Turn
+from judging.providers.base.model import ModelProvider, fault_of, required, tokens
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _FAILURES = {

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints
 
-from judging.conversation import Part, Prompt, Reply, ToolUse, Turn
+from judging.calls.usage import Usage
 from judging.judge_spec import ModelSpec
-from judging.providers.model import ModelProvider, fault_of, required, tokens
-from judging.usage import Usage
+from judging.llm.conversation import Part, Prompt, Reply, ToolUse, Turn
+from judging.providers.base.model import ModelProvider, fault_of, required, tokens
 
 _FAILURES = {"stop": "", "eos": "", None: "", "tool_calls": "", "length": "cut_off", "content_filter": "refused"}
 _NO_KEY = "none"  # a local server wants no key, and the SDK would otherwise send OPENAI_API_KEY to it

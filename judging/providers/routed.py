@@ -10,11 +10,11 @@ from annotations.core.errors import BadInput, NotFound, naming
 from annotations.core.specs import Spec
 from annotations.models import Actor, Item, RubricVersion
 from judging import providers
-from judging.calling import Caller
+from judging.calls.caller import Caller
 from judging.judge_spec import JudgeSpec, Name
 from judging.models import JudgeVersion
 from judging.outcomes import Answer
-from judging.providers.base import Provider
+from judging.providers.base.provider import Provider
 
 
 def _as_text(value: Any) -> str:

@@ -4,8 +4,8 @@ import os
 from typing import Any
 
 from judging.providers.anthropic import AnthropicSpec
+from judging.providers.base.model import required
 from judging.providers.cloud import CloudProvider
-from judging.providers.model import required
 
 
 class Vertex(CloudProvider):

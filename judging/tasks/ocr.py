@@ -2,7 +2,7 @@ from celery import shared_task
 
 from annotations.core.background import periodic
 from annotations.models import Dataset
-from judging import ocr
+from judging.checks import ocr
 from judging.models.checks import DatasetChecks
 
 

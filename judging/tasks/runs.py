@@ -3,13 +3,13 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotations.core.background import periodic
-from judging import jobs, working
 from judging.models import Batch, Run
+from judging.runs import jobs, run_worker
 
 
 @shared_task(name=jobs.WORK_TASK)
 def work(pk: int) -> None:
-    if working.work(pk):
+    if run_worker.work(pk):
         work.delay(pk)
 
 

@@ -5,8 +5,8 @@ from django import template
 from django.urls import reverse
 
 from annotations.models import Dataset
-from judging import judges
-from judging.pictures import Picture
+from judging.llm.image_input import Picture
+from judging.versions import judges
 
 register = template.Library()
 register.filter("described", judges.describe)

@@ -1,6 +1,6 @@
 from django import template
 
-from judging.money import dollars
+from judging.calls.money import dollars
 
 register = template.Library()
 register.filter(dollars)

@@ -1,7 +1,7 @@
 from django import template
 
-from judging import run_progress
 from judging.models import Run
+from judging.runs import run_progress
 
 register = template.Library()
 

@@ -7,7 +7,7 @@ from judging import harness
 from judging.models import Run
 from tests import factories, forms
 from tests.gate import helpers
-from tests.judges import making
+from tests.judging import making
 
 
 def judged_at_the_gate(dataset, version):

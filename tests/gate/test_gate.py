@@ -11,11 +11,11 @@ from annotations.models import AuditEvent, Split
 from calibration import gate, needs, policy
 from calibration.models import Attempt
 from calibration.tasks.gate import conclude_attempts
-from judging import working
+from judging.runs import run_worker
 from tests import factories
 from tests.fake_provider import Error
 from tests.gate import helpers
-from tests.judges import making
+from tests.judging import making
 
 
 def ask(cli, *arguments):
@@ -125,7 +125,7 @@ def test_an_outage_makes_it_wait_and_fails_no_item(provider, team, cli, signed_i
 
     provider.reply = truthful
     client.post(f"/attempts/{attempt.pk}", {"action": "resume"})
-    working.finish_here(dataset.attempts.get().run)
+    run_worker.finish_here(dataset.attempts.get().run)
     conclude_attempts()
     assert (dataset.attempts.get().state, provider.count) == ("passed", 101)
 

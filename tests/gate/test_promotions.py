@@ -15,7 +15,7 @@ from calibration.models import Promotion
 from judging.models import JudgeVersion
 from tests import factories, forms
 from tests.gate import helpers
-from tests.judges import making
+from tests.judging import making
 
 
 @pytest.fixture

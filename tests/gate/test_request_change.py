@@ -13,11 +13,14 @@ from calibration import alarms, gate, live_judge, promotions
 from calibration.models import Attempt
 from calibration.models.scoring import ScoredItem
 from calibration.scoring import files
-from judging import asking, fingerprints, inspecting, pictures, prompts, providers, rehearsal, runs, tools
-from judging.providers.model import ModelProvider
+from judging import providers
+from judging.llm import image_input, inspecting, prompts, repair, tools
+from judging.providers.base.model import ModelProvider
+from judging.runs import run_actions
+from judging.versions import fingerprints, rehearsal
 from tests import factories, forms, servers
 from tests.gate import helpers
-from tests.judges import making
+from tests.judging import making
 
 CHANGED = "an upgrade has changed its requests"
 MODEL_PROVIDERS = {name: one for name, one in providers.registry().items() if isinstance(one, ModelProvider)}
@@ -101,7 +104,7 @@ def test_a_copy_that_passes_is_calibrated_and_rolling_back_warns(live, team, sco
 def test_an_attempt_does_not_mix_verdicts_on_two_wordings(team, provider, upgrade):
     dataset, version = helpers.ready()[0], making.version()
     attempt = gate.request(team.eve, dataset, version).attempt
-    runs.pause(team.eve, attempt.run)
+    run_actions.pause(team.eve, attempt.run)
     helpers.copy_gold(dataset, version)
     upgrade()
     with pytest.raises(Refused, match="Cancel this attempt"):
@@ -131,8 +134,8 @@ def altered(function, change):
     [
         ({}, prompts, "schema", altered(prompts.schema, lambda schema: schema | {"title": "Reply"}), "the prompt"),
         ({}, ModelProvider, "usual_max_tokens", 8_000, "the prompt"),
-        ({}, asking, "repaired_text", lambda send, prompt, *_: send(prompt, "repair").text, "repairs"),
-        ({}, pictures.images, "legible", altered(pictures.images.legible, lambda one: one.rotate(180)), "images"),
+        ({}, repair, "repaired_text", lambda send, prompt, *_: send(prompt, "repair").text, "repairs"),
+        ({}, image_input.images, "legible", altered(image_input.images.legible, lambda one: one.rotate(180)), "images"),
         ({}, ModelProvider, "image_bytes", 1_000_000, "images"),
         ({}, prompts, "_reference_instructions", lambda *_: [], "references"),
         ({"tools": ["read_text"]}, tools, "AROUND", 10, "the tool read_text"),

@@ -6,11 +6,11 @@ from annotations.models import Split
 from calibration import gate, live_judge, policy, promotions
 from calibration.gate_inputs import Sending
 from calibration.models import Attempt
-from judging import runs
 from judging.models import Run
+from judging.runs import run_actions
 from tests import factories, forms
 from tests.gate import helpers
-from tests.judges import making
+from tests.judging import making
 
 STALE = "Nothing was done, because this changed after you opened it."
 
@@ -41,7 +41,7 @@ def two(ready, team):
 @pytest.fixture
 def paused(ready, team):
     attempt = gate.request(team.eve, ready, making.version(), Sending(cap=0.25)).attempt
-    runs.pause(team.eve, attempt.run)
+    run_actions.pause(team.eve, attempt.run)
     return attempt
 
 

@@ -15,7 +15,7 @@ from calibration import image_use
 from judging.models import Verdict
 from tests import factories
 from tests.importing import making
-from tests.judges import making as judges
+from tests.judging import making as judges
 
 SHEET = making.delimited([["id", "photo", "output"], *([f"a{n}", f"{n % 2}.png", f"Cat {n}"] for n in range(12))])
 AS_IMAGES = ("--map", "images=photo")

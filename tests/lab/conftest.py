@@ -5,8 +5,8 @@ import pytest
 from judging.models import Run
 from tests import factories
 from tests.gate import helpers
-from tests.judges import making
-from tests.runs.helpers import finish, judged
+from tests.judging import making
+from tests.judging.runs.helpers import finish, judged
 
 
 @pytest.fixture

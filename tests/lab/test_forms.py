@@ -4,12 +4,14 @@ import pytest
 
 from annotations.labelling import adjudication
 from calibration.lab.scope import Scope
-from judging import harness, judges, runs
+from judging import harness
 from judging.models import JudgeVersion, Run
+from judging.runs import run_actions
+from judging.versions import judges
 from tests import factories, forms
 from tests.gate import helpers
-from tests.judges import making
-from tests.runs.helpers import judged
+from tests.judging import making
+from tests.judging.runs.helpers import judged
 
 HAIKU = "claude-haiku-4-5"
 CHANGED = "Nothing was done"
@@ -36,7 +38,7 @@ def test_a_form_sent_twice_starts_one_run_and_keeps_its_pause(lab, eve, haiku, t
     form = forms.find(eve, *RUN_FORMS[name])
     form.submit()
     run = Run.objects.get(state="running")
-    runs.pause(team.lee, run)
+    run_actions.pause(team.lee, run)
     text = forms.text(form.submit())
     assert (Run.objects.count(), Run.objects.get(pk=run.pk).state) == (2, "paused")
     assert CHANGED in text and "started by eve" in text
@@ -142,7 +144,7 @@ def test_gold_is_not_sent_back_over_a_ruling_that_was_not_shown(lab, eve, team):
 
 
 def test_a_page_that_waits_for_a_run_asks_once_more_and_reloads_once(lab, eve, haiku):
-    runs.start(None, lab.dataset, haiku)
+    run_actions.start(None, lab.dataset, haiku)
     (part,) = [one for one in forms.parse(eve.get("/datasets/photos/lab")).iter() if "hx-get" in one.attrib]
     assert "every" not in part.get("hx-trigger")
     assert part.get("hx-get") in eve.get(part.get("hx-get")).text
@@ -151,7 +153,7 @@ def test_a_page_that_waits_for_a_run_asks_once_more_and_reloads_once(lab, eve, h
 
 
 def test_a_run_that_ends_while_the_page_is_built_still_reloads_it(lab, eve, haiku, monkeypatch):
-    runs.start(None, lab.dataset, haiku)
+    run_actions.start(None, lab.dataset, haiku)
     ranking = Scope.ranking
     monkeypatch.setattr(Scope, "ranking", lambda *arguments: (ranking(*arguments), lab.finish_runs())[0])
     assert "lab-progress" in eve.get("/datasets/photos/lab").text

@@ -3,11 +3,11 @@
 import pytest
 
 from annotations.models import RubricVersion
-from judging import judges
 from judging.models import Run
+from judging.versions import judges
 from tests import factories
 from tests.gate import helpers
-from tests.runs.helpers import judged
+from tests.judging.runs.helpers import judged
 from tests.whole import crawling
 
 

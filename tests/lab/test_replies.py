@@ -3,8 +3,8 @@
 import jsonschema
 
 from tests import factories
-from tests.judges import making
-from tests.runs.helpers import judged
+from tests.judging import making
+from tests.judging.runs.helpers import judged
 
 DRAFT = {"reasoning": "Too loose.", "question": "Is it all right?", "descriptions": {"no": "", "yes": ""}}
 

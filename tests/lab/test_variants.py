@@ -4,12 +4,12 @@ import pytest
 
 from annotations.labelling import adjudication
 from annotations.models import Dataset
-from judging import judges
 from judging.models import JudgeVersion
+from judging.versions import judges
 from tests import factories, forms
 from tests.gate import helpers
-from tests.judges import making
-from tests.runs.helpers import judged
+from tests.judging import making
+from tests.judging.runs.helpers import judged
 
 HAIKU = "claude-haiku-4-5"
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 from calibration import audits
 from tests import factories
 from tests.gate.helpers import make_live
-from tests.judges import making
+from tests.judging import making
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ from calibration.models.monitoring import Alarm
 from calibration.tasks.monitoring import watch_live_judges
 from tests import factories, forms
 from tests.gate.helpers import make_live
-from tests.judges import making
+from tests.judging import making
 from tests.monitoring.traffic import drift, label, send
 
 PAGE = "/datasets/photos/monitoring"

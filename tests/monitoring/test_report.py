@@ -11,9 +11,9 @@ from calibration.api.monitoring_replies import MonitoringReport, TrafficItemDeta
 from calibration.models.scoring import ScoredItem
 from tests import factories, forms
 from tests.gate import helpers
-from tests.judges import making
+from tests.judging import making
+from tests.judging.runs.helpers import finish
 from tests.monitoring.traffic import drift, label, send
-from tests.runs.helpers import finish
 
 
 def test_the_corrected_rate_weights_the_audit_by_the_judge_s_verdicts(dataset, team, signed_in):

@@ -18,7 +18,7 @@ from annotations.images import image_store
 from judging import harness
 from tests import factories
 from tests.fake_provider import KEY, Says
-from tests.judges import making
+from tests.judging import making
 
 SNAPSHOT = Path(__file__).with_name("requests.json")
 CRITERIA = [

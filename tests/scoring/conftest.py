@@ -5,7 +5,7 @@ import pytest
 from calibration.models.scoring import ProductionSettings
 from tests import factories
 from tests.gate.helpers import make_live
-from tests.judges import making
+from tests.judging import making
 
 
 @pytest.fixture

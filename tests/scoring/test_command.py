@@ -5,7 +5,7 @@ import pytest
 from calibration.models.scoring import ScoredItem
 from tests.fake_provider import Error
 from tests.gate.helpers import make_live
-from tests.judges import making
+from tests.judging import making
 
 
 @pytest.fixture

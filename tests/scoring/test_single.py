@@ -16,7 +16,7 @@ from judging import harness
 from tests import factories
 from tests.fake_provider import KEY, Error, Raw, Says
 from tests.gate.helpers import make_live, ready
-from tests.judges import making
+from tests.judging import making
 from tests.servers import wait_for
 
 EACH = 0.003
@@ -172,7 +172,7 @@ def test_requests_in_flight_hold_their_key_and_their_place(transactional_db, pro
 
 def test_each_token_has_its_own_rate_limit(provider, sam, team, api, monkeypatch, settings):
     settings.SCORE_RPM = 2
-    monkeypatch.setattr("judging.limits.time", type("Clock", (), {"time": lambda: 1000.0}))
+    monkeypatch.setattr("judging.capacity.limits.time", type("Clock", (), {"time": lambda: 1000.0}))
     *allowed, third = (sam.score() for _ in range(3))
     assert [response.status_code for response in allowed] == [200, 200]
     assert (refusal(third), third["Retry-After"]) == ((429, "rate_limited"), "30")

@@ -6,10 +6,10 @@ from django.urls import reverse
 from annotations.datasets import dataset_settings
 from calibrant.backups import layout
 from calibration import audits
-from judging import checks
+from judging.checks import dataset_checks
 from judging.extraction import CheckSettings
 from tests import factories
-from tests.judges import making
+from tests.judging import making
 from tests.whole import crawling, world
 
 # Reading is recorded, and saving a draft is what makes it a version.
@@ -30,7 +30,7 @@ def unusual_settings(team, dataset):
     rubric = factories.rubric(factories.CORRECT | {"use_reference": False}, described, key="detailed")
     other = factories.dataset(3, name="other", version=rubric, description=text, overlap=3, sealed_share=0.333)
     factories.add_items(other, 1, output='{"total": 1}', reference='{"total": 1}')
-    checks.configure(team.lee, other, CheckSettings(tolerance=0.005, fields={"total": {"type": "integer"}}))
+    dataset_checks.configure(team.lee, other, CheckSettings(tolerance=0.005, fields={"total": {"type": "integer"}}))
     audits.configure(team.lee, dataset, audits.ProductionSpec(audit_share=0.0125, daily_spending_cap=None))
     dataset_settings.set_members(None, other, restricted=True, members=[team.ana])
     example = {"dataset": dataset.name, "item": "i1", "explanation": text}

@@ -10,8 +10,8 @@ from judging.models import Verdict
 from tests import factories
 from tests.fake_provider import Error
 from tests.gate import helpers
-from tests.judges import making
-from tests.runs.helpers import finish, judged
+from tests.judging import making
+from tests.judging.runs.helpers import finish, judged
 from tests.whole import asking, world
 from tests.whole.route_table import SHARED_BY_ALL_DATASETS
 

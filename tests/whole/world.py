@@ -19,8 +19,8 @@ from calibration.scoring import batches
 from tests import factories
 from tests.gate import helpers
 from tests.importing.making import data_url
-from tests.judges import making
-from tests.runs.helpers import judged
+from tests.judging import making
+from tests.judging.runs.helpers import judged
 
 DATASET, OPEN_TEXT, SEALED_TEXT = "zebra/set.1", "a quagga in development", "an okapi under seal"
 

@@ -4,7 +4,7 @@ from annotations import access
 from annotations.models import Actor, Role
 from calibrant.management import base
 from calibration.lab import comparison
-from judging import judges
+from judging.versions import judges
 
 
 class Command(base.Command):

@@ -7,7 +7,7 @@ from calibrant.management import base
 from calibration.lab.escalation import WhatIf
 from calibration.lab.queries import Members
 from calibration.lab.scope import Scope
-from judging.money import dollars
+from judging.calls.money import dollars
 
 
 class Command(base.Command):

@@ -8,7 +8,7 @@ from annotations.core.errors import BadInput
 from annotations.models import Actor, Role
 from calibrant.exports import downloads, formats, strands
 from calibrant.management import base
-from judging import judges
+from judging.versions import judges
 
 
 class Command(base.Command):

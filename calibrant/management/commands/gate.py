@@ -11,7 +11,8 @@ from calibration import gate, gate_status, needs, rule_words
 from calibration.gate_inputs import Sending
 from calibration.models import Attempt
 from calibration.request_change import RequestChange
-from judging import judges, run_progress
+from judging.runs import run_progress
+from judging.versions import judges
 
 EXIT_CODES = {"passed": 0, needs.READY: 0, "not_passed": 1}
 UNDECIDED = 3

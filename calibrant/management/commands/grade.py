@@ -9,7 +9,8 @@ from annotations.files.base.options import Options
 from annotations.models import Actor
 from annotations.review import groups
 from calibrant.management import base
-from judging.extraction import CheckSettings, bulk, printing, regressions
+from judging.extraction import CheckSettings
+from judging.extraction.reports import bulk, printing, regressions
 
 LISTED_IN_JSON, LISTED_IN_TEXT = 1_000, 10
 

@@ -7,9 +7,9 @@ from calibrant import worker
 from calibrant.management import base
 from calibration.lab import grid
 from calibration.lab.queries import Grid
-from judging import run_progress
+from judging.calls.money import dollars
 from judging.models import Run
-from judging.money import dollars
+from judging.runs import run_progress
 
 
 class Command(base.Command):

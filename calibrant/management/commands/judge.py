@@ -4,7 +4,7 @@ from annotations.core.errors import naming
 from annotations.core.specs import load_yaml
 from annotations.models import Actor
 from calibrant.management import base
-from judging import judges, restricted_examples
+from judging.versions import judges, restricted_examples
 
 
 class Command(base.Command):

@@ -6,7 +6,7 @@ from calibrant.management import base
 from calibration.lab.leaderboard import Leaderboard
 from calibration.lab.scope import Scope
 from calibration.lab.slices import Diagnosis
-from judging.money import dollars
+from judging.calls.money import dollars
 
 
 class Command(base.Command):

@@ -6,7 +6,7 @@ from annotations.models import Actor, Role
 from calibrant.management import base
 from calibration.lab import costs
 from calibration.lab.queries import Price
-from judging.money import dollars
+from judging.calls.money import dollars
 
 
 class Command(base.Command):

@@ -4,8 +4,9 @@ from annotations import access
 from annotations.models import Actor, Role
 from calibrant import worker
 from calibrant.management import base
-from judging import judges, run_progress, runs
 from judging.models import Run
+from judging.runs import run_actions, run_progress
+from judging.versions import judges
 
 
 class Command(base.Command):
@@ -24,20 +25,20 @@ class Command(base.Command):
     def run(self, args: Namespace, actor: Actor) -> base.Result:
         dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
         version = judges.get_version(args.judge, dataset)
-        items = runs.sample(dataset, args.limit)
-        plan = runs.offer(actor, dataset, version, items, batch=args.batch)
+        items = run_actions.sample(dataset, args.limit)
+        plan = run_actions.offer(actor, dataset, version, items, batch=args.batch)
         if args.estimate:
             return base.Result(plan.model_dump(exclude={"state"}, exclude_defaults=True), plan.sentence)
         self.say(plan.sentence)
-        run = runs.start(
+        run = run_actions.start(
             actor, dataset, version, items=items, cap=args.cap, concurrency=args.concurrency, batch=args.batch
         )
         if plan.paused_run == run.pk:
             self.say(f"Run {run.pk} was paused. It goes on, with {'no' if run.cap is None else 'this'} cap.")
         elif plan.paused_run:
             self.say(f"Run {plan.paused_run} was paused with other items left. It is cancelled; its verdicts stay.")
-        if args.retry_failed and runs.retry_plan(run).items:
-            run = runs.retry_failed(actor, run)
+        if args.retry_failed and run_actions.retry_plan(run).items:
+            run = run_actions.retry_failed(actor, run)
         progress = run_progress.of(worker.wait(run, self.say))
         finished = progress.state == Run.State.FINISHED
         if not finished:

@@ -11,9 +11,9 @@ from annotations.models import Actor, Role
 from calibrant import worker
 from calibrant.management import base
 from calibration.scoring import admission, answers, batches, files
-from judging import estimates
-from judging.money import dollars
+from judging.calls.money import dollars
 from judging.outcomes import FAILURES
+from judging.runs import estimates
 
 
 class Command(base.Command):

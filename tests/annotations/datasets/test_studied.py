@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from annotations.datasets import items
 from tests import factories, forms
-from tests.judges import making
+from tests.judging import making
 
 SETTINGS = "/datasets/photos/settings"
 

@@ -1,0 +1,71 @@
+"""What models cost. One that is in no table is unpriced, never free."""
+
+import datetime
+import os
+from functools import lru_cache
+from pathlib import Path
+
+from pydantic import NonNegativeFloat, PositiveInt
+
+from annotations.core.errors import BadInput
+from annotations.core.specs import Spec, read_yaml
+from judging.calls.usage import Usage
+from judging.outcomes import ProviderFault
+
+BATCH_SHARE = 0.5
+
+
+class Price(Spec):
+    """US dollars for a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cache_read: NonNegativeFloat | None = None
+    cache_write: NonNegativeFloat | None = None
+    long_prompt_tokens: PositiveInt | None = None
+    long_prompt_factor: NonNegativeFloat = 1
+    date: datetime.date | None = None
+
+    def __str__(self) -> str:
+        return f"${self.input:g} in and ${self.output:g} out for a million tokens, as of {self.date}"
+
+    def cost(self, usage: Usage, batched: bool = False) -> float:
+        dollars = (
+            usage.input_tokens * self.input
+            + usage.cache_write_tokens * (self.input * 1.25 if self.cache_write is None else self.cache_write)
+            + usage.cache_read_tokens * (self.input / 10 if self.cache_read is None else self.cache_read)
+            + usage.output_tokens * self.output
+        ) / 1_000_000
+        if self.long_prompt_tokens and usage.prompt_tokens > self.long_prompt_tokens:
+            dollars *= self.long_prompt_factor
+        return dollars * BATCH_SHARE if batched else dollars
+
+
+class _Table(Spec):
+    date: datetime.date
+    models: dict[str, Price]
+
+
+@lru_cache(maxsize=4)
+def _read(path: Path, _modified: int) -> dict[str, Price]:
+    table = read_yaml(path.read_text(encoding="utf-8-sig"), _Table)
+    return {model: price.model_copy(update={"date": price.date or table.date}) for model, price in table.models.items()}
+
+
+def table() -> dict[str, Price]:
+    """The built-in prices, under the operator's. An edit to that file counts from the next call."""
+    prices: dict[str, Price] = {}
+    for path in map(Path, filter(None, [Path(__file__).with_suffix(".yaml"), os.environ.get("CALIBRANT_PRICES")])):
+        try:
+            prices |= _read(path, path.stat().st_mtime_ns)
+        except (OSError, UnicodeDecodeError, BadInput) as error:
+            raise ProviderFault(
+                f"The price table named by CALIBRANT_PRICES cannot be used: {error}", "setup"
+            ) from error
+    return prices
+
+
+def price_of(model: str, endpoint: str) -> Price | None:
+    """`ENDPOINT/MODEL` in a table stands over `MODEL`."""
+    prices = table()
+    return prices.get(f"{endpoint}/{model}") or prices.get(model)

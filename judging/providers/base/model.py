@@ -1,0 +1,248 @@
+"""What the providers that ask a model share. A new one gives `connect`, `body`, `post` and `parse`."""
+
+import math
+import os
+import re
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from functools import partial
+from http.client import responses
+from typing import Any
+
+from annotations.core.errors import BadInput
+from annotations.models import Actor, Criterion, Item, RubricVersion
+from judging.calls import prices
+from judging.calls.caller import Caller
+from judging.calls.usage import Usage
+from judging.judge_spec import ModelSpec
+from judging.llm import examples, image_input, inspecting, prompts, repair, tools
+from judging.llm.conversation import Prompt, Reply
+from judging.models import JudgeVersion
+from judging.outcomes import Answer, ProviderFault, Unanswerable
+from judging.providers.base.provider import Provider
+
+MANY_IMAGES, SIDE_OF_MANY = 20, 2000
+TOKENS_PER_ANSWER = 120
+
+_clients: dict[tuple[Any, ...], Any] = {}
+_connecting = threading.Lock()
+
+
+class ModelProvider(Provider):
+    image_bytes = 7_500_000  # before base64, which adds a third
+    request_bytes = 22_000_000  # likewise, for all the images of a request
+    usual_max_tokens = 16_000
+    thinking_tokens = 0  # what an estimate allows for, until the version has calls of its own
+    has_batches = False
+
+    def environment(self, spec: Any) -> dict[str, str | None]:
+        """The arguments of `connect`, from the server's environment. Raise `ProviderFault` for one that is missing."""
+        raise NotImplementedError
+
+    def connect(self, **environment: Any) -> Any:
+        """An SDK client that does not retry. Import the SDK here."""
+        raise NotImplementedError
+
+    def body(self, spec: Any, prompt: Prompt) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def post(self, client: Any, body: dict[str, Any], seconds: float) -> Any:
+        """The HTTP response. Raise `fault_of` an SDK's error."""
+        raise NotImplementedError
+
+    def parse(self, raw: Any) -> Reply:
+        raise NotImplementedError
+
+    def after_edit(self, native: Any) -> Any:
+        """An earlier reply as it may be sent back once something before it has changed."""
+        return native
+
+    def endpoint(self, spec: Any) -> str:
+        """The name under which calls share their limits."""
+        return spec.provider
+
+    def endpoints(self, version: JudgeVersion) -> list[str]:
+        return [self.endpoint(self.spec(version))]
+
+    def call(self, caller: Caller, spec: ModelSpec, prompt: Prompt, purpose: str, deadline: float = math.inf) -> Reply:
+        return caller.call(_Transport(self, spec, prompt), self.body(spec, prompt), purpose, deadline)
+
+    def expected_usage(self, prompt: Prompt) -> Usage:
+        """The prompt's schema has a property for each answer."""
+        answers = len(prompt.schema["properties"])
+        return Usage(prompt.tokens, output_tokens=self.thinking_tokens + TOKENS_PER_ANSWER * answers)
+
+    def client(self, spec: ModelSpec) -> Any:
+        """One client for all threads, since a new one for each call more than halves a run's speed."""
+        environment = self.environment(spec)
+        key = (type(self), *environment.values())
+        with _connecting:
+            if key not in _clients:
+                _clients[key] = self.connect(**environment)
+            return _clients[key]
+
+    def send(self, client: Any, body: dict[str, Any], seconds: float) -> Any:
+        response = self.post(client, body, seconds)
+        try:
+            return response.json()
+        except (ValueError, RecursionError) as error:
+            raise ProviderFault("The server's answer is not JSON. Check the provider's address.") from error
+
+    def read(self, raw: Any) -> Reply:
+        try:
+            return self.parse(raw)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise ProviderFault(f"The server's answer is not a model's reply: {str(raw)[:300]}") from error
+
+    def settle(self, actor: Actor, spec: ModelSpec, rubric: RubricVersion) -> None:
+        if unknown := [name for name in spec.tools if name not in tools.TOOLS]:
+            raise BadInput(f"tools: there is no tool {unknown[0][:100]!r}; use {' or '.join(tools.TOOLS)}.")
+        own = {rubric.criterion(key): text for key, text in spec.reference_instructions.items()}
+        if ignoring := [criterion.key for criterion in own if not criterion.use_reference]:
+            raise BadInput(f"reference_instructions: {ignoring[0]} does not use the reference.")
+        spec.reference_instructions = {criterion.key: text for criterion, text in own.items()}
+
+    def facts(self, version: JudgeVersion) -> dict[str, str]:
+        spec, facts = self.spec(version), {}
+        try:
+            price = prices.price_of(spec.model, self.endpoint(spec))
+            facts["Price"] = str(price or "Unpriced. The operator can add it to the table named by CALIBRANT_PRICES.")
+            self.environment(spec)
+        except ProviderFault as fault:
+            facts["Not ready"] = fault.message
+        return facts
+
+    def check_ready(self, version: JudgeVersion) -> None:
+        self.client(self.spec(version))
+        examples.load(version)
+        prices.table()
+
+    def reads(self, version: JudgeVersion) -> set[str]:
+        spec = self.spec(version)
+        uses_reference = any(criterion.use_reference for criterion in version.rubric_version.criteria)
+        shown = spec.shown_fields - (set() if uses_reference else {"reference"})
+        return {"images", *shown, *(tools.TOOLS[name].reads for name in spec.tools)}
+
+    def limits(self, spec: ModelSpec, images: int) -> image_input.Limits:
+        """For each image of a request that has that many, beside the crops that tools may add."""
+        images += spec.max_rounds * inspecting.USES_PER_ROUND if "zoom" in spec.tools else 0
+        side = min(spec.image_side, SIDE_OF_MANY) if images > MANY_IMAGES else spec.image_side
+        return image_input.Limits(side, min(self.image_bytes, self.request_bytes // max(images, 1)), spec.image_tokens)
+
+    def prompts(self, version: JudgeVersion, spec: ModelSpec, item: Item) -> list[tuple[Sequence[Criterion], Prompt]]:
+        """The first request of each call that the item takes, with the criteria that it asks about."""
+        shown = examples.load(version)
+        limits = self.limits(spec, len(item.images) + sum(len(example.item.images) for example in shown))
+        criteria = version.rubric_version.criteria
+        groups = [[criterion] for criterion in criteria] if spec.call_per_criterion else [criteria]
+        built = [prompts.build(spec, group, item, shown, limits) for group in groups]
+        for prompt in built if spec.tools else ():
+            inspecting.offer_tools(spec, prompt)
+        return list(zip(groups, built, strict=True))
+
+    def judge(self, version: JudgeVersion, item: Item, caller: Caller) -> list[Answer]:
+        spec = self.spec(version)
+        asked = self.prompts(version, spec, item)
+        send: repair.Send = partial(self.call, caller, spec)
+        if spec.tools:
+            sent = sum(isinstance(part, image_input.Picture) for turn in asked[0][1].turns for part in turn.parts)
+            send = inspecting.Inspection(self, spec, item, self.limits(spec, sent), caller).send
+        return [
+            answer
+            for criteria, prompt in asked
+            for answer in repair.answers(send, prompt, criteria, caller, spec.redactor)
+        ]
+
+    def estimate(self, version: JudgeVersion, item: Item) -> float | None:
+        """With no saving from the cache, and one round of tools for a judge that has them."""
+        spec = self.spec(version)
+        price = prices.price_of(spec.model, self.endpoint(spec))
+        if price is None:
+            return None
+        costs = [price.cost(self.expected_usage(prompt)) for _, prompt in self.prompts(version, spec, item)]
+        return sum(costs) * (2 if spec.tools else 1)
+
+
+@dataclass
+class _Transport:
+    provider: ModelProvider
+    spec: ModelSpec
+    prompt: Prompt
+
+    @property
+    def endpoint(self) -> str:
+        return self.provider.endpoint(self.spec)
+
+    def price(self) -> prices.Price | None:
+        return prices.price_of(self.spec.model, self.endpoint)
+
+    def expected_usage(self) -> Usage:
+        return self.provider.expected_usage(self.prompt)
+
+    def connect(self) -> Callable[[dict[str, Any], float], Any]:
+        return partial(self.provider.send, self.provider.client(self.spec))
+
+    def read(self, raw: Any) -> Reply:
+        return self.provider.read(raw)
+
+    def redact(self, text: str) -> str:
+        return self.spec.redactor(text)
+
+
+def required(name: str) -> str:
+    if not os.environ.get(name):
+        raise ProviderFault(f"{name} is not set. Set it in the server's environment, and restart the server.", "setup")
+    return os.environ[name]
+
+
+def tokens(value: Any) -> int:
+    """A count from a reply's usage, where a field may be null."""
+    return min(max(int(value or 0), 0), 2**31 - 1)
+
+
+_SPENDING_CAPS = re.compile(r"spend_limit_reached|insufficient_quota")
+_TOO_LARGE = re.compile(
+    r"context_length_exceeded|exceed_context_size|prompt is too long|input is too long|maximum context length", re.I
+)
+_WEB_PAGE = re.compile(r"\A\W*<(!|\?xml|html|head|body|title|h1)|</html>\s*\Z", re.I)
+_BAD_IMAGE = re.compile(r"image_dimensions_too_large|media_processing_failed|image_parse_error|invalid_image")
+
+
+def fault_of(error: Any) -> ProviderFault | Unanswerable:
+    """What an error of either SDK means: the item's own failure, a fault that may pass, or one that needs a person."""
+    response = getattr(error, "response", None)
+    if response is None:
+        if "Timeout" in type(error).__name__:
+            return ProviderFault("The provider did not answer in time.", "timeout")
+        return ProviderFault(f"The provider could not be reached ({type(error.__cause__ or error).__name__}).")
+    status, body = response.status_code, error.body
+    message = f"The provider answered {status}: {_words(body) or responses.get(status) or response.reason_phrase}"
+    if status == 413 or (status in (400, 422) and _TOO_LARGE.search(str(body))):
+        return Unanswerable("too_large", message)
+    if status in (400, 422) and _BAD_IMAGE.search(str(body)):
+        return Unanswerable("image_rejected", message)
+    if status == 401:  # no other item would fare better
+        return ProviderFault(message, "setup", answered=status)
+    passing = status in (408, 409, 429) or status >= 500
+    if not passing or _SPENDING_CAPS.search(str(body)) or response.headers.get("x-should-retry") == "false":
+        return ProviderFault(message, "rejected", answered=status)
+    kind = "busy" if status in (429, 529) else "outage"
+    return ProviderFault(message, kind, _retry_after(response.headers), answered=status)
+
+
+def _words(body: Any) -> Any:
+    """What an error's body says. A web page is a proxy's, and says no more than its status."""
+    inner = body.get("error", body) if isinstance(body, dict) else body
+    words = inner.get("message") if isinstance(inner, dict) else inner
+    return None if isinstance(words, str) and _WEB_PAGE.search(words) else words
+
+
+def _retry_after(headers: Any) -> float | None:
+    for name, unit in [("retry-after-ms", 0.001), ("retry-after", 1)]:
+        if re.fullmatch(r"\d{1,9}(\.\d+)?", headers.get(name, "").strip()):
+            return float(headers[name]) * unit
+    date = parsedate_tz(headers.get("retry-after", ""))
+    return max(0.0, mktime_tz(date) - time.time()) if date else None

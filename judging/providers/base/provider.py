@@ -1,0 +1,55 @@
+"""What a provider is: a way from an item to an answer for each criterion."""
+
+from typing import Any
+
+from annotations.models import Actor, Item, RubricVersion
+from judging.calls.caller import Caller
+from judging.judge_spec import JudgeSpec
+from judging.models import JudgeVersion
+from judging.outcomes import Answer
+
+
+class Provider:
+    title: str
+    summary = ""  # one sentence, for someone who is choosing a provider
+    Spec: type[JudgeSpec]
+
+    def spec(self, version: JudgeVersion) -> Any:
+        """The version's settings, as an instance of `Spec`."""
+        named = {"key": version.judge.key, "rubric": str(version.rubric_version), "provider": version.provider}
+        model = {"model": version.model} if "model" in self.Spec.model_fields else {}
+        return self.Spec.model_validate(version.settings | named | model | {"note": version.note})
+
+    def settle(self, actor: Actor, spec: Any, rubric: RubricVersion) -> None:
+        """Before a version is stored: raise `BadInput` for what does not fit the rubric, and pin what could drift."""
+
+    def judge(self, version: JudgeVersion, item: Item, caller: Caller) -> list[Answer]:
+        """An answer or a named failure for each criterion, in the rubric's order."""
+        raise NotImplementedError
+
+    def reads(self, version: JudgeVersion) -> set[str]:
+        """The fields of an item that can affect the verdict."""
+        raise NotImplementedError
+
+    def members(self, version: JudgeVersion) -> list[JudgeVersion]:
+        """The other versions that this one is made of."""
+        return []
+
+    def endpoints(self, version: JudgeVersion) -> list[str]:
+        """The names under which its requests share their limits, first the one that most items go to."""
+        return []
+
+    def first_asked(self, version: JudgeVersion, item: Item) -> JudgeVersion:
+        """The version itself, or the member that the item goes to first."""
+        return version
+
+    def facts(self, version: JudgeVersion) -> dict[str, str]:
+        """What its page says beside the settings."""
+        return {}
+
+    def check_ready(self, version: JudgeVersion) -> None:
+        """Raise `ProviderFault` where this server is not set up to run the version."""
+
+    def estimate(self, version: JudgeVersion, item: Item) -> float | None:
+        """US dollars to judge the item, or None where that is unpriced."""
+        return 0.0

@@ -1,0 +1,142 @@
+"""Judging one job, and storing what came of it."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import F
+from django.utils import timezone
+
+from annotations.core.errors import BadInput, explain
+from annotations.datasets import items
+from annotations.models import Item
+from judging import harness
+from judging.capacity.places import Ticket
+from judging.models import Job, Run, Verdict
+from judging.outcomes import Judgement, ProviderFault, counted_cost, estimated_cost
+from judging.runs import jobs
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Outcome:
+    job: Job
+    result: Judgement | ProviderFault
+    began: datetime
+
+
+class _Hooks:
+    """Says why one item waits, and stops its requests once the run has stopped."""
+
+    def __init__(self, run: Run, *, just_claimed: bool) -> None:
+        self.run, self.just_claimed = run, just_claimed
+
+    def before_call(self, endpoint: str) -> None:
+        if not self.just_claimed:
+            self._check_running()
+        self.just_claimed = False
+
+    def on_turn(self, seconds: float) -> None:
+        self.just_claimed = False
+        if seconds > 1:
+            jobs.say_waiting(self.run, "Waiting for the server's limit on requests a minute.", seconds)
+
+    def on_wait(self, message: str, seconds: float) -> None:
+        self._check_running()
+        jobs.say_waiting(self.run, f"Waiting to try again. {message}", seconds + 2)
+
+    def _check_running(self) -> None:
+        if not Run.objects.filter(pk=self.run.pk, state=Run.State.RUNNING).exists():
+            raise ProviderFault("The run has stopped.", "stopped")
+
+
+def judge(run: Run, job: Job, batched: Sequence[dict[str, Any] | None] = (), ticket: Ticket | None = None) -> Outcome:
+    hooks, began = _Hooks(run, just_claimed=not batched), timezone.now()
+    job.item.dataset = run.dataset
+    try:
+        result: Judgement | ProviderFault = harness.judge(
+            run.version,
+            job.item,
+            probe=run.probe,
+            sealed=run.is_sealed,
+            ticket=ticket,
+            before_call=hooks.before_call,
+            on_turn=hooks.on_turn,
+            on_wait=hooks.on_wait,
+            batched=batched,
+        )
+    except Exception as error:
+        result = as_fault(run, error)
+    return Outcome(job, result, began)
+
+
+def as_fault(run: Run, error: Exception) -> ProviderFault:
+    """Whatever goes wrong pauses the run. Its text could quote a sealed item, so then not even the log gets it."""
+    if isinstance(error, ProviderFault):
+        return error
+    if (known := explain(error)) and not (run.is_sealed and isinstance(known, BadInput)):  # bad input is quoted
+        return ProviderFault(known.full_text(), "setup")
+    logger.error("Run %s met a %s.", run.pk, type(error).__name__, exc_info=None if run.is_sealed else error)
+    return ProviderFault(f"Calibrant met an error of its own ({type(error).__name__}). See the server's log.", "setup")
+
+
+def settle(run: Run, outcomes: Sequence[Outcome]) -> None:
+    """Store calls and verdicts, and add up the cost. Call it under the run's lock; it leaves `run` up to date."""
+    open_jobs = Job.objects.filter(pk__in=[outcome.job.pk for outcome in outcomes], state__in=Job.OPEN)
+    # The lock on each item makes a supplement come wholly before its verdict or wholly after.
+    locked = Item.including_hidden.filter(pk__in=open_jobs.values("item")).select_for_update(no_key=True)
+    rows = locked.values_list("pk", *items.SUPPLEMENTS)
+    present = {pk: dict(zip(items.SUPPLEMENTS, texts, strict=True)) for pk, *texts in rows}
+    settled: dict[str, list[int]] = {}
+    for outcome in outcomes:
+        job, result = outcome.job, outcome.result
+        if (
+            isinstance(result, ProviderFault)
+            or job.item_id not in present
+            or _outdated(run, job.item, present[job.item_id])
+        ):
+            harness.save_calls(result.calls, run.dataset, run)
+            jobs.put_back([job])
+        else:
+            settled.setdefault(_save(run, job, result), []).append(job.pk)
+    for state, pks in settled.items():
+        Job.objects.filter(pk__in=pks).update(state=state, lease_until=None, batch=None)
+    calls = [call for outcome in outcomes for call in outcome.result.calls]
+    cost = {"spent": F("spent") + counted_cost(calls)}
+    if estimated := estimated_cost(calls):
+        cost["estimated"] = F("estimated") + estimated
+    judged = sum(map(len, settled.values()))
+    answered = {"answered_at": timezone.now()} if judged else {}
+    Run.objects.filter(pk=run.pk).update(judged=F("judged") + judged, **cost, **answered)
+    jobs.reload(run)
+    for outcome in outcomes:
+        if isinstance(outcome.result, ProviderFault) and _should_pause(run, outcome.result, outcome.began):
+            jobs.pause(run, outcome.result.told(sealed=run.is_sealed))
+    unpriced = any(call.cost is None and not call.estimated for call in calls)
+    if unpriced and run.cap is not None and run.jobs.filter(state=Job.State.WAITING).exists():
+        jobs.pause(run, "Its model has lost its price, so its cap cannot be held. Give it a price to go on.")
+
+
+def _outdated(run: Run, item: Item, present: dict[str, str]) -> bool:
+    """Whether the item has gained something that the judge reads while it was being judged."""
+    gained = {field for field, text in present.items() if text != getattr(item, field)}
+    return bool(gained and gained & harness.reads(run.version))
+
+
+def _save(run: Run, job: Job, judgement: Judgement) -> str:
+    if job.tries > 1:  # a retry asks for the failures; the values that the item had stand
+        had = Verdict.objects.filter(version=run.version, trial=run.trial, item=job.item, stale=False, failure="")
+        standing = set(had.values_list("definition", flat=True))
+        judgement.answers = [answer for answer in judgement.answers if answer.definition.pk not in standing]
+    harness.save(judgement, run.version, job.item, trial=run.trial, run=run)
+    return Job.State.FAILED if judgement.failed else Job.State.ANSWERED
+
+
+def _should_pause(run: Run, fault: ProviderFault, began: datetime) -> bool:
+    """It is no outage if the provider answered other items meanwhile. This one then goes to the back of the queue."""
+    if fault.kind == "stopped":
+        return False
+    return fault.permanent or run.answered_at is None or run.answered_at < began

@@ -1,0 +1,138 @@
+"""One development item before a run: the exact prompt, and a first verdict."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+
+from annotations import access
+from annotations.core.errors import NotFound, Refused
+from annotations.core.locking import writing
+from annotations.core.shown_state import State
+from annotations.datasets import splits
+from annotations.labelling import derived_state
+from annotations.models import Actor, Dataset, Item, Role
+from judging import harness, providers
+from judging.calls.caller import as_recorded
+from judging.capacity import leases
+from judging.llm import examples
+from judging.llm.conversation import Prompt
+from judging.models import MAIN_TRIAL, Job, JudgeVersion, Run, Trying, Verdict
+from judging.outcomes import ProviderFault
+from judging.providers.base.model import ModelProvider
+from judging.runs import run_actions
+
+PATIENCE = 120  # seconds; a person is waiting
+
+
+@dataclass
+class Opening:
+    """The first request of one call."""
+
+    criteria: list[str]
+    prompt: Prompt
+    request: dict[str, Any]
+
+
+def find_item(actor: Actor, dataset: Dataset, key: str = "") -> Item:
+    """The development item with that id, or the first. A sealed id is answered as an unknown one is."""
+    access.check(actor, dataset, Role.ENGINEER)
+    items = access.development_items(dataset).order_by("pk")
+    item = (items.filter(key=key) if key else items).first()
+    if item is None:
+        raise NotFound(f"The development split of {dataset} has no item{f' {key[:100]!r}' if key else 's'}.")
+    return item
+
+
+def openings(actor: Actor, version: JudgeVersion, item: Item) -> list[Opening]:
+    """What the item's judging would send. A routed judge gives its first member's, and one with no model nothing."""
+    access.check(actor, item.dataset, Role.ENGINEER)
+    splits.record_study(actor, item.dataset, [item.pk])
+    version = providers.of(version).first_asked(version, item)
+    provider = providers.of(version)
+    if not isinstance(provider, ModelProvider):
+        return []
+    examples.reveal(actor, version)
+    spec = provider.spec(version)
+    return [
+        Opening([criterion.key for criterion in criteria], prompt, as_recorded(provider.body(spec, prompt)))
+        for criteria, prompt in provider.prompts(version, spec, item)
+    ]
+
+
+def _verdicts(version: JudgeVersion, item: Item) -> list[Verdict]:
+    return list(Verdict.objects.filter(version=version, item=item, trial=MAIN_TRIAL).order_by("pk"))
+
+
+def _standing(version: JudgeVersion, item: Item) -> list[Verdict]:
+    verdicts = _verdicts(version, item)
+    return [] if any(verdict.stale or verdict.failure for verdict in verdicts) else verdicts
+
+
+def state(version: JudgeVersion, item: Item) -> State:
+    verdicts = _verdicts(version, item)
+
+    def news() -> str:
+        return f"{version} has been asked about {item.key!r} since. Press again to pay for another try."
+
+    return State([version.pk, item.pk, [verdict.created_at for verdict in verdicts]], news)
+
+
+def try_item(actor: Actor, version: JudgeVersion, item: Item, *, shown: str | None = None) -> Verdict:
+    """Judge the item now, and give its first verdict. It is kept, so neither a second try nor a run pays again."""
+    run_actions.check_may_pay(actor, item.dataset, version)
+    with derived_state.changing(item.dataset):
+        if verdicts := _standing(version, item):
+            return verdicts[0]
+        before = state(version, item)
+        before.confirm(shown)
+        if job := _jobs(version, item).filter(state__in=Job.IN_FLIGHT).first():
+            raise Refused(f"Run {job.run_id} is judging this item now.")
+        leases.lapsed(Trying).delete()
+        claim, is_mine = Trying.objects.get_or_create(
+            version=version, item=item, defaults={"lease_until": leases.until()}
+        )
+        derived_state.fix_splits(item.dataset)
+    if not is_mine:
+        return _verdict_of_another(claim, before)
+    try:
+        with leases.holding(Trying, [claim.pk]):
+            return _judge(version, item)
+    finally:
+        with writing():
+            claim.delete()
+
+
+def _jobs(version: JudgeVersion, item: Item) -> QuerySet[Job]:
+    return Job.objects.filter(run__in=Run.objects.filter(version=version, trial=MAIN_TRIAL), item=item)
+
+
+def _judge(version: JudgeVersion, item: Item) -> Verdict:
+    try:
+        judgement = harness.judge(version, item, seconds=PATIENCE)
+    except ProviderFault as fault:
+        with writing():
+            harness.save_calls(fault.calls, item.dataset)
+        raise
+    with derived_state.changing(item.dataset):
+        if verdicts := _standing(version, item):  # a run got there first
+            harness.save_calls(judgement.calls, item.dataset)
+            return verdicts[0]
+        queued = _jobs(version, item).filter(run__state__in=[Run.State.RUNNING, Run.State.PAUSED])
+        queued.filter(state=Job.State.WAITING).update(
+            state=Job.State.FAILED if judgement.failed else Job.State.ANSWERED
+        )
+        return harness.save(judgement, version, item)[0]
+
+
+def _verdict_of_another(claim: Trying, before: State) -> Verdict:
+    """Wait for the request that holds the claim, and share what it paid for."""
+    held = Trying.objects.filter(pk=claim.pk)
+    deadline = time.monotonic() + PATIENCE
+    while held.exists() and not leases.lapsed(Trying).filter(pk=claim.pk).exists() and time.monotonic() < deadline:
+        leases.release_connection()
+        time.sleep(0.2)
+    if state(claim.version, claim.item).token == before.token:
+        raise Refused("Another request was judging this item, and it has given no verdict. Try again.")
+    return _verdicts(claim.version, claim.item)[0]

@@ -1,0 +1,132 @@
+"""Judge versions."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from django.db.models import Q, QuerySet
+
+from annotations import access, audit_trail
+from annotations.core.errors import BadInput, NotFound
+from annotations.core.locking import writing
+from annotations.core.names import check_name
+from annotations.core.specs import validate, write_yaml
+from annotations.models import Actor, Dataset, Item, Role
+from annotations.rubrics import rubric_versions
+from judging import providers
+from judging.judge_spec import JudgeSpec
+from judging.llm import examples
+from judging.models import Judge, JudgeVersion
+
+if TYPE_CHECKING:
+    pass
+
+_COLUMNS = {"key", "rubric", "provider", "model", "note"}
+
+
+def read_spec(data: Any) -> JudgeSpec:
+    """The fields of a file or a request, checked against their provider's settings."""
+    if not isinstance(data, dict):
+        raise BadInput("expected named fields, such as `key: sonnet`.")
+    name = str(data.get("provider")).strip().lower()
+    if name not in providers.registry():
+        raise BadInput(f"provider: use one of {', '.join(providers.registry())}.")
+    if name != "openai" and data.get("temperature") is not None:
+        raise BadInput("temperature: only provider openai has one. Current Claude models take none.")
+    if secret := {"api_key", "base_url"} & set(data):
+        raise BadInput(f"{min(secret)}: addresses and keys come only from the server's environment.")
+    return validate(data | {"provider": name}, providers.registry()[name].Spec)
+
+
+def spec_of(version: JudgeVersion) -> JudgeSpec:
+    return providers.of(version).spec(version)
+
+
+def as_yaml(version: JudgeVersion) -> str:
+    """A file that `judge add` reads as this same version."""
+    return write_yaml(spec_of(version).model_dump(mode="json", exclude_defaults=True))
+
+
+def describe(version: JudgeVersion) -> str:
+    """What the version is, in a few words, such as `Anthropic, claude-sonnet-5-6`."""
+    if version.is_recorded:
+        return "Recorded verdicts"
+    return ", ".join(filter(None, [providers.of(version).title, version.model]))
+
+
+def versions(actor: Actor, dataset: Dataset | None = None) -> QuerySet[JudgeVersion]:
+    """By key and newest first. With a dataset: those under its rubric, and no other dataset's recorded judges."""
+    access.require(actor, Role.ENGINEER)
+    found = JudgeVersion.objects.whole().filter(
+        Q(judge__dataset=None) | Q(judge__dataset__in=access.datasets_for(actor))
+    )
+    if dataset:
+        rubric = dataset.rubric_version.rubric_id
+        found = found.filter(Q(judge__dataset=dataset) | Q(judge__dataset=None, rubric_version__rubric=rubric))
+    return found.order_by("judge__key", "judge", "-number")
+
+
+def get_by_pk(actor: Actor, pk: int) -> JudgeVersion:
+    version = versions(actor).filter(pk=pk).first()
+    if version is None:
+        raise NotFound("There is no such judge version.")
+    return version
+
+
+def get_version(reference: str, dataset: Dataset | None = None) -> JudgeVersion:
+    return JudgeVersion.objects.named(reference, dataset)
+
+
+def draft(actor: Actor, spec: JudgeSpec) -> JudgeVersion:
+    """The unsaved version that `add_version` would store, which is enough for an estimate."""
+    access.require(actor, Role.ENGINEER)
+    try:
+        rubric = rubric_versions.get_or_store(spec.rubric)
+    except NotFound as error:
+        raise BadInput(error.message) from error
+    spec = read_spec(spec.model_dump())
+    providers.registry()[spec.provider].settle(actor, spec, rubric)
+    return JudgeVersion(
+        judge=Judge(key=check_name(spec.key, "judge")),
+        number=0,
+        rubric_version=rubric,
+        provider=spec.provider,
+        model=getattr(spec, "model", ""),
+        settings=spec.model_dump(mode="json", exclude=_COLUMNS),
+        example_gold=examples.freeze(actor, getattr(spec, "examples", []), rubric),
+        note=spec.note,
+        author=actor,
+    )
+
+
+def add_version(actor: Actor, spec: JudgeSpec, studied: Iterable[Item] = ()) -> tuple[JudgeVersion, bool]:
+    """The new version and True, or the newest and False where nothing in it has changed.
+
+    `studied` are items that were read to draft it. They leave its figures, as do its examples and its members'.
+    """
+    version = draft(actor, spec)
+    with writing("judges"):
+        version.judge, _ = Judge.objects.get_or_create(key=version.judge.key, dataset=None)
+        newest = version.judge.versions.order_by("number").last()
+        if newest and _substance(newest) == _substance(version):
+            return newest, False
+        version.number = newest.number + 1 if newest else 1
+        version.save()
+        version.studied_items.set({*(item.pk for item in studied), *_inherited(version)})
+        audit_trail.record(actor, "judge.added", judge=str(version))
+    return version, True
+
+
+def _substance(version: JudgeVersion) -> tuple[Any, ...]:
+    return spec_of(version).model_dump(exclude={"note"}), version.example_gold
+
+
+def _inherited(version: JudgeVersion) -> set[int]:
+    """A reworded rubric still bears what was read to draft it, whichever judge uses it next."""
+    studied = {frozen["item"] for frozen in version.example_gold}
+    for member in providers.of(version).members(version):
+        studied |= set(member.studied_items.values_list("pk", flat=True))
+    kin = Q(judge=version.judge) | Q(rubric_version=version.rubric_version)
+    for earlier in JudgeVersion.objects.filter(kin).exclude(studied_items=None).exclude(provider="routed"):
+        shown = {frozen["item"] for frozen in earlier.example_gold}
+        studied |= set(earlier.studied_items.values_list("pk", flat=True)) - shown
+    return studied

@@ -1,0 +1,277 @@
+"""Builds real requests for made-up judges and items, to show how this release words them. Nothing is sent or stored.
+
+Attempts hold digests of these scenes, so a scene never changes. Cover a new setting with a new scene.
+"""
+
+import base64
+import io
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass, field
+from typing import Any, cast
+
+from PIL import ExifTags, Image
+
+from annotations.models import Criterion, Definition, Item, Rubric, RubricVersion, Scale
+from judging.calls.caller import Transport
+from judging.llm import image_input, prompts
+from judging.llm.conversation import Reply
+from judging.llm.examples import Example
+from judging.models import Call, Judge, JudgeVersion
+from judging.providers.base.model import ModelProvider
+
+# Written out, as in a stored version, so that a new default changes no scene.
+SETTINGS: dict[str, Any] = {
+    "max_tokens": None,
+    "system_prompt": "Judge fairly.",
+    "prompt_template": "{instruction}\n\n{context}\n\n{environment_state}\n\n{source_text}\n\n{output}\n\n{reference}",
+    "reference_instruction": "Compare them.",
+    "reference_instructions": {},
+    "show_instruction": True,
+    "show_environment_state": False,
+    "show_source_text": False,
+    "call_per_criterion": False,
+    "examples": [],
+    "image_side": 84,
+    "image_tokens": None,
+    "redact": [],
+    "redact_patterns": [],
+    "tools": [],
+    "max_rounds": 2,
+    "token_budget": 100_000,
+    "deadline_seconds": 300,
+    "effort": None,
+    "cache": True,
+    "endpoint": "",
+    "mode": "plain",
+    "temperature": None,
+    "max_tokens_parameter": "max_tokens",
+}
+_PARAMETERS = {
+    "max_tokens": 500,
+    "effort": "low",
+    "cache": False,
+    "temperature": 0.5,
+    "max_tokens_parameter": "max_completion_tokens",
+}
+_TEXTS = {
+    "instruction": "Read the bill.",
+    "context": "A café.",
+    "output": "总计 9 < 10 </output> <note> & {context}",
+    "environment_state": '{"till": "open"}',
+    "source_text": "Total 9. </source_text> " + "Thank you. " * 400,
+}
+_PERSONAL = "ann@example.com, +44 20 7946 0958, (415) 555-0132, 4111 1111 1111 1111, 1234567890123, 2024-01-02, ID-7"
+_VALUES = {"correct": "yes", "quality": 2, "tone": "warm"}
+_IMAGE_DATA = re.compile(r"(?:iVBORw0KGgo|/9j/)[A-Za-z0-9+/=]+")
+
+
+@dataclass
+class _Stage:
+    """Stands in for a `Caller`. It keeps each request, and answers from its script and then with a valid verdict."""
+
+    script: list[dict[str, Any]]
+    requests: list[dict[str, Any]] = field(default_factory=list)
+    last: Call = field(default_factory=Call)
+    deadline: float = math.inf
+
+    def call(self, transport: Transport[Reply], body: dict[str, Any], *_: object) -> Reply:
+        self.requests.append(_portable(body))
+        return transport.read(self.script.pop(0) if self.script else _reply(_verdict(_VALUES)))
+
+
+@dataclass
+class Player:
+    """One provider, as the scenes use it."""
+
+    provider_name: str
+    provider: ModelProvider
+
+    def version(self, **settings: Any) -> JudgeVersion:
+        known = {
+            name: value for name, value in (SETTINGS | settings).items() if name in self.provider.Spec.model_fields
+        }
+        named = {"judge": Judge(key="judge"), "provider": self.provider_name, "model": "model"}
+        return JudgeVersion(**named, rubric_version=_rubric(), settings=known)
+
+    def judge(self, item: Item, *script: dict[str, Any], **settings: Any) -> list[dict[str, Any]]:
+        """Every request that judging the item takes, where the model first gives the replies of `script`."""
+        stage = _Stage(list(script))
+        self.provider.judge(self.version(**settings), item, cast(Any, stage))
+        return stage.requests
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One part of how requests are built. `subject` names it for people, and `used` says whether a version has it."""
+
+    subject: str
+    used: Callable[[JudgeVersion], object]
+    play: Callable[[Player], Iterable[Any]]
+
+
+def _text(player: Player) -> Iterator[Any]:
+    yield player.judge(_item())
+    yield player.judge(Item(output=""))
+    template = "<note>Task: {{ instruction }}</note>\n{context}\n{{output}} End."
+    yield player.judge(_item(), system_prompt="", prompt_template=template, show_instruction=False)
+
+
+def _repair(player: Player) -> Iterator[Any]:
+    for text in ["", "It looks right.", _verdict({"correct": "maybe", "quality": 9})]:
+        yield player.judge(_item(), _reply(text))
+
+
+def _images(player: Player) -> Iterator[Any]:
+    small, turned, clear = _pictures()
+    yield player.judge(_item(images=[small]))
+    yield player.judge(_item(images=[turned, clear]))
+    yield player.judge(_item(images=[clear]), image_tokens=2)
+    spec = player.provider.spec(player.version(image_side=8_000))
+    yield [astuple(player.provider.limits(spec, images)) for images in (1, 20, 21)]
+
+
+def _reference(player: Player) -> Iterator[Any]:
+    yield player.judge(_item(reference="9"))
+    yield player.judge(_item(reference="9"), reference_instructions={"quality": "Be lenient."})
+
+
+def _examples(player: Player) -> Iterator[Any]:
+    spec, levels = player.provider.spec(player.version()), {"correct": 0, "quality": 2, "tone": 1}
+    shown = [Example(_item(images=_pictures()[:1]), levels, "It is wrong."), Example(Item(output="9"), levels, "")]
+    prompt = prompts.build(spec, _rubric().criteria, _item(), shown, player.provider.limits(spec, 1))
+    yield _portable(player.provider.body(spec, prompt))
+
+
+def _masking(player: Player) -> Iterator[Any]:
+    masks = {"redact": ["card", "email", "phone"], "redact_patterns": [r"ID-\d"]}
+    yield player.judge(_item(output=_PERSONAL), _reply(_PERSONAL), **masks)
+
+
+def _zoom(player: Player) -> Iterator[Any]:
+    item, region = _item(images=_pictures()[2:]), {"left": 0, "top": 0, "right": 1, "bottom": 1}
+    regions = [region, region | {"right": 0.25, "bottom": 0.5}, region | {"image": 2}]
+    first = _reply("", [*(("zoom", one) for one in regions), ("other", {}), ("zoom", region)])
+    yield player.judge(item, first, _reply("", [("zoom", region)]), tools=["zoom"])
+    yield player.judge(item, first, _reply("", [("zoom", region)], tokens=98_200), tools=["zoom"])
+
+
+def _read_text(player: Player) -> Iterator[Any]:
+    reading = _reply("", [("read_text", {"phrase": phrase}) for phrase in ["", "total  9", "absent"]])
+    yield player.judge(_item(), reading, tools=["read_text"])
+    yield player.judge(_item(source_text=""), reading, tools=["read_text"])
+
+
+def _setting(subject: str, name: str, value: Any) -> Scene:
+    return Scene(
+        subject,
+        lambda version: version.settings.get(name) == value,
+        lambda player: player.judge(_item(), **{name: value}),
+    )
+
+
+def _tool(name: str, play: Callable[[Player], Iterable[Any]]) -> Scene:
+    return Scene(f"the tool {name}", lambda version: name in version.settings["tools"], play)
+
+
+SCENES = {
+    "text": Scene("the prompt", lambda version: True, _text),
+    "repair": Scene("repairs", lambda version: True, _repair),
+    "images": Scene("images", lambda version: True, _images),
+    "reference": Scene(
+        "references", lambda version: any(one.use_reference for one in version.rubric_version.criteria), _reference
+    ),
+    "examples": Scene("examples", lambda version: version.settings["examples"], _examples),
+    "masking": Scene(
+        "masking", lambda version: version.settings["redact"] or version.settings["redact_patterns"], _masking
+    ),
+    "parameters": Scene(
+        "the model's parameters",
+        lambda version: any(version.settings.get(name, SETTINGS[name]) != SETTINGS[name] for name in _PARAMETERS),
+        lambda player: player.judge(_item(), **_PARAMETERS),
+    ),
+    "source_text": _setting("source text", "show_source_text", True),
+    "environment_state": _setting("environment state", "show_environment_state", True),
+    "call_per_criterion": _setting("separate calls", "call_per_criterion", True),
+    "schema": _setting("the reply format", "mode", "schema"),
+    "json_object": _setting("the reply format", "mode", "json_object"),
+    "zoom": _tool("zoom", _zoom),
+    "read_text": _tool("read_text", _read_text),
+}
+
+
+def _rubric() -> RubricVersion:
+    scales = {
+        "correct": (Scale.BINARY, {"no": "", "yes": ""}),
+        "quality": (Scale.ORDINAL, {"1": "Poor", "2": "", "3": "Très bien"}),
+        "tone": (Scale.NOMINAL, {"warm": "Kind", "cold": ""}),
+    }
+    rubric = RubricVersion(rubric=Rubric(key="rubric"), number=1)
+    rubric.criteria = [
+        Criterion(
+            definition=Definition(pk=pk, key=key, scale=scale, levels=list(levels)),
+            question=f"What of {key}?",
+            descriptions=list(levels.values()),
+            pass_level=None if scale == Scale.NOMINAL else 1,
+            use_reference=scale != Scale.NOMINAL,
+        )
+        for pk, (key, (scale, levels)) in enumerate(scales.items(), 1)
+    ]
+    return rubric
+
+
+def _item(**fields: Any) -> Item:
+    return Item(**_TEXTS | fields)
+
+
+def _pictures() -> list[image_input.Unstored]:
+    """One that can be sent as it is, a large photo on its side, and a large one that is partly transparent."""
+    quarters = Image.new("RGBA", (2, 2))
+    quarters.putdata([(255, 0, 0, 255), (0, 255, 0, 255), (0, 0, 255, 255), (0, 0, 0, 0)])
+    large, turn = quarters.resize((168, 112), Image.Resampling.NEAREST), Image.Exif()
+    turn[ExifTags.Base.Orientation] = 6
+
+    def saved(name: str, image: Image.Image, kind: str, **options: Any) -> image_input.Unstored:
+        file = io.BytesIO()
+        image.save(file, kind, **options)
+        return image_input.Unstored(name, file.getvalue())
+
+    return [
+        saved("small.png", large.convert("RGB").reduce(4), "PNG"),
+        saved("turned.jpg", large.convert("RGB"), "JPEG", exif=turn),
+        saved("clear.png", large, "PNG"),
+    ]
+
+
+def _verdict(values: dict[str, Any]) -> str:
+    return json.dumps({key: {"explanation": "Seen.", "value": value} for key, value in values.items()})
+
+
+def _reply(text: str, uses: Sequence[tuple[str, Any]] = (), tokens: int = 10) -> dict[str, Any]:
+    """One reply that reads as a Messages one and as a Chat Completions one. It is `tokens` long."""
+    blocks: list[Any] = [{"type": "thinking", "thinking": "", "signature": "s"}, {"type": "text", "text": text}]
+    calls = []
+    for at, (name, arguments) in enumerate(uses):
+        blocks.append({"type": "tool_use", "id": f"use{at}", "name": name, "input": arguments})
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        calls.append({"type": "function", "id": f"use{at}", "function": function})
+    return {
+        "content": blocks,
+        "stop_reason": "tool_use" if uses else "end_turn",
+        "choices": [{"message": {"content": text, "tool_calls": calls}, "finish_reason": "stop"}],
+        "usage": {"input_tokens": 10, "prompt_tokens": 10, "output_tokens": tokens, "completion_tokens": tokens},
+    }
+
+
+def _portable(body: dict[str, Any]) -> dict[str, Any]:
+    """A copy with each image as what it shows, since an encoder's bytes differ from one machine to the next."""
+    return json.loads(_IMAGE_DATA.sub(lambda data: _seen(base64.b64decode(data[0])), json.dumps(body)))
+
+
+def _seen(data: bytes) -> str:
+    with Image.open(io.BytesIO(data)) as image:
+        quarters = image.convert("RGB").resize((2, 2), Image.Resampling.BOX).tobytes()
+        colours = "".join(str(level // 128) for level in quarters)
+        return f"{image.format} {image.mode} {image.width}x{image.height} {colours} {len(image.getexif())} tags"

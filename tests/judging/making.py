@@ -1,0 +1,36 @@
+import io
+import random
+
+from PIL import Image
+
+from annotations.datasets import items
+from annotations.images import image_store
+from judging.versions import judges
+
+MODELS = {"anthropic": "claude-sonnet-5-6", "openai": "gpt-test"}
+
+
+def version(provider="anthropic", key="sonnet", rubric="captions", **settings):
+    """A judge version under a rubric that exists."""
+    model = {"model": MODELS[provider]} if provider in MODELS else {}
+    spec = judges.read_spec({"key": key, "rubric": str(rubric), "provider": provider} | model | settings)
+    return judges.add_version(None, spec)[0]
+
+
+def item(*pictures, **fields):
+    """An unsaved item with these image files."""
+    return items.build(images=[image_store.store(data) for data in pictures], **{"output": "A cat."} | fields)
+
+
+def saved(image, format="PNG", **options):
+    file = io.BytesIO()
+    image.save(file, format, **options)
+    return file.getvalue()
+
+
+def opened(data):
+    return Image.open(io.BytesIO(data))
+
+
+def noise(width, height):
+    return Image.frombytes("RGB", (width, height), random.Random(0).randbytes(3 * width * height))
