@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibration.metrics import lottery
+from calibration.metrics.decisions import lottery
+from calibration.metrics.decisions.weighted_audit import Audit, Lots, PassRates
 from calibration.metrics.figure import Figure
 from calibration.metrics.tables import Array
-from calibration.metrics.weighted_audit import Audit, Lots, PassRates
 
 
 class Quality(NamedTuple):

@@ -14,7 +14,8 @@ import numpy as np
 from scipy import optimize, stats
 
 from benchmarks import harness
-from calibration.metrics import intervals, rules, tables
+from calibration.metrics import intervals, tables
+from calibration.metrics.decisions import rules
 from calibration.metrics.ratings import Ratings
 from calibration.metrics.tables import Array
 from calibration.metrics.thresholds import ATTEMPTS, Thresholds

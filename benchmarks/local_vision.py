@@ -41,7 +41,7 @@ def load(site: Site, folder: Path, data: Path, count: int) -> None:
 
 def judge(site: Site, folder: Path, provider: str, model: str) -> list[object]:
     from annotations.models import Dataset
-    from calibration import report
+    from calibration.agreement import report
     from judging.models import Call, Verdict
 
     settings = {"key": provider, "rubric": "caption-match", "provider": provider, "model": model, "max_tokens": 400}

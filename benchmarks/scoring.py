@@ -30,7 +30,7 @@ def promote_judge() -> None:
     from annotations.rubrics import rubric_versions
     from judging.versions import judges
     from tests import factories
-    from tests.gate import helpers
+    from tests.calibration.gate import helpers
 
     dataset = factories.dataset(name="live", version=rubric_versions.get_version("shapes"))
     helpers.make_live(dataset, judges.get_version("sonnet"), factories.user("approver", "lead"))

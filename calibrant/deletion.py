@@ -9,9 +9,9 @@ from annotations.core.shown_state import State
 from annotations.datasets import dataset_settings
 from annotations.labelling import derived_state
 from annotations.models import Actor, Dataset, Import, Item, Label, Role, Split
-from calibration import image_use
+from calibration.gate.readiness import counted
 from calibration.models.scoring import ScoredItem
-from calibration.needs import counted
+from calibration.scoring import image_use
 from judging.models import Call, JudgeVersion, Run
 
 

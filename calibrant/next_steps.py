@@ -8,8 +8,8 @@ from annotations.desk.waiting import Waiting
 from annotations.models import Dataset, Split
 from annotations.review import progress
 from calibration import live_judge
+from calibration.gate.readiness import counted
 from calibration.models import Attempt
-from calibration.needs import counted
 from judging.models import Verdict
 
 

@@ -18,7 +18,7 @@ from annotations.core.background import PERIODIC
 from annotations.core.locking import writing
 from calibrant.celery import app
 from calibration.models.scoring import ScoreBatch
-from calibration.scoring import batches
+from calibration.scoring import score_batches
 from judging.capacity import leases, limits
 from judging.models import Run
 from judging.runs import jobs, run_actions, run_progress, run_worker
@@ -122,16 +122,18 @@ def wait_for_scores(batch: ScoreBatch, say: Say) -> None:
     """As `wait`, for a file that is being scored."""
 
     def tend() -> str:
-        batches.recover()
-        batches.wake(batch)
-        status = batches.status(batch)
+        score_batches.recover()
+        score_batches.wake(batch)
+        status = score_batches.status(batch)
         return f"{status.done:,} of {status.total:,} items done."
 
     running = ScoreBatch.objects.filter(pk=batch.pk, finished_at=None)
     while connection.in_atomic_block and running.exists():
-        batches.work(batch.pk)
+        score_batches.work(batch.pk)
     if running.exists():
-        _follow(running.exists, tend, say, lambda: batches.stop(batch, "interrupted", "The command was interrupted."))
+        _follow(
+            running.exists, tend, say, lambda: score_batches.stop(batch, "interrupted", "The command was interrupted.")
+        )
 
 
 @contextmanager

@@ -165,7 +165,7 @@ def shared():
 @pytest.fixture
 def vector():
     """Gives a named case's input, expected values and tolerance for intervals. Tables have gold in rows."""
-    cases = json.loads((servers.ROOT / "tests/gate/vectors.json").read_text())
+    cases = json.loads((servers.ROOT / "tests/calibration/metrics/vectors.json").read_text())
     return lambda name: (cases[name]["input"], cases[name]["expected"], cases[name].get("tolerance"))
 
 

@@ -16,7 +16,7 @@ from annotations.images import image_store
 from annotations.labelling import derived_state
 from annotations.models import Actor, Role
 from calibrant.backups import layout
-from calibration import image_use
+from calibration.scoring import image_use
 
 
 def write(actor: Actor, file: IO[bytes]) -> layout.Manifest:

@@ -11,7 +11,7 @@ from annotations.models import Dataset, Role, RubricVersion, Split
 from calibrant import worker
 from calibrant.demo import accounts, production, samples, versions
 from calibrant.demo.labellers import Labellers
-from calibration import gate, promotions
+from calibration.gate import attempts, promotions
 from judging.models import JudgeVersion
 from judging.runs import run_actions
 
@@ -77,7 +77,7 @@ def _dataset(name: str, description: str, rubric: RubricVersion, drawn: list[sam
 
 
 def _attempt(dataset: Dataset, version: JudgeVersion) -> None:
-    outcome = gate.request(accounts.of(Role.ENGINEER), dataset, version)
+    outcome = attempts.request(accounts.of(Role.ENGINEER), dataset, version)
     assert outcome.attempt and outcome.attempt.run, outcome.obstacle
     worker.wait(outcome.attempt.run)
-    gate.conclude(outcome.attempt)
+    attempts.conclude(outcome.attempt)

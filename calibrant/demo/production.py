@@ -9,8 +9,9 @@ from annotations.core.locking import writing
 from annotations.models import Dataset, Role
 from calibrant.demo import accounts, samples
 from calibrant.demo.labellers import Labellers
-from calibration import audits, promotions
+from calibration.gate import promotions
 from calibration.scoring import admission, scorer
+from calibration.scoring.audits import sampling
 from judging.capacity.places import Ticket
 
 DAYS = 14
@@ -19,7 +20,7 @@ SECONDS_TO_SCORE = 60
 
 def simulate_traffic(dataset: Dataset, labellers: Labellers) -> None:
     """The live judge really scores each item. Only the times are made up."""
-    audits.configure(accounts.of(Role.LEAD), dataset, audits.ProductionSpec(audit_share=0.4, audit_daily_cap=40))
+    sampling.configure(accounts.of(Role.LEAD), dataset, sampling.ProductionSpec(audit_share=0.4, audit_daily_cap=40))
     live, service, now = promotions.live(dataset), accounts.of(Role.SERVICE), timezone.now()
     assert live
     for day in reversed(range(DAYS)):

@@ -7,9 +7,11 @@ from pydantic import Field
 from annotations.core.shown_state import Shown
 from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from calibration import card, gate, gate_states, gate_status, live_judge, policy, printing, promotions
+from calibration import live_judge, policy
 from calibration.api import gate_replies as replies
-from calibration.gate_inputs import Cancelling, Candidate, Decision, NewAttempt, Reason
+from calibration.card import download, judge_card
+from calibration.gate import attempts, gate_states, gate_status, promotions
+from calibration.gate.gate_inputs import Cancelling, Candidate, Decision, NewAttempt, Reason
 from judging.versions import judges
 
 
@@ -17,38 +19,38 @@ class Gate(Api):
     @operation(Role.ENGINEER, query=Candidate, gives=replies.GateStatus)
     def get(self, dataset: Dataset, query: Candidate) -> dict[str, Any]:
         """What the gate still needs, the attempts so far and the live judge. It spends nothing."""
-        gate.conclude_all(dataset.attempts.all())
+        attempts.conclude_all(dataset.attempts.all())
         return gate_status.of(self.user, dataset, query.judge).as_json()
 
     @operation(Role.ENGINEER, takes=NewAttempt, gives=replies.GateReply)
     def post(self, dataset: Dataset, body: NewAttempt) -> dict[str, Any]:
         """Request the gate. While `result` is `waiting`, poll the attempt. Asking again spends nothing more."""
         version = judges.get_version(body.judge, dataset)
-        return gate.request(self.user, dataset, version, body, body.shown).as_json()
+        return attempts.request(self.user, dataset, version, body, body.shown).as_json()
 
 
 class OneAttempt(Api):
     @operation(Role.ENGINEER, gives=replies.AttemptReply)
     def get(self, pk: int) -> dict[str, Any]:
         """An attempt's result. One that passed comes with its whole judge card."""
-        return card.build(self.user, gate.conclude(gate.get_attempt(self.user, pk)))
+        return judge_card.build(self.user, attempts.conclude(attempts.get_attempt(self.user, pk)))
 
 
 class Cancel(Api):
     @operation(Role.ENGINEER, query=Cancelling, gives=replies.GateOutcome)
     def post(self, pk: int, query: Cancelling) -> dict[str, Any]:
         """Give back an attempt that is still waiting."""
-        attempt = gate.get_attempt(self.user, pk)
-        gate.cancel(self.user, attempt, query.shown)
-        return gate.outcome(attempt).as_json()
+        attempt = attempts.get_attempt(self.user, pk)
+        attempts.cancel(self.user, attempt, query.shown)
+        return attempts.outcome(attempt).as_json()
 
 
 class PrintableCard(Api):
     @operation(Role.ENGINEER, gives=bytes)
     def get(self, pk: int) -> HttpResponse:
         """The judge card as one printable HTML file."""
-        attempt = gate.conclude(gate.get_attempt(self.user, pk))
-        return printing.attached(HttpResponse(printing.as_html(self.user, attempt)), attempt, "html")
+        attempt = attempts.conclude(attempts.get_attempt(self.user, pk))
+        return download.attached(HttpResponse(download.as_html(self.user, attempt)), attempt, "html")
 
 
 class Policy(policy.Policy):
@@ -89,7 +91,7 @@ class Retire(Api):
     @operation(Role.LEAD, takes=Reason, gives=replies.RetiredSplit)
     def post(self, dataset: Dataset, body: Reason) -> dict[str, int]:
         """Open the sealed split for good. Its labelled pictures move to development, and the rest are sealed anew."""
-        return gate.retire(self.user, dataset, body.reason, body.shown)
+        return attempts.retire(self.user, dataset, body.reason, body.shown)
 
 
 urlpatterns = [

@@ -7,10 +7,12 @@ from django.urls import path
 from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
 from calibration.api import lab_replies as replies
-from calibration.lab import comparison, costs, disagreements, probes, queries, slices
-from calibration.lab.annotator_test import AnnotatorTest
-from calibration.lab.escalation import WhatIf, make_judge
-from calibration.lab.leaderboard import Leaderboard
+from calibration.lab import costs, queries
+from calibration.lab.mistakes import disagreements, slices
+from calibration.lab.ranking import comparison, probes
+from calibration.lab.ranking.annotator_test import AnnotatorTest
+from calibration.lab.ranking.escalation import WhatIf, make_judge
+from calibration.lab.ranking.leaderboard import Leaderboard
 from calibration.lab.scope import Scope
 from judging.runs import run_actions, run_progress
 

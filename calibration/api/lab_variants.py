@@ -7,7 +7,9 @@ from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Item, Role
 from calibration.api import lab_replies as replies
 from calibration.api.lab import Json, LabApi
-from calibration.lab import examples, failure_modes, grid, queries, suggestions
+from calibration.lab import queries
+from calibration.lab.mistakes import failure_modes
+from calibration.lab.variants import examples, grid, suggestions
 from judging.runs import run_progress
 
 

@@ -8,9 +8,10 @@ from annotations.core.shown_state import Shown
 from annotations.core.specs import Spec
 from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from calibration import alarms, audits, monitoring, traffic
 from calibration.api.monitoring_replies import MonitoringReport, RaisedAlarm, TrafficItemDetail, TrafficPage
 from calibration.models.monitoring import Alarm
+from calibration.monitoring import alarms, overview, traffic
+from calibration.scoring.audits import sampling
 
 
 class Acknowledgement(Spec):
@@ -46,7 +47,7 @@ class Monitoring(Api):
     def get(self, dataset: Dataset, query: traffic.Period) -> dict[str, Any]:
         """Volume, cost, failures, agreement on audited items, the corrected pass rate, drift and alarms."""
         alarms.check(dataset)
-        report = monitoring.report(self.user, dataset, query.days, query.judge)
+        report = overview.report(self.user, dataset, query.days, query.judge)
         return report | {"alarms": [_alarm(alarm) for alarm in alarms.listed(self.user, dataset)]}
 
 
@@ -58,16 +59,16 @@ class Acknowledge(Api):
 
 
 class Settings(Api):
-    @operation(Role.ENGINEER, gives=audits.ProductionSpec)
-    def get(self, dataset: Dataset) -> audits.ProductionSpec:
+    @operation(Role.ENGINEER, gives=sampling.ProductionSpec)
+    def get(self, dataset: Dataset) -> sampling.ProductionSpec:
         """The audit share and its cap, the retention time and the spending cap."""
-        return audits.settings_of(dataset)
+        return sampling.settings_of(dataset)
 
-    @operation(Role.LEAD, takes=audits.ProductionSpec, query=ShownSettings, gives=audits.ProductionSpec)
-    def patch(self, dataset: Dataset, body: audits.ProductionSpec, query: ShownSettings) -> audits.ProductionSpec:
+    @operation(Role.LEAD, takes=sampling.ProductionSpec, query=ShownSettings, gives=sampling.ProductionSpec)
+    def patch(self, dataset: Dataset, body: sampling.ProductionSpec, query: ShownSettings) -> sampling.ProductionSpec:
         """Change those that are given. `shown` is the `settings_state` that `monitoring` gave."""
-        audits.configure(self.user, dataset, body, query.shown)
-        return audits.settings_of(dataset)
+        sampling.configure(self.user, dataset, body, query.shown)
+        return sampling.settings_of(dataset)
 
 
 class Traffic(Api):
@@ -99,14 +100,14 @@ class Adopt(Api):
     @operation(Role.LEAD, gives=Adopted)
     def post(self, pk: int) -> Adopted:
         """Put a scored item into the development split."""
-        return Adopted(item=audits.adopt(self.user, traffic.get(self.user, pk)).pk)
+        return Adopted(item=sampling.adopt(self.user, traffic.get(self.user, pk)).pk)
 
 
 class MoveAudits(Api):
-    @operation(Role.LEAD, takes=audits.AuditedItems, gives=Moved)
-    def post(self, dataset: Dataset, body: audits.AuditedItems) -> Moved:
+    @operation(Role.LEAD, takes=sampling.AuditedItems, gives=Moved)
+    def post(self, dataset: Dataset, body: sampling.AuditedItems) -> Moved:
         """Move audited items, with their labels, into the development split."""
-        return Moved(moved=audits.move_to_development(self.user, dataset, body.items))
+        return Moved(moved=sampling.move_to_development(self.user, dataset, body.items))
 
 
 urlpatterns = [

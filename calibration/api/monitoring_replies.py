@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from calibration.api.figures import Figure, Value
-from calibration.audits import ProductionSpec
+from calibration.scoring.audits.sampling import ProductionSpec
 
 
 class RaisedAlarm(BaseModel):

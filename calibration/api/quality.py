@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
 from annotations.review.progress import Tally
-from calibration import quality
+from calibration.agreement import quality
 from calibration.api.figures import Figure, PeoplesAgreement
 
 

@@ -5,9 +5,9 @@ from pydantic import BaseModel, Field
 
 from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from calibration import confusion, report
+from calibration.agreement import confusion, report
+from calibration.agreement.inputs import Cell
 from calibration.api.figures import AgreementFigures, Figure, ItemCounts, PeoplesAgreement, Value, Weighting
-from calibration.inputs import Cell
 
 
 class VersionAgreement(ItemCounts, AgreementFigures):

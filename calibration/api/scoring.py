@@ -12,7 +12,7 @@ from annotations.core.specs import Spec
 from annotations.files.incoming import ItemSpec
 from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role, Token
-from calibration.scoring import answers, batches, single
+from calibration.scoring import responses, score_batches, single
 from calibration.scoring.refusals import NotScored
 
 MAX_REQUEST_BYTES = 100 * 2**20
@@ -31,11 +31,11 @@ class ScoreOptions(Spec):
 
 
 class NewScoreBatch(Spec):
-    items: list[ItemSpec] = Field(min_length=1, max_length=batches.MAX_ITEMS)
+    items: list[ItemSpec] = Field(min_length=1, max_length=score_batches.MAX_ITEMS)
 
 
 class ResultsPage(Spec):
-    offset: int = Field(default=0, ge=0, le=batches.MAX_ITEMS)
+    offset: int = Field(default=0, ge=0, le=score_batches.MAX_ITEMS)
 
 
 class LargeJson(BaseParser):
@@ -67,25 +67,25 @@ class ScoringApi(Api):
 
 class ScoreItem(ScoringApi):
     @scoring_schema
-    @operation(Role.SERVICE, takes=ItemSpec, query=ScoreOptions, gives=answers.Score)
-    def post(self, dataset: Dataset, body: ItemSpec, query: ScoreOptions) -> answers.Score:
+    @operation(Role.SERVICE, takes=ItemSpec, query=ScoreOptions, gives=responses.Score)
+    def post(self, dataset: Dataset, body: ItemSpec, query: ScoreOptions) -> responses.Score:
         """Score one item with the live judge. 409 with none; 502, 503 or 504 where it gave no answer."""
         return single.score(self.user, dataset, body, timeout=query.timeout, **self.sender)
 
 
 class ScoreBatches(ScoringApi):
     @scoring_schema
-    @operation(Role.SERVICE, takes=NewScoreBatch, gives=batches.Status, status=202)
-    def post(self, dataset: Dataset, body: NewScoreBatch) -> batches.Status:
+    @operation(Role.SERVICE, takes=NewScoreBatch, gives=score_batches.Status, status=202)
+    def post(self, dataset: Dataset, body: NewScoreBatch) -> score_batches.Status:
         """Score many items in the background. Poll `score-batches/{id}` for the results."""
-        return batches.status(batches.submit(self.user, dataset, body.items, **self.sender))
+        return score_batches.status(score_batches.submit(self.user, dataset, body.items, **self.sender))
 
 
 class OneScoreBatch(Api):
-    @operation(Role.SERVICE, query=ResultsPage, gives=batches.Status)
-    def get(self, pk: int, query: ResultsPage) -> batches.Status:
+    @operation(Role.SERVICE, query=ResultsPage, gives=score_batches.Status)
+    def get(self, pk: int, query: ResultsPage) -> score_batches.Status:
         """A batch's progress, and its results once it has finished."""
-        return batches.status(batches.get_batch(self.user, pk), query.offset)
+        return score_batches.status(score_batches.get_batch(self.user, pk), query.offset)
 
 
 urlpatterns = [

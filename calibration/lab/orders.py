@@ -11,7 +11,7 @@ from annotations.core.locking import writing
 from annotations.core.shown_state import State
 from annotations.labelling import derived_state
 from annotations.models import Actor, Dataset, Item, Role, Split
-from calibration.lab import variants
+from calibration.lab import new_versions
 from judging.judge_spec import JudgeSpec
 from judging.models import MAIN_TRIAL, JudgeVersion, Run
 from judging.runs import run_actions, run_progress, run_states
@@ -52,7 +52,7 @@ class Offer:
     def _facts(self, order: Order) -> object:
         """What is left to judge is no fact while a run is at work on it, since it would never rest."""
         if isinstance(order.judge, JudgeSpec):
-            return [variants.next_name(order.judge.key), order.judge.model_dump(mode="json"), order.items.count()]
+            return [new_versions.next_name(order.judge.key), order.judge.model_dump(mode="json"), order.items.count()]
         run = self._runs(order).last()
         running = run is not None and run.state == Run.State.RUNNING
         left = None if running else run_actions.unjudged(order.judge, order.items, order.trial).count()
@@ -61,7 +61,7 @@ class Offer:
     def _news(self, before: State) -> str:
         run = self.dataset.runs.filter(split__kind=Split.Kind.DEVELOPMENT).order_by("pk").last()
         latest = (
-            f"The latest run, {run.pk} of {run.version}, was started {variants.by(run.started_by)}. " if run else ""
+            f"The latest run, {run.pk} of {run.version}, was started {new_versions.by(run.started_by)}. " if run else ""
         )
         return f"{latest}{before.news()} Check the cost again."
 
@@ -71,7 +71,7 @@ class Offer:
         for order in self.orders:
             if isinstance(order.judge, JudgeVersion):
                 run_actions.check_may_pay(actor, self.dataset, order.judge)
-        with derived_state.changing(self.dataset), writing(variants.LOCK):
+        with derived_state.changing(self.dataset), writing(new_versions.LOCK):
             if shown is not None:
                 self.state.confirm(shown)
             versions = [

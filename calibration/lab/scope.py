@@ -8,11 +8,11 @@ from annotations import access
 from annotations.core.errors import Refused
 from annotations.models import Actor, Criterion, Dataset, Role
 from annotations.review import groups
-from calibration import report
+from calibration.agreement import report
+from calibration.agreement.report import Row
+from calibration.agreement.samples import Pool, Sample
 from calibration.lab.queries import OnJudge
-from calibration.metrics import agreement
-from calibration.report import Row
-from calibration.samples import Pool, Sample
+from calibration.metrics.raters import agreement
 from judging.models import JudgeVersion
 from judging.versions import judges
 

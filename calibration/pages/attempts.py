@@ -6,8 +6,9 @@ from django.urls import path
 from annotations.core.specs import validate
 from annotations.http.web import Request, errors_on, page, posted, shown
 from annotations.models import Role
-from calibration import card, gate, gate_states, printing, promotions
-from calibration.gate_inputs import Decision
+from calibration.card import download, judge_card
+from calibration.gate import attempts, gate_states, promotions
+from calibration.gate.gate_inputs import Decision
 from calibration.models import Attempt
 from calibration.pages.gate import ReasonForm
 
@@ -15,9 +16,9 @@ from calibration.pages.gate import ReasonForm
 def _act(request: Request, attempt: Attempt, reason: str) -> None:
     action = request.POST.get("action")
     if action == "cancel":
-        gate.cancel(request.user, attempt, shown(request))
+        attempts.cancel(request.user, attempt, shown(request))
     elif action == "resume":
-        gate.resume(request.user, attempt, shown=shown(request))
+        attempts.resume(request.user, attempt, shown=shown(request))
     else:
         fields = {"action": action, "reason": reason, "attempt": attempt.pk, "shown": shown(request)}
         decided = promotions.decide(request.user, attempt.dataset, validate(fields, Decision), attempt.version)
@@ -26,22 +27,22 @@ def _act(request: Request, attempt: Attempt, reason: str) -> None:
 
 @page(Role.ENGINEER)
 def attempt_page(request: Request, pk: int) -> HttpResponse:
-    attempt, form = gate.conclude(gate.get_attempt(request.user, pk)), ReasonForm(posted(request))
+    attempt, form = attempts.conclude(attempts.get_attempt(request.user, pk)), ReasonForm(posted(request))
     if form.is_valid():
         with errors_on(form):
             _act(request, attempt, form.cleaned_data["reason"])
             return redirect("attempt", pk)
-        attempt = gate.conclude(gate.get_attempt(request.user, pk))
+        attempt = attempts.conclude(attempts.get_attempt(request.user, pk))
     dataset = attempt.dataset
     state = gate_states.of_decisions(dataset) if attempt.is_disclosed else gate_states.of_attempt(attempt)
     context = {
         "dataset": dataset,
         "section": "Gate",
         "form": form,
-        "card": card.build(request.user, attempt),
+        "card": judge_card.build(request.user, attempt),
         "run": attempt.run,
     }
-    context |= {"attempt": attempt, "state": state, "attempts_left": gate.outcome(attempt).attempts_left}
+    context |= {"attempt": attempt, "state": state, "attempts_left": attempts.outcome(attempt).attempts_left}
     if not attempt.is_disclosed:
         return render(request, "gate/attempt.html", context)
     context["newer"] = attempt.version.attempts.filter(dataset=dataset, pk__gt=pk, state__in=Attempt.SPENT).last()
@@ -50,17 +51,19 @@ def attempt_page(request: Request, pk: int) -> HttpResponse:
 
 
 @page(Role.ENGINEER)
-def download(request: Request, pk: int, extension: str) -> HttpResponse:
-    attempt = gate.conclude(gate.get_attempt(request.user, pk))
+def download_card(request: Request, pk: int, extension: str) -> HttpResponse:
+    attempt = attempts.conclude(attempts.get_attempt(request.user, pk))
     if extension == "json":
-        response: HttpResponse = JsonResponse(card.disclosed(request.user, attempt), json_dumps_params={"indent": 2})
+        response: HttpResponse = JsonResponse(
+            judge_card.disclosed(request.user, attempt), json_dumps_params={"indent": 2}
+        )
     else:
-        response = HttpResponse(printing.as_html(request.user, attempt))
-    return printing.attached(response, attempt, extension)
+        response = HttpResponse(download.as_html(request.user, attempt))
+    return download.attached(response, attempt, extension)
 
 
 urlpatterns = [
     path("attempts/<int:pk>", attempt_page, name="attempt"),
-    path("attempts/<int:pk>/card.html", download, {"extension": "html"}, name="attempt-card"),
-    path("attempts/<int:pk>/card.json", download, {"extension": "json"}, name="attempt-json"),
+    path("attempts/<int:pk>/card.html", download_card, {"extension": "html"}, name="attempt-card"),
+    path("attempts/<int:pk>/card.json", download_card, {"extension": "json"}, name="attempt-json"),
 ]

@@ -7,8 +7,9 @@ from django.urls import path
 from annotations.core.specs import validate
 from annotations.http.web import Request, asked, errors_on, page, posted, shown
 from annotations.models import Dataset, Role
-from calibration import forecast, gate, gate_states, gate_status, live_judge, needs, policy, promotions
-from calibration.gate_inputs import MAX_REASON_LENGTH, Candidate, Decision, NewAttempt
+from calibration import live_judge, policy
+from calibration.gate import attempts, forecast, gate_states, gate_status, promotions, readiness
+from calibration.gate.gate_inputs import MAX_REASON_LENGTH, Candidate, Decision, NewAttempt
 from judging.versions import judges
 
 
@@ -23,13 +24,13 @@ class ReasonForm(forms.Form):
 
 @page(Role.ENGINEER)
 def gate_page(request: Request, dataset: Dataset) -> HttpResponse:
-    gate.conclude_all(dataset.attempts.all())
+    attempts.conclude_all(dataset.attempts.all())
     form = RequestForm(posted(request))
     if form.is_valid():
         with errors_on(form):
             wanted = validate(form.cleaned_data, NewAttempt)
             version = judges.get_version(wanted.judge, dataset)
-            outcome = gate.request(request.user, dataset, version, wanted, shown(request))
+            outcome = attempts.request(request.user, dataset, version, wanted, shown(request))
             if outcome.attempt:
                 return redirect("attempt", outcome.attempt.pk)
             form.add_error(None, f"No attempt was spent. {outcome.as_json()['message']}")
@@ -41,7 +42,7 @@ def gate_page(request: Request, dataset: Dataset) -> HttpResponse:
         status.version = next((version for version, _ in candidates if version not in tried), candidates[0][0])
     elif status.version and status.version not in dict(candidates):
         candidates.append((status.version, None))
-    context = {"dataset": dataset, "status": status, "needs": needs.check(dataset), "candidates": candidates}
+    context = {"dataset": dataset, "status": status, "needs": readiness.check(dataset), "candidates": candidates}
     rules = policy.in_force(dataset)
     context |= {"form": form, "policy": rules, "gated": rules.gated(dataset), "weaker": rules.weaknesses(dataset)}
     return render(request, "gate/gate.html", context | {"state": state})
@@ -71,12 +72,12 @@ def retire_page(request: Request, dataset: Dataset) -> HttpResponse:
     form = ReasonForm(posted(request))
     if form.is_valid():
         with errors_on(form):
-            counts = gate.retire(request.user, dataset, form.cleaned_data["reason"], shown(request))
-            messages.success(request, gate.RETIRED.format(**counts))
+            counts = attempts.retire(request.user, dataset, form.cleaned_data["reason"], shown(request))
+            messages.success(request, attempts.RETIRED.format(**counts))
             return redirect("gate", dataset.name)
-    gate.conclude_all(dataset.attempts.all())
+    attempts.conclude_all(dataset.attempts.all())
     context = {"dataset": dataset, "section": "Gate", "form": form, "state": gate_states.of_split(dataset)}
-    return render(request, "gate/retire.html", context | {"needs": needs.check(dataset)})
+    return render(request, "gate/retire.html", context | {"needs": readiness.check(dataset)})
 
 
 urlpatterns = [

@@ -12,12 +12,15 @@ from annotations.core.specs import validate
 from annotations.http.web import Request, asked, errors_as_messages, shown
 from annotations.labelling import adjudication, label_status
 from annotations.review import groups
-from calibration import policy, report
-from calibration.lab import annotator_test, disagreements, examples, failure_modes, probes, slices
+from calibration import policy
+from calibration.agreement import report
+from calibration.agreement.report import Row
+from calibration.lab.mistakes import disagreements, failure_modes, slices
 from calibration.lab.queries import AltTest, Browse, ByField, CaseAction, NewProbe, Sampled
+from calibration.lab.ranking import annotator_test, probes
 from calibration.lab.scope import Scope
+from calibration.lab.variants import examples
 from calibration.pages.lab_frame import again, say_started, show, studying
-from calibration.report import Row
 from judging.runs import run_progress, run_states
 
 

@@ -8,12 +8,13 @@ from django.urls import path
 from annotations.core.errors import BadInput, Refused
 from annotations.core.specs import validate
 from annotations.http.web import Request, asked, errors_as_messages, shown
-from calibration.lab import comparison, costs
-from calibration.lab.escalation import WhatIf, make_judge
-from calibration.lab.leaderboard import Leaderboard
+from calibration.lab import costs
+from calibration.lab.mistakes.slices import Diagnosis
 from calibration.lab.queries import Members, NewRouted, OnCriterion, OnJudge
+from calibration.lab.ranking import comparison
+from calibration.lab.ranking.escalation import WhatIf, make_judge
+from calibration.lab.ranking.leaderboard import Leaderboard
 from calibration.lab.scope import NothingJudged, Scope
-from calibration.lab.slices import Diagnosis
 from calibration.pages.lab_frame import again, save_prices, say_started, show, studying
 from judging.models import JudgeVersion
 from judging.versions import judges

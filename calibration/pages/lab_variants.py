@@ -12,9 +12,10 @@ from annotations.core.errors import BadInput, Refused
 from annotations.core.specs import validate
 from annotations.http.web import Request, asked, errors_as_messages, page, posted, shown
 from annotations.models import Dataset, Role
-from calibration.lab import examples, grid, suggestions, variants
+from calibration.lab import new_versions
 from calibration.lab.queries import Grid, NewSuggestion, WithExamples, Wording, link
 from calibration.lab.scope import Scope
+from calibration.lab.variants import examples, grid, suggestions
 from calibration.models.lab import Suggestion
 from calibration.pages.lab_frame import again, say_started, show, studying, watch_runs
 from judging.models import JudgeVersion
@@ -42,7 +43,7 @@ def with_examples(request: Request, dataset: Dataset) -> HttpResponse:
     context = {
         "picks": [(pick, explanations[pick.item.key]) for pick in picks],
         "judge": judge,
-        "versions": variants.with_models(request.user, dataset),
+        "versions": new_versions.with_models(request.user, dataset),
         "state": state,
     }
     return show(request, dataset, "examples", **context)
@@ -59,7 +60,7 @@ def _made_with_examples(base: JudgeVersion, version: JudgeVersion, added: bool) 
 @page(Role.ENGINEER)
 def grid_page(request: Request, dataset: Dataset) -> HttpResponse:
     """The choices are in the address, so the form that runs them needs only a cap and the state that it showed."""
-    runnable = variants.runnable(request.user, dataset)
+    runnable = new_versions.runnable(request.user, dataset)
     chosen = {
         "judges": request.GET.getlist("judges"),
         "rubrics": request.GET.getlist("rubrics"),
@@ -99,7 +100,7 @@ def suggest(request: Request, scope: Scope) -> HttpResponse:
         "query": query,
         "judge": str(row.version),
         "key": row.criterion.key,
-        "drafters": variants.with_models(request.user, dataset),
+        "drafters": new_versions.with_models(request.user, dataset),
         "drafter": query.drafter or str(row.version),
         "state": suggestions.before_draft(dataset),
         "earlier": suggestions.recent(dataset),

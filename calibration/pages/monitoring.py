@@ -10,7 +10,8 @@ from annotations.core.specs import validate
 from annotations.http.web import Request, asked, errors_as_messages, errors_on, page, posted, shown
 from annotations.models import Dataset, Role
 from annotations.review import browsing
-from calibration import alarms, audits, monitoring, traffic, webhook
+from calibration.monitoring import alarms, overview, traffic, webhook
+from calibration.scoring.audits import sampling
 
 SAVED = "Saved. The share and the caps apply from the next item, and the days to keep apply to earlier items too."
 PERIODS = (1, 7, 30, 90, 365)
@@ -39,16 +40,16 @@ class ProductionForm(forms.Form):
 
 @page(Role.ENGINEER)
 def monitoring_page(request: Request, dataset: Dataset) -> HttpResponse:
-    form = ProductionForm(posted(request), initial=audits.settings_of(dataset).model_dump())
+    form = ProductionForm(posted(request), initial=sampling.settings_of(dataset).model_dump())
     if form.is_valid():
         with errors_on(form):
-            spec = validate(form.cleaned_data, audits.ProductionSpec)
-            changed = audits.configure(request.user, dataset, spec, shown(request))
+            spec = validate(form.cleaned_data, sampling.ProductionSpec)
+            changed = sampling.configure(request.user, dataset, spec, shown(request))
             messages.success(request, SAVED if changed else "Nothing changed.")
             return redirect(request.get_full_path())
     period = asked(request, traffic.Period)
     alarms.check(dataset)
-    report = monitoring.report(request.user, dataset, period.days, period.judge)
+    report = overview.report(request.user, dataset, period.days, period.judge)
     raised = list(alarms.listed(request.user, dataset))
     context = {
         "dataset": dataset,
@@ -61,7 +62,7 @@ def monitoring_page(request: Request, dataset: Dataset) -> HttpResponse:
         "change_is_alarm": any(one.message == report["request_change"] for one in raised if not one.acknowledged_at),
         "closed": [alarm for alarm in raised if alarm.acknowledged_at],
         "form": form,
-        "state": audits.settings_state(dataset),
+        "state": sampling.settings_state(dataset),
         "has_webhook": webhook.is_set(),
         "score_url": request.build_absolute_uri(f"/api/v1/datasets/{dataset.name}/score"),
     }
@@ -82,11 +83,11 @@ def acknowledge(request: Request, pk: int) -> HttpResponse:
 def traffic_page(request: Request, dataset: Dataset) -> HttpResponse:
     if request.method == "POST":
         with errors_as_messages(request):
-            chosen = validate({"items": request.POST.getlist("item")}, audits.AuditedItems).items
+            chosen = validate({"items": request.POST.getlist("item")}, sampling.AuditedItems).items
             if not chosen:
                 raise BadInput("Tick the audited items to move.")
             messages.success(
-                request, f"Moved to development: {audits.move_to_development(request.user, dataset, chosen)}."
+                request, f"Moved to development: {sampling.move_to_development(request.user, dataset, chosen)}."
             )
         return redirect(request.get_full_path())
     choice = asked(request, traffic.Choice)
@@ -108,7 +109,7 @@ def scored_page(request: Request, pk: int) -> HttpResponse:
     scored = traffic.get(request.user, pk)
     if "adopt" in request.POST:
         with errors_as_messages(request):
-            item = audits.adopt(request.user, scored)
+            item = sampling.adopt(request.user, scored)
             messages.success(request, f"{item.key} is in the development split, to be labelled and tuned on.")
         return redirect(request.path)
     audited = scored.audit_item_id
@@ -119,7 +120,7 @@ def scored_page(request: Request, pk: int) -> HttpResponse:
         "scored": scored,
         "item": scored.content and scored.as_item(),
         "found": None if withheld else traffic.detail(request.user, scored),
-        "in_development": audits.copy_in_development(scored),
+        "in_development": sampling.copy_in_development(scored),
     }
     return render(request, "monitoring/scored.html", context)
 

@@ -10,7 +10,7 @@ from calibration import policy
 
 @page(Role.ENGINEER)
 def quality_page(request: Request, dataset: Dataset) -> HttpResponse:
-    from calibration import quality
+    from calibration.agreement import quality
 
     found = quality.measure(request.user, dataset)
     context = {

@@ -4,8 +4,9 @@ from django.urls import path
 
 from annotations.http.web import Request, asked, page
 from annotations.models import Dataset, Role
-from calibration import confusion, humans, live_judge, policy, report
-from calibration.inputs import Cell
+from calibration import live_judge, policy
+from calibration.agreement import confusion, humans, report
+from calibration.agreement.inputs import Cell
 
 SHOWN = {
     "wrong": "All disagreements",

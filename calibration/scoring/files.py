@@ -8,7 +8,7 @@ from annotations.labelling import derived_state
 from annotations.models import Actor, Item, Role
 from calibration.live_judge import Live
 from calibration.models.scoring import ScoreBatch, ScoredItem, ScoredVerdict
-from calibration.scoring import admission, batches, scorer
+from calibration.scoring import admission, score_batches, scorer
 from judging.capacity import limits
 from judging.outcomes import FAILURES
 from judging.versions import fingerprints
@@ -24,7 +24,7 @@ def start(actor: Actor, live: Live, items: Sequence[Item], concurrency: int | No
         for item, request_hash in zip(items, hashes, strict=True)
     ]
     concurrency = limits.check_concurrency(concurrency) or limits.DEFAULT_CONCURRENCY
-    batch = batches.create(actor, live, rows, concurrency)
+    batch = score_batches.create(actor, live, rows, concurrency)
     for chunk in derived_state.chunks(rows):
         _reuse(live, chunk)
     return batch

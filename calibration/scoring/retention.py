@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from annotations.core.locking import writing
 from annotations.models import Dataset
-from calibration import image_use
 from calibration.models.scoring import ProductionSettings, ScoredItem, ScoredVerdict
+from calibration.scoring import image_use
 from judging.models import Call
 
 CHUNK = 200

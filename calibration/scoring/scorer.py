@@ -7,10 +7,10 @@ from typing import Any
 
 from annotations.core.errors import CalibrantError
 from annotations.models import Item
-from calibration import audits
 from calibration.live_judge import Live
 from calibration.models.scoring import CONTENT_FIELDS, ScoredItem, ScoredVerdict
 from calibration.scoring import admission
+from calibration.scoring.audits import sampling
 from judging import harness
 from judging.capacity.places import Ticket
 from judging.checks import ocr
@@ -75,7 +75,7 @@ def store(outcome: Outcome) -> None:
     if outcome.fault:
         scored.fault, scored.fault_message = outcome.fault.kind, outcome.fault.message
     scored.estimated = estimated_cost(calls)
-    audits.give_chance(scored)
+    sampling.give_chance(scored)
     for verdict in outcome.verdicts:
         verdict.scored = scored
     harness.save_calls(calls, scored.dataset)
@@ -87,4 +87,4 @@ def store(outcome: Outcome) -> None:
     admission.add_spending(scored.dataset, counted_cost(calls), first * scored.production)
     if first:
         ScoredVerdict.objects.bulk_create(outcome.verdicts)
-        audits.draw(scored)
+        sampling.draw(scored)

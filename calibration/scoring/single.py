@@ -16,7 +16,7 @@ from annotations.files.incoming import ItemSpec
 from annotations.images import image_store
 from annotations.models import Actor, Dataset
 from calibration.models.scoring import ScoredItem
-from calibration.scoring import admission, answers, scorer
+from calibration.scoring import admission, responses, scorer
 from calibration.scoring.refusals import NotScored
 from judging import harness
 from judging.calls.caller import within
@@ -52,7 +52,7 @@ def place() -> Iterator[None]:
 
 def score(
     actor: Actor, dataset: Dataset, spec: ItemSpec, *, caller: str = "", key: str = "", timeout: float | None = None
-) -> answers.Score:
+) -> responses.Score:
     """`caller` names whose rate limit it counts against. A `key` that was answered before gets that answer again."""
     longest = settings.SCORE_SECONDS
     deadline = time.monotonic() + min(timeout or longest, longest)
@@ -92,7 +92,7 @@ def score(
                 ticket.leave()
     if fault := outcome.fault:
         raise NotScored(fault.kind, fault.message, judge=str(live.version), retry_after=fault.retry_after)
-    return answers.score(scored, outcome.verdicts)
+    return responses.score(scored, outcome.verdicts)
 
 
 def _under_key(actor: Actor, dataset: Dataset, key: str) -> QuerySet[ScoredItem]:
@@ -100,7 +100,7 @@ def _under_key(actor: Actor, dataset: Dataset, key: str) -> QuerySet[ScoredItem]
     return keyed.filter(dataset=dataset, requested_by=actor, idempotency_key=key)
 
 
-def _earlier_answer(under_key: QuerySet[ScoredItem], request_hash: str) -> answers.Score | None:
+def _earlier_answer(under_key: QuerySet[ScoredItem], request_hash: str) -> responses.Score | None:
     """None where the key is new, or its request met an outage or a crash and may be made again."""
     scored = under_key.select_related("version__judge").first()
     if scored is None:
@@ -112,7 +112,7 @@ def _earlier_answer(under_key: QuerySet[ScoredItem], request_hash: str) -> answe
         raise NotScored(scored.fault, scored.fault_message, judge=str(scored.version))
     if scored.pending or scored.fault:
         return None
-    return answers.score(scored, scored.verdicts.select_related("definition"))
+    return responses.score(scored, scored.verdicts.select_related("definition"))
 
 
 def _few_retries() -> Callable[[str, float], None]:

@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from annotations.core.errors import BadInput
 from annotations.models import Item
 from annotations.review import groups
-from calibration.metrics import rates
+from calibration.metrics.decisions import rates
 from calibration.scoring import admission
-from calibration.scoring.answers import BatchResult, Verdict
+from calibration.scoring.responses import BatchResult, Verdict
 
 EVERYTHING = "all"
 MAX_GROUPS = 200

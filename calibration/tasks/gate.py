@@ -1,8 +1,8 @@
 from annotations.core.background import periodic
-from calibration import gate
+from calibration.gate import attempts
 from calibration.models import Attempt
 
 
 @periodic(5)
 def conclude_attempts() -> None:
-    gate.conclude_all(Attempt.objects.all())
+    attempts.conclude_all(Attempt.objects.all())

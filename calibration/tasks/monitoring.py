@@ -1,6 +1,6 @@
 from annotations.core.background import periodic
 from annotations.models import Dataset
-from calibration import alarms, webhook
+from calibration.monitoring import alarms, webhook
 
 
 @periodic(60)

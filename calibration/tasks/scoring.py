@@ -1,20 +1,20 @@
 from celery import shared_task
 
 from annotations.core.background import periodic
-from calibration.scoring import batches, retention
+from calibration.scoring import retention, score_batches
 
 
-@shared_task(name=batches.WORK_TASK)
+@shared_task(name=score_batches.WORK_TASK)
 def work(pk: int) -> None:
-    if batches.work(pk):
+    if score_batches.work(pk):
         work.delay(pk)
 
 
 @periodic(3)
 def tend() -> None:
-    batches.recover()
-    for batch in batches.unfinished():
-        batches.wake(batch)
+    score_batches.recover()
+    for batch in score_batches.unfinished():
+        score_batches.wake(batch)
 
 
 @periodic(3600)

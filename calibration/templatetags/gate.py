@@ -10,9 +10,11 @@ from django.urls import reverse
 from django.utils.timezone import localtime
 
 from annotations.models import Dataset
-from calibration import confusion, gate_status, rule_words
-from calibration.inputs import Cell
-from calibration.report import Row
+from calibration.agreement import confusion
+from calibration.agreement.inputs import Cell
+from calibration.agreement.report import Row
+from calibration.card import rule_words
+from calibration.gate import gate_status
 from judging.calls.money import dollars
 
 register = template.Library()

@@ -7,7 +7,7 @@ from typing import Any
 from django import template
 
 from annotations.models import Dataset, User
-from calibration import alarms
+from calibration.monitoring import alarms
 
 register = template.Library()
 _LOWEST, _HIGHEST = -3, 3  # the powers of ten that the evidence chart spans

@@ -11,7 +11,7 @@ from annotations.labelling import derived_state
 from annotations.models import Dataset, Item
 from calibrant.backups.write import write as backup
 from calibrant.importing import writing
-from calibration import image_use
+from calibration.scoring import image_use
 from judging.models import Verdict
 from tests import factories
 from tests.importing import making

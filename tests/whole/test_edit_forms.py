@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from annotations.datasets import dataset_settings
 from calibrant.backups import layout
-from calibration import audits
+from calibration.scoring.audits import sampling
 from judging.checks import dataset_checks
 from judging.extraction import CheckSettings
 from tests import factories
@@ -31,7 +31,7 @@ def unusual_settings(team, dataset):
     other = factories.dataset(3, name="other", version=rubric, description=text, overlap=3, sealed_share=0.333)
     factories.add_items(other, 1, output='{"total": 1}', reference='{"total": 1}')
     dataset_checks.configure(team.lee, other, CheckSettings(tolerance=0.005, fields={"total": {"type": "integer"}}))
-    audits.configure(team.lee, dataset, audits.ProductionSpec(audit_share=0.0125, daily_spending_cap=None))
+    sampling.configure(team.lee, dataset, sampling.ProductionSpec(audit_share=0.0125, daily_spending_cap=None))
     dataset_settings.set_members(None, other, restricted=True, members=[team.ana])
     example = {"dataset": dataset.name, "item": "i1", "explanation": text}
     judges = [

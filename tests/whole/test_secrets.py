@@ -5,11 +5,11 @@ import logging
 import pytest
 
 from annotations.models import Label, Role
-from calibration import gate
+from calibration.gate import attempts
 from judging.models import Verdict
 from tests import factories
+from tests.calibration.gate import helpers
 from tests.fake_provider import Error
-from tests.gate import helpers
 from tests.judging import making
 from tests.judging.runs.helpers import finish, judged
 from tests.whole import asking, world
@@ -35,7 +35,7 @@ def planted(provider, team, caplog):
     provider.script(lambda request: Error(500, f"Crashed on: {request.output}"))
     run = judged(made.dataset, version)
     provider.script(*[lambda request: Error(500, f"Crashed on: {request.output}")] * 6)
-    attempt = gate.request(team.eve, made.dataset, version).attempt
+    attempt = attempts.request(team.eve, made.dataset, version).attempt
     finish(attempt.run)
     provider.reply = "Nothing that can be read."
     Label.objects.filter(item__in=helpers.sealed(made.dataset)).update(note=world.SEALED_TEXT)

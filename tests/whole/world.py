@@ -15,9 +15,9 @@ from calibrant.importing import uploads
 from calibration.models.lab import Suggestion
 from calibration.models.monitoring import Alarm
 from calibration.models.scoring import ScoredItem
-from calibration.scoring import batches
+from calibration.scoring import score_batches
 from tests import factories
-from tests.gate import helpers
+from tests.calibration.gate import helpers
 from tests.importing.making import data_url
 from tests.judging import making
 from tests.judging.runs.helpers import judged
@@ -36,8 +36,8 @@ def build(team):
     version = making.version()
     run = judged(dataset, version)
     live = helpers.make_live(dataset, version, team.lee)
-    batch = batches.submit(team.sam, dataset, [ItemSpec(output=OPEN_TEXT, images=data_url())])
-    while batches.work(batch.pk):
+    batch = score_batches.submit(team.sam, dataset, [ItemSpec(output=OPEN_TEXT, images=data_url())])
+    while score_batches.work(batch.pk):
         pass
     factories.add_items(dataset, 3, pictures=True, output=OPEN_TEXT)
     assignment = queue.take(dataset, team.ana)[0]

@@ -4,7 +4,8 @@ from annotations import access
 from annotations.core.errors import BadInput, Refused
 from annotations.models import Actor, Role
 from calibrant.management import base
-from calibration import card, gate, gate_status, printing
+from calibration.card import download, judge_card
+from calibration.gate import attempts, gate_status
 
 
 class Command(base.Command):
@@ -19,7 +20,7 @@ class Command(base.Command):
         if not args.output and not args.json:
             raise BadInput("Give --output FILE for the printable card, or --json.")
         dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
-        gate.conclude_all(dataset.attempts.all())
+        attempts.conclude_all(dataset.attempts.all())
         status = gate_status.of(actor, dataset, args.judge)
         if status.version:
             attempt = next((one for one in status.attempts if one.version == status.version and one.is_spent), None)
@@ -28,8 +29,8 @@ class Command(base.Command):
         if attempt is None:
             lacks = f"{status.version} has no gate result" if status.version else "There is no live judge"
             raise Refused(f"{lacks} on {status.dataset}.")
-        data = card.disclosed(actor, attempt)
+        data = judge_card.disclosed(actor, attempt)
         if args.output:
             with base.writing_file(args.output) as file:
-                file.write(printing.as_html(actor, attempt).encode())
+                file.write(download.as_html(actor, attempt).encode())
         return base.Result(data, f"Wrote the card of {attempt.version} to {args.output}.")

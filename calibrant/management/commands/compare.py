@@ -3,7 +3,7 @@ from argparse import ArgumentParser, Namespace
 from annotations import access
 from annotations.models import Actor, Role
 from calibrant.management import base
-from calibration.lab import comparison
+from calibration.lab.ranking import comparison
 from judging.versions import judges
 
 

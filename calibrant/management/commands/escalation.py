@@ -4,8 +4,8 @@ from annotations import access
 from annotations.core.specs import validate
 from annotations.models import Actor, Role
 from calibrant.management import base
-from calibration.lab.escalation import WhatIf
 from calibration.lab.queries import Members
+from calibration.lab.ranking.escalation import WhatIf
 from calibration.lab.scope import Scope
 from judging.calls.money import dollars
 

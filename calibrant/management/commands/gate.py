@@ -7,14 +7,15 @@ from annotations.core.specs import validate
 from annotations.models import Actor, Dataset, Role
 from calibrant import worker
 from calibrant.management import base
-from calibration import gate, gate_status, needs, rule_words
-from calibration.gate_inputs import Sending
+from calibration.card import rule_words
+from calibration.gate import attempts, gate_status, readiness
+from calibration.gate.gate_inputs import Sending
 from calibration.models import Attempt
 from calibration.request_change import RequestChange
 from judging.runs import run_progress
 from judging.versions import judges
 
-EXIT_CODES = {"passed": 0, needs.READY: 0, "not_passed": 1}
+EXIT_CODES = {"passed": 0, readiness.READY: 0, "not_passed": 1}
 UNDECIDED = 3
 
 
@@ -34,7 +35,7 @@ class Command(base.Command):
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
         dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
-        gate.conclude_all(dataset.attempts.all())
+        attempts.conclude_all(dataset.attempts.all())
         if args.check:
             status = gate_status.of(actor, dataset, args.judge)
             code = EXIT_CODES.get(status.needs.result, UNDECIDED)
@@ -44,10 +45,10 @@ class Command(base.Command):
         if args.cancel:
             return _cancel(actor, dataset, args.judge, args.shown)
         sending = validate({name: getattr(args, name) for name in Sending.model_fields}, Sending)
-        outcome = gate.request(actor, dataset, judges.get_version(args.judge, dataset), sending, args.shown)
+        outcome = attempts.request(actor, dataset, judges.get_version(args.judge, dataset), sending, args.shown)
         if (attempt := outcome.attempt) and attempt.run and not attempt.is_spent:
             worker.wait(attempt.run, self.say)
-            outcome = gate.outcome(gate.conclude(gate.get_attempt(actor, attempt.pk)))
+            outcome = attempts.outcome(attempts.conclude(attempts.get_attempt(actor, attempt.pk)))
         return base.Result(outcome.as_json(), "\n".join(_outcome(outcome)), EXIT_CODES.get(outcome.result, UNDECIDED))
 
 
@@ -55,23 +56,23 @@ def _cancel(actor: Actor, dataset: Dataset, judge: str, shown: str | None) -> ba
     status = gate_status.of(actor, dataset, judge)
     if status.own_attempt is None:
         raise Refused(f"{status.version} has no attempt on this sealed split.")
-    gate.cancel(actor, status.own_attempt, shown)
-    return base.Result(gate.outcome(status.own_attempt).as_json(), gate.sentence(status.own_attempt))
+    attempts.cancel(actor, status.own_attempt, shown)
+    return base.Result(attempts.outcome(status.own_attempt).as_json(), attempts.sentence(status.own_attempt))
 
 
 def _status(status: gate_status.Status) -> Iterator[str]:
     yield from [status.needs.sentence, *status.needs.advice]
     if status.own_attempt:
-        yield gate.sentence(status.own_attempt)
+        yield attempts.sentence(status.own_attempt)
     yield from (part.sentence for part in (status.forecast, status.plan) if part)
     yield f"Attempts left: {status.needs.attempts_left}."
 
 
-def _outcome(outcome: gate.Outcome) -> Iterator[str]:
+def _outcome(outcome: attempts.Outcome) -> Iterator[str]:
     if outcome.obstacle:
         yield from [outcome.obstacle.sentence, *outcome.obstacle.advice, "No attempt was spent."]
     elif attempt := outcome.attempt:
-        yield gate.sentence(attempt)
+        yield attempts.sentence(attempt)
         if attempt.state == Attempt.State.PASSED:
             yield from _passed(attempt)
         elif attempt.run and not attempt.is_spent:

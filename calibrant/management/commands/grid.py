@@ -5,8 +5,8 @@ from annotations.core.specs import validate
 from annotations.models import Actor, Role
 from calibrant import worker
 from calibrant.management import base
-from calibration.lab import grid
 from calibration.lab.queries import Grid
+from calibration.lab.variants import grid
 from judging.calls.money import dollars
 from judging.models import Run
 from judging.runs import run_progress

@@ -3,9 +3,9 @@ from argparse import ArgumentParser, Namespace
 from annotations import access
 from annotations.models import Actor, Role
 from calibrant.management import base
-from calibration.lab.leaderboard import Leaderboard
+from calibration.lab.mistakes.slices import Diagnosis
+from calibration.lab.ranking.leaderboard import Leaderboard
 from calibration.lab.scope import Scope
-from calibration.lab.slices import Diagnosis
 from judging.calls.money import dollars
 
 

@@ -6,9 +6,9 @@ from annotations.core.specs import validate
 from annotations.models import Actor, Role
 from calibrant import worker
 from calibrant.management import base
-from calibration.lab import probes
-from calibration.lab.annotator_test import AnnotatorTest
 from calibration.lab.queries import AltTest, NewProbe, Probe, Sampled
+from calibration.lab.ranking import probes
+from calibration.lab.ranking.annotator_test import AnnotatorTest
 from calibration.lab.scope import Scope
 from judging.models import Run
 

@@ -4,8 +4,8 @@ from annotations import access
 from annotations.core.specs import validate
 from annotations.models import Actor
 from calibrant.management import base
-from calibration import promotions
-from calibration.gate_inputs import Decision
+from calibration.gate import promotions
+from calibration.gate.gate_inputs import Decision
 
 OTHER_ACTS = {
     "reject": "turn down a version that passed",

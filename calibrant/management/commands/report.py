@@ -8,7 +8,7 @@ from calibrant.management import base
 from calibration.metrics.figure import Figure
 
 if TYPE_CHECKING:
-    from calibration.report import Row, Section
+    from calibration.agreement.report import Row, Section
 
 HEADER = ["Judge", "Rubric", "Items", "Kappa", "Spearman", "True pos.", "True neg.", "Answered"]
 NOTES = {
@@ -28,7 +28,7 @@ class Command(base.Command):
         parser.add_argument("--dataset", required=True)
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
-        from calibration import report
+        from calibration.agreement import report
 
         dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
         found = report.build(actor, dataset)

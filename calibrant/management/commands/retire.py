@@ -4,8 +4,8 @@ from annotations import access
 from annotations.core.specs import validate
 from annotations.models import Actor, Role
 from calibrant.management import base
-from calibration import gate
-from calibration.gate_inputs import Reason
+from calibration.gate import attempts
+from calibration.gate.gate_inputs import Reason
 
 
 class Command(base.Command):
@@ -22,5 +22,5 @@ class Command(base.Command):
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
         dataset = access.get_dataset(actor, args.dataset, Role.LEAD)
-        counts = gate.retire(actor, dataset, validate({"reason": args.reason}, Reason).reason, args.shown)
-        return base.Result(counts, gate.RETIRED.format(**counts))
+        counts = attempts.retire(actor, dataset, validate({"reason": args.reason}, Reason).reason, args.shown)
+        return base.Result(counts, attempts.RETIRED.format(**counts))

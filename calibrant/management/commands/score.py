@@ -10,7 +10,7 @@ from annotations.images import image_store
 from annotations.models import Actor, Role
 from calibrant import worker
 from calibrant.management import base
-from calibration.scoring import admission, answers, batches, files
+from calibration.scoring import admission, files, responses, score_batches
 from judging.calls.money import dollars
 from judging.outcomes import FAILURES
 from judging.runs import estimates
@@ -56,7 +56,7 @@ class Command(base.Command):
         arriving.store()
         worker.wait_for_scores(batch, self.say)
 
-        results = map(answers.batch_result, batches.with_verdicts(batches.items_of(batch)).iterator(500))
+        results = map(responses.batch_result, score_batches.with_verdicts(score_batches.items_of(batch)).iterator(500))
         entries = [systems.entry(*parts) for parts in zip(items, named, results, strict=True)]
         criteria = [criterion.key for criterion in live.version.rubric_version.criteria]
         unscored = [one for one in entries if one.error and one.code not in FAILURES]
@@ -69,7 +69,7 @@ class Command(base.Command):
             "answered": sum(not one.error for one in entries),
             "failed": sum(one.code in FAILURES for one in entries),
             "unscored": len(unscored),
-            "cost": batches.status(batch).cost,
+            "cost": score_batches.status(batch).cost,
             "pass_rates": list(systems.pass_rates(entries, criteria)),
             "comparisons": list(systems.comparisons(entries, criteria)),
             "regressions": [row for row in fallen if row["clear"] or not args.only_clear] if saved else None,

@@ -12,7 +12,7 @@ from sklearn.metrics import cohen_kappa_score
 from annotations.datasets import dataset_settings, items
 from annotations.labelling import labels, queue, set_aside
 from annotations.models import Assignment, Exposure, Label
-from calibration.metrics import partners
+from calibration.metrics.raters import partners
 from tests import factories
 from tests.factories import CORRECT, QUALITY
 

@@ -1,1 +1,4 @@
-from tests.scoring.conftest import live, sam  # noqa: F401
+from tests.calibration.scoring.conftest import (
+    live,
+    sam,  # noqa: F401
+)

@@ -9,8 +9,8 @@ from django.apps import apps
 from judging.models import Run
 from judging.runs import run_progress
 from tests import factories
+from tests.calibration.gate import helpers
 from tests.fake_provider import Error, Raw
-from tests.gate import helpers
 from tests.judging import making
 from tests.judging.runs.helpers import judged
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 from django.db import connection
 
-from calibration.scoring import batches
+from calibration.scoring import score_batches
 from judging import harness
 from judging.capacity import limits
 from judging.llm import prompts
@@ -71,7 +71,7 @@ def test_a_run_and_a_score_batch_share_the_limit(provider, live, sam, settings, 
     batch = sam.submit([{"output": f"Sent {number}"} for number in range(12)]).json()["id"]
 
     def score_all():
-        wait_for(lambda: not batches.work(batch) and not batches.unfinished())
+        wait_for(lambda: not score_batches.work(batch) and not score_batches.unfinished())
 
     workers = [in_thread(run_worker.finish_here, Run.objects.get(pk=run.pk)) for _ in range(3)]
     for worker in [*workers, *(in_thread(score_all) for _ in range(3))]:

@@ -8,8 +8,8 @@ from judging.calls import prices
 from judging.outcomes import ProviderFault
 from judging.runs import estimates, run_actions
 from tests import factories
+from tests.calibration.gate import helpers
 from tests.fake_provider import Error, Raw, Says
-from tests.gate import helpers
 from tests.judging import making
 from tests.judging.runs.helpers import finish, judged
 

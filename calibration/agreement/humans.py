@@ -1,0 +1,64 @@
+"""How well the people agree, on their blind labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from annotations.models import Criterion, Gold, Scale
+from annotations.review.groups import THIN
+from calibration.agreement.samples import Pool
+from calibration.metrics import tables
+from calibration.metrics.figure import Figure
+from calibration.metrics.raters import alpha
+
+SHAKY_ALPHA = 0.6
+
+
+@dataclass(frozen=True)
+class People:
+    criterion: Criterion
+    items: int  # with two or more blind labels
+    labelled: int
+    unresolved: int
+    alpha: Figure
+    raw_agreement: Figure
+    prevalence: list[int]  # items by their gold level
+
+    @property
+    def reading(self) -> str:
+        alpha = self.alpha
+        if alpha.value is None:
+            return f"How well the people agree cannot be told: {alpha.reason}."
+        if alpha.value < SHAKY_ALPHA:
+            text = "The people often disagree with each other, which caps what any judge can reach. Mend the rubric."
+        else:
+            text = f"The people agree with each other {'well' if alpha.value >= 0.8 else 'fairly well'}."
+        return text + (f" That rests on only {alpha.n} items." if alpha.n < THIN else "")
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "criterion": self.criterion.key,
+            "items": self.items,
+            "labelled": self.labelled,
+            "unresolved": self.unresolved,
+            "alpha": self.alpha.as_json(),
+            "raw_agreement": self.raw_agreement.as_json(),
+            "prevalence": dict(zip(self.criterion.definition.levels, self.prevalence, strict=True)),
+        }
+
+
+def agreement(pool: Pool, criterion: Criterion) -> People:
+    size = len(criterion.definition.levels)
+    votes, gold = pool.votes(criterion.definition_id), pool.gold(criterion.definition_id)
+    counts = np.bincount((votes.at * size + votes.level)[votes.blind], minlength=len(pool) * size).reshape(-1, size)
+    weights = tables.weights(size, ordinal=criterion.scale == Scale.ORDINAL)
+    return People(
+        criterion,
+        items=int((counts.sum(1) > 1).sum()),
+        labelled=int((gold.state >= 0).sum()),
+        unresolved=int(gold.are(Gold.State.DISPUTED).sum()),
+        alpha=alpha.alpha(counts, weights, pool.pictures),
+        raw_agreement=alpha.raw_agreement(counts, pool.pictures),
+        prevalence=np.bincount(gold.level[gold.level >= 0], minlength=size).tolist(),
+    )

@@ -1,0 +1,179 @@
+"""Where a judge fails: its agreement within groups of items."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from annotations.core.errors import BadInput
+from annotations.review import groups
+from calibration.agreement.report import Row, failure_note, no_answers
+from calibration.agreement.samples import Sample
+from calibration.lab.mistakes import failure_modes
+from calibration.lab.scope import FAILURE_MODE, GOLD, Scope
+from calibration.metrics import intervals
+from calibration.metrics.figure import Figure
+from calibration.metrics.raters import agreement
+from calibration.metrics.tables import Array
+
+UNTAGGED, OTHERS = "(not tagged)", "(all other values)"
+MOST_GROUPS = 20
+MOST_NUMBERS = 8
+FIELDS_SEARCHED = 8
+
+
+def masks(scope: Scope, sample: Sample, row: Row, field: str) -> dict[str, Array]:
+    """Each group's items, as a mask of the sample. Only failure modes overlap."""
+    if field == GOLD:
+        return {value: sample.gold == level for level, value in enumerate(row.criterion.definition.levels)}
+    if field == FAILURE_MODE:
+        modes = sorted(failure_modes.items_by_mode(scope.dataset).items())
+        tagged = {name: np.isin(sample.items, items) for name, items in modes}
+        return tagged | {UNTAGGED: ~np.any([np.zeros(len(sample), bool), *tagged.values()], axis=0)}
+    if field != groups.DIFFICULTY and field not in scope.fields:
+        raise BadInput(f"There is no field {field[:100]!r}; use one of {', '.join(scope.fields[:20])}.")
+    members = defaultdict(list)
+    for item, name in groups.by_item(scope.pool.queryset, field).items():
+        members[name].append(item)
+    return {name: np.isin(sample.items, items) for name, items in _few(members).items()}
+
+
+def _few(members: dict[str, list[int]]) -> dict[str, list[int]]:
+    """A measurement is cut at its quartiles. Any other field keeps its largest groups, and pools the rest."""
+    numbers = {name: _number(name) for name in members if name != groups.NOT_GIVEN}
+    if numbers and not any(map(math.isnan, numbers.values())):
+        names = sorted(numbers, key=numbers.__getitem__)
+        ordered = _quarters(names, members) if len(names) > MOST_NUMBERS else {name: members[name] for name in names}
+        return ordered | {groups.NOT_GIVEN: members.get(groups.NOT_GIVEN, [])}
+    names = sorted(members, key=lambda name: (-len(members[name]), name))
+    rest = [item for name in names[MOST_GROUPS:] for item in members[name]]
+    return {name: members[name] for name in names[:MOST_GROUPS]} | ({OTHERS: rest} if rest else {})
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _quarters(names: list[str], members: dict[str, list[int]]) -> dict[str, list[int]]:
+    sizes = np.array([len(members[name]) for name in names])
+    parts = defaultdict(list)
+    for name, quarter in zip(names, 4 * (sizes.cumsum() - sizes / 2) // sizes.sum(), strict=True):
+        parts[quarter].append(name)
+    return {
+        " to ".join(dict.fromkeys([part[0], part[-1]])): [item for name in part for item in members[name]]
+        for part in parts.values()
+    }
+
+
+def wrong_side(sample: Sample) -> Array:
+    """Where the judge's pass or fail is not gold's. With no pass line, where its value is not."""
+    if sample.pass_level is None:
+        return sample.gold != sample.scored
+    return (sample.gold >= sample.pass_level) != (sample.scored >= sample.pass_level)
+
+
+@dataclass
+class Group:
+    field: str
+    name: str
+    sample: Sample
+
+    @property
+    def small(self) -> bool:
+        return len(self.sample) < groups.THIN
+
+    @cached_property
+    def wrong(self) -> Figure:
+        return intervals.share(wrong_side(self.sample), self.sample.pictures)
+
+    @property
+    def show(self) -> str:
+        """The kind of disagreement that `wrong` counts."""
+        return "wrong_side" if self.sample.ordinal and self.sample.pass_level is not None else "disagreements"
+
+    @property
+    def disagreements(self) -> int:
+        return int((self.sample.gold != self.sample.scored).sum())
+
+    @cached_property
+    def kappa(self) -> Figure:
+        if not self.sample.minority:
+            return Figure.undefined("gold has one value here", len(self.sample))
+        return agreement.kappa(self.sample)
+
+    @property
+    def offset(self) -> Figure:
+        return agreement.offset(self.sample)
+
+    def as_json(self) -> dict[str, Any]:
+        figures = {"kappa": self.kappa, "wrong": self.wrong, "offset": self.offset}
+        counts = {"items": len(self.sample), "small": self.small, "disagreements": self.disagreements}
+        counts["failed"] = self.sample.failures
+        return {"field": self.field, "group": self.name, **counts} | {k: v.as_json() for k, v in figures.items()}
+
+
+def by_field(scope: Scope, row: Row, field: str) -> list[Group]:
+    found = masks(scope, row.sample, row, field)
+    return [Group(field, name, row.sample.where(mask)) for name, mask in found.items() if mask.any()]
+
+
+@dataclass
+class Diagnosis:
+    """How a judge's mistakes lean, and the groups in which they gather."""
+
+    scope: Scope
+    row: Row
+
+    @cached_property
+    def whole(self) -> Group:
+        return Group("", "All items", self.row.sample)
+
+    @cached_property
+    def weak_groups(self) -> list[Group]:
+        """The worst group of each field, where its whole interval lies above the judge's usual share of mistakes.
+
+        Failure modes are not searched: they are tagged on mistakes, so they would always be found.
+        """
+        found = []
+        for field in [name for name in self.scope.fields if name != FAILURE_MODE][:FIELDS_SEARCHED]:
+            large = [group for group in by_field(self.scope, self.row, field) if not group.small]
+            found += sorted(large, key=lambda group: -(group.wrong.low or 0))[:1]
+        usual = self.whole.wrong.value or 0
+        return sorted((g for g in found if (g.wrong.low or 0) > usual), key=lambda group: -(group.wrong.low or 0))
+
+    @property
+    def sentence(self) -> str:
+        if not len(self.row.sample):
+            return "No development item has both gold and a verdict from it."
+        if self.row.sample.all_failed:
+            return no_answers(self.row.sample)
+        sample = self.row.sample.where(self.row.sample.answered)
+        wrong = wrong_side(sample)
+        if sample.pass_level is None:
+            parts = [f"gives another value than gold on {wrong.sum():,} of {len(sample):,} items"]
+        else:
+            good = sample.gold >= sample.pass_level
+            parts = [
+                f"fails {(wrong & good).sum():,} of the {good.sum():,} outputs that people pass",
+                f"passes {(wrong & ~good).sum():,} of the {(~good).sum():,} that they fail",
+            ]
+        text = f"{'Where it answers, it' if self.row.sample.failures else 'It'} {', and '.join(parts)}."
+        offset = self.whole.offset
+        if sample.ordinal and offset.value and (offset.low or 0) * (offset.high or 0) > 0:
+            text += f" It scores {abs(offset.value):.1f} steps too {'high' if offset.value > 0 else 'low'} on average."
+        return text + failure_note(self.row.sample)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "judge": str(self.row.version),
+            "criterion": self.row.criterion.key,
+            "sentence": self.sentence,
+            "all": self.whole.as_json(),
+            "weak_groups": [group.as_json() for group in self.weak_groups],
+        }
