@@ -6,7 +6,7 @@ from importlib import import_module
 from django.urls import URLResolver, include, path, register_converter
 
 from annotations.core.names import NameConverter
-from calibrant import error_pages
+from calibrant.web import error_pages
 
 register_converter(NameConverter, "name")
 

@@ -5,7 +5,7 @@ from annotations.core.shown_state import Shown
 from annotations.core.specs import Spec
 from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
-from calibrant import deletion
+from calibrant.datasets import deletion
 
 
 class Confirmation(Spec):

@@ -19,7 +19,7 @@ from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
 from annotations.models.uploads import Upload
 from calibrant.importing import engine, preview, uploads
-from calibrant.importing.plan import Summary
+from calibrant.importing.staging.plan import Summary
 
 _MULTIPART = {
     "type": "object",

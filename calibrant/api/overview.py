@@ -7,7 +7,7 @@ from annotations.desk import waiting
 from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role
 from annotations.review import progress
-from calibrant import next_steps
+from calibrant.datasets import next_steps
 
 
 class LabellingProgress(BaseModel):

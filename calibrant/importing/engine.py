@@ -16,8 +16,10 @@ from annotations.files.sources import Source
 from annotations.models import Actor, Dataset, Definition, Import, Role, RubricVersion
 from annotations.rubrics import rubric_versions
 from annotations.rubrics.rubric_spec import RubricSpec
-from calibrant.importing import answer_rows, item_rows, locks, readers, writing
-from calibrant.importing.plan import Plan, Progress, Summary
+from calibrant.importing.checking import answer_rows, item_rows, readers
+from calibrant.importing.staging import locks
+from calibrant.importing.staging.plan import Plan, Progress, Summary
+from calibrant.importing.writing import publish
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def run(
     """Import into the dataset of that name, making it if it is new. Imports into one dataset take turns."""
     access.require(actor, Role.ENGINEER)
     with locks.held(locks.of_imports(name)):
-        writing.recover_dataset(name)
+        publish.recover_dataset(name)
         dataset = _dataset(actor, name, options, settings)
         overlap = source.about().overlap if options.kind == "all" and settings.overlap is None else None
         if overlap is not None and dataset is None:
@@ -62,7 +64,7 @@ def run(
                 version = rubric if isinstance(rubric, RubricVersion) else rubric_versions.add_version(actor, rubric)[0]
                 batch = _begin(actor, plan, name, version, settings, source.name)
             if batch:
-                writing.write(plan, batch, options.development or source.is_export)
+                publish.write(plan, batch, options.development or source.is_export)
             else:
                 plan.sum_up()
     return plan.summary
@@ -116,7 +118,7 @@ def _check(plan: Plan, source: Source) -> None:
                 plan.note("Columns kept as metadata", extra)
             plan.problems.check()  # answers to an item that was refused would all be refused too
         for reader in found.answers:
-            answer_rows.check(plan, reader, writing.ANSWERS[reader.kind](plan))
+            answer_rows.check(plan, reader, publish.ANSWERS[reader.kind](plan))
     except BadInput as error:
         if not error.problems and (earlier := plan.problems.lines()):
             raise BadInput(error.message, earlier) from error

@@ -18,7 +18,8 @@ from annotations.files.formats.tables import Table
 from annotations.files.sources import Source
 from annotations.images import image_store, thumbnails
 from annotations.models import Dataset, Definition
-from calibrant.importing import engine, readers, uploads
+from calibrant.importing import engine, uploads
+from calibrant.importing.checking import readers
 
 ROWS = 5
 SHOWN_IMAGES = 4

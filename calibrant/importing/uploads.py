@@ -27,7 +27,8 @@ from annotations.files.base.options import Options
 from annotations.files.formats import tables
 from annotations.models import Dataset, Role, RubricVersion, User
 from annotations.models.uploads import Upload
-from calibrant.importing import engine, locks
+from calibrant.importing import engine
+from calibrant.importing.staging import locks
 
 KEPT_FOR = timedelta(days=1)
 MAX_TRIES = 3

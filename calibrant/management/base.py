@@ -19,7 +19,7 @@ from annotations.core.errors import BadInput, explain
 from annotations.models import Actor
 from annotations.people import accounts
 from calibrant.home import prepare_database
-from calibrant.importing.writing import recover
+from calibrant.importing.writing.publish import recover
 
 
 @dataclass

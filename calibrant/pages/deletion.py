@@ -6,7 +6,7 @@ from django.urls import path
 
 from annotations.http.web import Request, errors_on, page, posted, shown
 from annotations.models import Dataset, Role
-from calibrant import deletion
+from calibrant.datasets import deletion
 
 
 class DeleteForm(forms.Form):

@@ -16,7 +16,7 @@ from annotations.models import Dataset, Role
 from annotations.models.uploads import Upload
 from calibrant.exports.about import about
 from calibrant.importing import engine, guessing, uploads
-from calibrant.importing.plan import Summary
+from calibrant.importing.staging.plan import Summary
 
 KINDS = {"items": "Items", "labels": "Labels", "verdicts": "Verdicts", "all": "Items with their labels or verdicts"}
 TITLES = {"id": "Id", "item_id": "Item id", "criterion": "Criterion's name", "value": "Value", "blind": "Was blind"}

@@ -6,7 +6,7 @@ from annotations.desk import waiting
 from annotations.http.web import Request, page
 from annotations.models import Assignment, Dataset, Role
 from annotations.review import progress
-from calibrant import next_steps
+from calibrant.datasets import next_steps
 
 
 @page(Role.ANNOTATOR)

@@ -1,7 +1,8 @@
 from celery import shared_task
 
 from annotations.core.background import periodic
-from calibrant.importing import uploads, writing
+from calibrant.importing import uploads
+from calibrant.importing.writing import publish
 
 
 @shared_task
@@ -12,4 +13,4 @@ def import_upload(pk: int) -> None:
 @periodic(10)
 def tend_imports() -> None:
     uploads.tend()
-    writing.recover()
+    publish.recover()

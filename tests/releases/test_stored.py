@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests import servers
-from tests.importing.making import data_url
+from tests.calibrant.importing.making import data_url
 from tests.releases import record
 
 HERE = Path(__file__).parent

@@ -7,7 +7,7 @@ import requests
 
 from tests import factories, servers
 from tests.annotations.desk.driving import open_desk, press, saved, shown
-from tests.importing import making
+from tests.calibrant.importing import making
 from tests.whole import crawling
 
 ITEMS, AT_THE_DESK = 260, 3

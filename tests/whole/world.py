@@ -17,8 +17,8 @@ from calibration.models.monitoring import Alarm
 from calibration.models.scoring import ScoredItem
 from calibration.scoring import score_batches
 from tests import factories
+from tests.calibrant.importing.making import data_url
 from tests.calibration.gate import helpers
-from tests.importing.making import data_url
 from tests.judging import making
 from tests.judging.runs.helpers import judged
 

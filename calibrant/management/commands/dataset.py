@@ -3,7 +3,7 @@ from argparse import ArgumentParser, Namespace
 from annotations import access
 from annotations.datasets import dataset_settings
 from annotations.models import Actor, Role
-from calibrant import deletion
+from calibrant.datasets import deletion
 from calibrant.management import base
 
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from annotations.models import Actor
 from calibrant.demo import accounts, build
 from calibrant.management import base
-from calibrant.server import serve
+from calibrant.web.server import serve
 
 
 class Command(base.Command):

@@ -8,7 +8,7 @@ import pytest
 
 from annotations.images import image_store
 from tests import factories, servers
-from tests.importing import making
+from tests.calibrant.importing import making
 from tests.judging.runs.sites import Api
 from tests.servers import wait_for
 

@@ -7,7 +7,7 @@ from django.db import connection
 
 from annotations.models import Gold, Label
 from annotations.people import accounts, linking
-from calibrant.importing.label_rows import Labels
+from calibrant.importing.checking.label_rows import Labels
 from tests import factories
 from tests.servers import wait_for
 

@@ -6,7 +6,7 @@ from django.core.files.storage import default_storage
 from django.db.models import F
 
 from annotations.images import image_store
-from calibrant.importing import item_writing
+from calibrant.importing.writing import item_writing
 from calibration.models.scoring import ProductionSettings, ScoreBatch, ScoredItem, ScoredVerdict
 from calibration.scoring import image_use, retention, score_batches, scorer
 from judging.models import Call

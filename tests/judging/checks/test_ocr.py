@@ -10,8 +10,8 @@ from annotations.images import image_store
 from judging.checks import ocr, ocr_engine
 from judging.models import Verdict
 from tests import factories, servers
+from tests.calibrant.importing.making import data_url
 from tests.calibration.gate.helpers import make_live
-from tests.importing.making import data_url
 from tests.judging import making
 from tests.judging.runs.helpers import judged
 

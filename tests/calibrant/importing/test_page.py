@@ -6,7 +6,7 @@ from annotations.datasets import dataset_settings
 from annotations.models import Label, User
 from judging.models import Judge, Verdict
 from tests import factories, forms
-from tests.importing import making
+from tests.calibrant.importing import making
 
 WIDE = "item_id,gpt-4o correct,claude correct\ni0,yes,no"
 WITH_ITEMS = "id,output,gpt-4o correct,claude correct\nnew,A cat,yes,no"

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from annotations.images import image_store
-from calibrant.importing import inserting
+from calibrant.importing.staging import inserting
 
 _SCHEMA = """
 PRAGMA journal_mode = OFF;

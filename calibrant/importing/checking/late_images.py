@@ -14,7 +14,7 @@ from annotations.files.item_files import Record
 from annotations.images import image_store
 from annotations.labelling import derived_state
 from annotations.models import Import, Item, Label, Split
-from calibrant.importing.plan import Plan
+from calibrant.importing.staging.plan import Plan
 
 
 def is_same(item: Item, record: Record, image_columns: Collection[str]) -> bool:

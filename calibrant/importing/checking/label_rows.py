@@ -9,8 +9,8 @@ from annotations.files.base import advice
 from annotations.labelling import derived_state, item_state
 from annotations.models import Adjudication, Import, Item, Label, User
 from annotations.people import accounts
-from calibrant.importing.answer_rows import Slot
-from calibrant.importing.plan import Plan
+from calibrant.importing.checking.answer_rows import Slot
+from calibrant.importing.staging.plan import Plan
 
 _FROZEN = "the item's labels were frozen for the gate."
 

@@ -15,9 +15,9 @@ from annotations.datasets import items
 from annotations.files.base import limits
 from annotations.images import image_store
 from annotations.models import Dataset, Item
-from calibrant.importing import item_writing
+from calibrant.importing.writing import item_writing
 from tests import factories
-from tests.importing import making
+from tests.calibrant.importing import making
 
 
 def test_all_bad_rows_come_back_by_number_and_nothing_is_added(bring, write):

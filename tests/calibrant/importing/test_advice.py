@@ -3,7 +3,7 @@
 import pytest
 
 from tests import factories, forms
-from tests.importing import making
+from tests.calibrant.importing import making
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from annotations.models import Dataset
-from tests.importing import making
+from tests.calibrant.importing import making
 
 HEADER = ["id", "output", "reference"]
 ROWS = [

@@ -11,7 +11,7 @@ from annotations.files import fetching
 from annotations.files.base import limits
 from annotations.images import image_store
 from tests import factories
-from tests.importing import making
+from tests.calibrant.importing import making
 
 
 class Pictures(BaseHTTPRequestHandler):

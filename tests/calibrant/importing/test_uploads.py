@@ -13,7 +13,7 @@ from annotations.images import image_store
 from annotations.models.uploads import Upload
 from calibrant.importing import uploads
 from tests import factories
-from tests.importing import making
+from tests.calibrant.importing import making
 
 pytestmark = pytest.mark.usefixtures("prompt_worker")
 

@@ -9,9 +9,9 @@ from django.db import connection
 
 from annotations.images import image_store
 from annotations.models import Import, Item, Label, Opening
-from calibrant.importing import writing
+from calibrant.importing.writing import publish
 from tests import factories
-from tests.importing import making
+from tests.calibrant.importing import making
 from tests.servers import wait_for
 
 MANY = making.jsonl({"id": f"i{n}", "output": f"Text {n}"} for n in range(40_000))
@@ -47,12 +47,12 @@ def test_an_import_that_dies_after_it_was_published_is_finished_later(bring, mon
     factories.dataset()
     sheet = "id,output,annotator,correct\n" + "".join(f"i{n},Text {n},ana,yes\n" for n in range(20))
     with monkeypatch.context() as patch:
-        patch.setattr(writing, "ANSWERS_PER_PART", 2)
-        patch.setattr(writing, "_finish", _die)
+        patch.setattr(publish, "ANSWERS_PER_PART", 2)
+        patch.setattr(publish, "_finish", _die)
         with pytest.raises(Killed):
             bring("all", "a.csv", sheet)
     assert Label.objects.count() < 20
-    writing.recover()
+    publish.recover()
     assert (Label.objects.count(), Opening.objects.count(), Import.objects.filter(finished_at=None).count()) == (
         20,
         20,

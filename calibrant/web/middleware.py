@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
 from annotations.core.errors import explain
-from calibrant import error_pages
+from calibrant.web import error_pages
 
 View = Callable[[HttpRequest], HttpResponse]
 

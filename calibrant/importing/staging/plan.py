@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from annotations.files.base.options import Options
 from annotations.files.base.problems import Problems
 from annotations.models import Dataset, Definition, RubricVersion
-from calibrant.importing.spool import Spool
+from calibrant.importing.staging.spool import Spool
 
 # Called with the step, the rows done and, once it is known, their total.
 Progress = Callable[[str, int, int | None], None]

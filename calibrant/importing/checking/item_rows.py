@@ -13,8 +13,8 @@ from annotations.files.formats.tables import Table
 from annotations.files.media import Media
 from annotations.labelling import corrections, derived_state
 from annotations.models import Dataset, Item
-from calibrant.importing import late_images
-from calibrant.importing.plan import Plan
+from calibrant.importing.checking import late_images
+from calibrant.importing.staging.plan import Plan
 
 HELD_CHARACTERS = 8_000_000
 COLUMNS = (*items.Identity._fields, *item_files.Record._fields[1:])  # of a new item, as the spool bundles it

@@ -6,7 +6,7 @@ from annotations.labelling import adjudication
 from annotations.models import Gold, Label
 from judging.models import Verdict
 from tests import factories
-from tests.importing import making
+from tests.calibrant.importing import making
 
 EXPECTED = {("i0", "ana", "correct"): "yes", ("i0", "ben", "correct"): "no", ("i1", "ana", "correct"): "yes"}
 SHEETS = {

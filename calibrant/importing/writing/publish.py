@@ -22,11 +22,13 @@ from annotations.images import image_store
 from annotations.labelling import derived_state
 from annotations.models import Import, Item
 from annotations.models.items import ImportPart
-from calibrant.importing import item_writing, late_images, locks
-from calibrant.importing.answer_rows import Kind
-from calibrant.importing.label_rows import Labels, Rulings
-from calibrant.importing.plan import Plan, Progress
-from calibrant.importing.verdict_rows import Verdicts
+from calibrant.importing.checking import late_images
+from calibrant.importing.checking.answer_rows import Kind
+from calibrant.importing.checking.label_rows import Labels, Rulings
+from calibrant.importing.checking.verdict_rows import Verdicts
+from calibrant.importing.staging import locks
+from calibrant.importing.staging.plan import Plan, Progress
+from calibrant.importing.writing import item_writing
 
 ANSWERS: dict[str, type[Kind]] = {"labels": Labels, "gold": Rulings, "verdicts": Verdicts}
 

@@ -7,7 +7,7 @@ from annotations.core.errors import BadInput
 from annotations.files.answer_files import Reader, Record
 from annotations.labelling import derived_state
 from annotations.models import Import, Item
-from calibrant.importing.plan import Plan
+from calibrant.importing.staging.plan import Plan
 
 Slot = tuple[str, str, str, str]  # item, who, criterion, trial
 

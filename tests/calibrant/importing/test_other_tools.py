@@ -7,8 +7,8 @@ from sklearn.metrics import cohen_kappa_score
 
 from annotations.models import Item, Label
 from tests import factories
+from tests.calibrant.importing import making
 from tests.factories import CORRECT, QUALITY
-from tests.importing import making
 
 TRUCKS = {"key": "choice", "question": "Any trucks?", "scale": "nominal", "levels": ["No Trucks", "Trucks"]}
 

@@ -15,9 +15,9 @@ from annotations.files.answer_files import Reader, Record
 from annotations.files.base import advice
 from annotations.files.base.problems import Problems
 from annotations.models import Dataset, Import, RubricVersion
-from calibrant.importing import repeats
-from calibrant.importing.answer_rows import Slot
-from calibrant.importing.plan import Plan
+from calibrant.importing.checking import repeats
+from calibrant.importing.checking.answer_rows import Slot
+from calibrant.importing.staging.plan import Plan
 from judging.models import MAIN_TRIAL, RECORDED, Judge, JudgeVersion, Verdict
 from judging.versions import version_names
 

@@ -11,8 +11,9 @@ from annotations.datasets import items, splits
 from annotations.images import image_store
 from annotations.labelling import derived_state, item_state
 from annotations.models import Dataset, Import, Item, Label, Opening, Split
-from calibrant.importing import inserting, item_rows, locks
-from calibrant.importing.plan import Plan
+from calibrant.importing.checking import item_rows
+from calibrant.importing.staging import inserting, locks
+from calibrant.importing.staging.plan import Plan
 
 WRITTEN_AT_ONCE = 10_000
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from calibrant.server import GrowingThreads
+from calibrant.web.server import GrowingThreads
 from tests.servers import wait_for
 
 

@@ -10,11 +10,11 @@ from annotations.images import image_store
 from annotations.labelling import derived_state
 from annotations.models import Dataset, Item
 from calibrant.backups.write import write as backup
-from calibrant.importing import writing
+from calibrant.importing.writing import publish
 from calibration.scoring import image_use
 from judging.models import Verdict
 from tests import factories
-from tests.importing import making
+from tests.calibrant.importing import making
 from tests.judging import making as judges
 
 SHEET = making.delimited([["id", "photo", "output"], *([f"a{n}", f"{n % 2}.png", f"Cat {n}"] for n in range(12))])
@@ -88,16 +88,16 @@ def test_a_verdict_given_without_the_image_is_stale_and_a_label_is_counted(text_
 
 def test_an_image_that_an_item_is_about_to_gain_is_not_swept(text_only, bring, monkeypatch):
     text_only(0)
-    name, original = image_store.name_of(factories.png(8100)), writing._publish
-    monkeypatch.setattr(writing, "_publish", lambda *args: image_use.discard({name}) or original(*args))
+    name, original = image_store.name_of(factories.png(8100)), publish._publish
+    monkeypatch.setattr(publish, "_publish", lambda *args: image_use.discard({name}) or original(*args))
     bring("items", "a.csv", SHEET, *AS_IMAGES)
     assert default_storage.exists(image_store.path(name))
 
 
 def test_a_backup_made_during_an_import_misses_no_image(bring, monkeypatch):
-    store, missing = writing._store_images, []
+    store, missing = publish._store_images, []
     monkeypatch.setattr(
-        writing, "_store_images", lambda plan: missing.append(backup(None, io.BytesIO()).missing_images) or store(plan)
+        publish, "_store_images", lambda plan: missing.append(backup(None, io.BytesIO()).missing_images) or store(plan)
     )
     bring("items", "a.jsonl", making.jsonl([{"output": "x", "images": making.data_url(factories.png(8200))}]))
     assert missing == [[]]
