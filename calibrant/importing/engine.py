@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from annotations import access
 from annotations.core.errors import BadInput
-from annotations.core.locking import writing as transaction
+from annotations.core.locking import writing
 from annotations.core.names import check_name, split_version
 from annotations.datasets import creation, dataset_settings
 from annotations.files.base.options import Options
@@ -60,7 +60,7 @@ def run(
                 plan.summary.dry_run = True
                 plan.sum_up()
                 return plan.summary
-            with transaction():
+            with writing():
                 version = rubric if isinstance(rubric, RubricVersion) else rubric_versions.add_version(actor, rubric)[0]
                 batch = _begin(actor, plan, name, version, settings, source.name)
             if batch:

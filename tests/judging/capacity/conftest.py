@@ -1,4 +1,1 @@
-from tests.calibration.scoring.conftest import (
-    live,
-    sam,  # noqa: F401
-)
+from tests.calibration.scoring.conftest import live, sam  # noqa: F401
