@@ -62,6 +62,7 @@ def test_no_item_is_over_labelled_and_no_label_is_lost(team, steps):
             assert all(count <= max(before[item], most) for item, count in _votes().items())
         assert acknowledged - {None} <= set(Label.objects.values_list("item", "person", "level"))
 
+        queue.end_expired()
         kept = _derived()
         with derived_state.changing(dataset):
             derived_state.refresh(dataset, list(dataset.items.values_list("pk", flat=True)))
