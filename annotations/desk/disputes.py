@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from annotations.core import json_fields
 from annotations.desk import shown_item
 from annotations.labelling import adjudication, blindness, derived_state, gold, item_state, label_status, queue
-from annotations.labelling.item_state import Standing
+from annotations.labelling.item_state import ItemState
 from annotations.models import Adjudication, Criterion, Dataset, Exposure, Item, User
 
 # An item that someone else opened this recently goes to the back, so that two adjudicators seldom meet.
@@ -76,7 +76,7 @@ def count_open_to(person: User, dataset: Dataset, *, limit: int) -> int:
 
 def _open_to(
     person: User, dataset: Dataset, disputed: dict[int, set[int | None]]
-) -> Iterator[tuple[Standing, set[int | None]]]:
+) -> Iterator[tuple[ItemState, set[int | None]]]:
     """Each item with the definitions that the person may rule on. None stands for its fields."""
     team, recently = adjudication.adjudicators(dataset), timezone.now() - _RECENTLY
     for chunk in derived_state.chunks(disputed, 100):
@@ -89,7 +89,7 @@ def _open_to(
                 yield state, parts
 
 
-def _dispute(person: User, state: Standing, parts: set[int | None], html: bool) -> Dispute:
+def _dispute(person: User, state: ItemState, parts: set[int | None], html: bool) -> Dispute:
     item, rubric = Item.objects.get(pk=state.item), state.dataset.rubric_version.criteria
     voters = list(dict.fromkeys(answer.person for answer in state.answers if answer.person in state.voters()))
     names = {pk: "You" if pk == person.pk else _letter(place) for place, pk in enumerate(voters)}
@@ -113,7 +113,7 @@ def _letter(place: int) -> str:
     return chr(ord("A") + place) if place < 26 else str(place + 1)
 
 
-def _criterion(item: Item, state: Standing, criterion: Criterion, names: dict[int, str]) -> DisputedCriterion:
+def _criterion(item: Item, state: ItemState, criterion: Criterion, names: dict[int, str]) -> DisputedCriterion:
     definition = criterion.definition
     last = item.adjudications.filter(definition=definition).order_by("pk").last()
     return DisputedCriterion(
@@ -123,7 +123,7 @@ def _criterion(item: Item, state: Standing, criterion: Criterion, names: dict[in
     )
 
 
-def _fields(item: Item, state: Standing, pointers: list[str], names: dict[int, str]) -> list[DisputedField]:
+def _fields(item: Item, state: ItemState, pointers: list[str], names: dict[int, str]) -> list[DisputedField]:
     found = []
     for pointer in pointers:
         field = json_fields.at(item.output, pointer)

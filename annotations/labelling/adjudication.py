@@ -7,7 +7,7 @@ from annotations import access, audit_trail
 from annotations.core import json_fields
 from annotations.core.errors import BadInput, Forbidden, Refused
 from annotations.labelling import blindness, corrections, derived_state, item_state, label_status, labels, queue
-from annotations.labelling.item_state import Standing
+from annotations.labelling.item_state import ItemState
 from annotations.models import Actor, Adjudication, Dataset, Definition, Gold, Item, Role, User
 from annotations.models.corrections import Correction
 
@@ -123,7 +123,7 @@ def _rule_fields(person: User, item: Item, typed: Mapping[str, str]) -> None:
     blindness.record(person, item.dataset, [item.pk])
 
 
-def _is_third_person(person: User, state: Standing, definition: int | None) -> bool:
+def _is_third_person(person: User, state: ItemState, definition: int | None) -> bool:
     """Refuses a labeller who must leave the dispute to someone else."""
     labellers = state.labellers(definition)
     if person.pk in labellers and not may_settle(person, labellers, adjudicators(state.dataset)):

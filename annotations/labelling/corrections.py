@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from annotations.core import json_fields
 from annotations.labelling import derived_state
-from annotations.labelling.item_state import Check, Standing
+from annotations.labelling.item_state import Check, ItemState
 from annotations.models import Dataset, Split, User
 from annotations.models.corrections import CorrectedOutput, Correction
 
 
-def settled(dataset: Dataset, item_ids: Iterable[int]) -> dict[int, str]:
+def agreed_outputs(dataset: Dataset, item_ids: Iterable[int]) -> dict[int, str]:
     """The corrected output, as JSON text, of each unsealed item whose fields are agreed or adjudicated."""
     rows = CorrectedOutput.objects.filter(item__dataset=dataset).exclude(state=CorrectedOutput.State.DISPUTED)
     rows = rows.exclude(item__split__kind=Split.Kind.SEALED)
@@ -20,7 +20,7 @@ def settled(dataset: Dataset, item_ids: Iterable[int]) -> dict[int, str]:
     }
 
 
-def propose(state: Standing, person: User, changes: dict[str, str], bar: str | None) -> str:
+def propose(state: ItemState, person: User, changes: dict[str, str], bar: str | None) -> str:
     """Store a labeller's corrections. Gives the reason if they do not count, which is `bar` where there is one."""
     if Check(person.pk, Correction.Status.PROPOSAL, changes) in state.checks:
         return "unchanged"
@@ -33,12 +33,12 @@ def propose(state: Standing, person: User, changes: dict[str, str], bar: str | N
     return "unchanged"
 
 
-def withdraw(state: Standing, person: User) -> None:
+def withdraw(state: ItemState, person: User) -> None:
     _revise(state, person.pk, Correction.Status.PROPOSAL, Correction.Status.REVISED)
 
 
-def rule(state: Standing, person: User, changes: dict[str, str]) -> None:
-    """Store an adjudicator's changes, which stand over all proposals. The caller saves the standing."""
+def rule(state: ItemState, person: User, changes: dict[str, str]) -> None:
+    """Store an adjudicator's changes, which stand over all proposals. The caller saves the item's state."""
     ruling, earlier = Check(person.pk, Correction.Status.RULING, changes), state.field_ruling()
     if ruling != earlier:
         if earlier:
@@ -46,11 +46,11 @@ def rule(state: Standing, person: User, changes: dict[str, str]) -> None:
         _add(state, ruling)
 
 
-def _add(state: Standing, check: Check) -> None:
+def _add(state: ItemState, check: Check) -> None:
     Correction.objects.create(item_id=state.item, person_id=check.person, status=check.status, changes=check.changes)
     state.checks.append(check)
 
 
-def _revise(state: Standing, person: int, status: str, to: str) -> None:
+def _revise(state: ItemState, person: int, status: str, to: str) -> None:
     Correction.objects.filter(item=state.item, person=person, status=status).update(status=to)
     state.checks = [check._replace(status=to) if check[:2] == (person, status) else check for check in state.checks]

@@ -1,4 +1,4 @@
-"""Keeps gold and the queue's openings true. Whatever changes an item's standing calls it, in the same transaction."""
+"""Keeps gold and the queue's openings true. Whatever changes an item's state calls it, in the same transaction."""
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from django.utils import timezone
 from annotations.core.locking import writing
 from annotations.core.prepared import prepared
 from annotations.labelling import gold, item_state
-from annotations.labelling.item_state import Standing
+from annotations.labelling.item_state import ItemState
 from annotations.models import Assignment, Dataset, Definition, Gold, Label, Opening
 from annotations.models.corrections import CorrectedOutput
 
@@ -62,19 +62,19 @@ def refresh(dataset: Dataset, items: Iterable[int]) -> None:
         save(item_state.load(dataset, chunk).values())
 
 
-def save(standings: Collection[Standing]) -> None:
-    """Store what follows from standings that were loaded, or kept up to date, in this transaction."""
-    for item in standings:
+def save(states: Collection[ItemState]) -> None:
+    """Store what follows from states that were loaded, or kept up to date, in this transaction."""
+    for item in states:
         for answer in item.seat_spares():
             Label.objects.filter(pk=answer.pk).update(status=answer.status, slot=answer.slot)
         if item.checks:
             _save_corrected_output(item)
-    _save_gold(standings)
-    save_openings(standings)
+    _save_gold(states)
+    save_openings(states)
 
 
-def save_openings(standings: Collection[Standing]) -> None:
-    lanes = [(item, item.lane()) for item in standings]
+def save_openings(states: Collection[ItemState]) -> None:
+    lanes = [(item, item.lane()) for item in states]
     if finished := [item.item for item, lane in lanes if lane is None]:
         Opening.objects.filter(item__in=finished).delete()
     Opening.objects.bulk_create(
@@ -85,7 +85,7 @@ def save_openings(standings: Collection[Standing]) -> None:
     )
 
 
-def _save_corrected_output(item: Standing) -> None:
+def _save_corrected_output(item: ItemState) -> None:
     proposals, overlap = list(item.proposals().values()), item.dataset.overlap
     changes, disputed = gold.decide_fields(proposals, overlap)
     if ruling := item.field_ruling():
@@ -105,12 +105,12 @@ def _stored_gold(items: Collection[int]) -> QuerySet:
     return Gold.objects.filter(item__in=items)
 
 
-def _save_gold(standings: Collection[Standing]) -> None:
-    rows = _stored_gold([item.item for item in standings])
+def _save_gold(states: Collection[ItemState]) -> None:
+    rows = _stored_gold([item.item for item in states])
     stored = {(row.item_id, row.definition_id): row for row in rows}
-    scales = {c.definition_id: c.scale for item in islice(standings, 1) for c in item.dataset.rubric_version.criteria}
+    scales = {c.definition_id: c.scale for item in islice(states, 1) for c in item.dataset.rubric_version.criteria}
     changed = []
-    for item in standings:
+    for item in states:
         voted = {answer.definition for answer in item.answers if answer.status == Label.Status.VOTE}
         for definition in voted | set(item.rulings):
             old = stored.pop((item.item, definition), None)
@@ -129,7 +129,7 @@ def _save_gold(standings: Collection[Standing]) -> None:
         changed,
         update_conflicts=True,
         unique_fields=["item", "definition"],
-        update_fields=[*gold.Outcome._fields, "changed_at"],
+        update_fields=[*gold.GoldDecision._fields, "changed_at"],
     )
 
 

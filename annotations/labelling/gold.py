@@ -12,7 +12,7 @@ class Ruling(NamedTuple):
     level: int | None
 
 
-class Outcome(NamedTuple):
+class GoldDecision(NamedTuple):
     state: str
     level: int | None
     votes: int
@@ -26,10 +26,10 @@ _RULED = {
 }
 
 
-def decide(votes: Sequence[int | None], scale: str, overlap: int, ruling: Ruling | None = None) -> Outcome:
+def decide(votes: Sequence[int | None], scale: str, overlap: int, ruling: Ruling | None = None) -> GoldDecision:
     """A vote of None is "cannot be judged"."""
     if ruling:
-        return Outcome(_RULED[ruling.kind], ruling.level, len(votes), True)
+        return GoldDecision(_RULED[ruling.kind], ruling.level, len(votes), True)
     full = len(votes) >= overlap
     levels = [vote for vote in votes if vote is not None]
     level = _consensus(levels, scale) if len(levels) == len(votes) else None
@@ -39,7 +39,7 @@ def decide(votes: Sequence[int | None], scale: str, overlap: int, ruling: Ruling
         state = Gold.State.PROVISIONAL
     else:
         state = Gold.State.AGREED if len(set(levels)) == 1 else Gold.State.DERIVED
-    return Outcome(state, level, len(votes), full)
+    return GoldDecision(state, level, len(votes), full)
 
 
 def _consensus(levels: list[int], scale: str) -> int | None:

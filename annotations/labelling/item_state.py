@@ -46,7 +46,7 @@ class Check(NamedTuple):
 
 
 @dataclass
-class Standing:
+class ItemState:
     dataset: Dataset
     item: int
     position: int
@@ -167,9 +167,9 @@ def is_barred(person: int, lane: str) -> bool:
     return str(person) in lane.split(",")[1:]
 
 
-def load(dataset: Dataset, items: Collection[int]) -> dict[int, Standing]:
+def load(dataset: Dataset, items: Collection[int]) -> dict[int, ItemState]:
     """Read up to a few thousand items. The caller holds the dataset's lock if it means to act on them."""
-    found = {row[0]: Standing(dataset, *row) for row in _items(items)}
+    found = {row[0]: ItemState(dataset, *row) for row in _items(items)}
     for item, *answer in _answers(items):
         found[item].answers.append(Answer(*answer))
     for item, *claim in _claims(items):
@@ -183,7 +183,7 @@ def load(dataset: Dataset, items: Collection[int]) -> dict[int, Standing]:
     return found
 
 
-def of(dataset: Dataset, item: int) -> Standing:
+def of(dataset: Dataset, item: int) -> ItemState:
     return load(dataset, [item])[item]
 
 

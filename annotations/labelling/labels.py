@@ -13,7 +13,7 @@ from annotations.core import json_fields
 from annotations.core.errors import BadInput, NotFound, Refused
 from annotations.labelling import corrections as field_corrections
 from annotations.labelling import derived_state, item_state, queue
-from annotations.labelling.item_state import Answer, Standing
+from annotations.labelling.item_state import Answer, ItemState
 from annotations.models import Assignment, Definition, Label, Role, User
 from annotations.models.corrections import Correction
 
@@ -159,8 +159,8 @@ def undo(person: User, assignment: Assignment, revision: int | None = None) -> R
 
 
 @contextmanager
-def _acting(person: User, assignment: Assignment) -> Iterator[Standing]:
-    """The item's standing under the dataset's lock. What follows from changes to it is saved on leaving."""
+def _acting(person: User, assignment: Assignment) -> Iterator[ItemState]:
+    """The item's state under the dataset's lock. What follows from changes to it is saved on leaving."""
     if assignment.person_id != person.pk:
         raise NotFound("You have no such assignment.")
     access.check_change(person, assignment.dataset, Role.ANNOTATOR)
@@ -188,7 +188,7 @@ def _read(
     return {definition: given[definition] for definition in asked}
 
 
-def _bar(assignment: Assignment, state: Standing, definition: Definition, stale: bool) -> str | None:
+def _bar(assignment: Assignment, state: ItemState, definition: Definition, stale: bool) -> str | None:
     """Why a new answer could never count, if so."""
     earlier = state.answer(assignment.person_id, definition.pk)
     if state.is_closed(definition.pk):
@@ -201,7 +201,7 @@ def _bar(assignment: Assignment, state: Standing, definition: Definition, stale:
 
 
 def _store(
-    assignment: Assignment, state: Standing, definition: Definition, level: int | None, note: str, bar: str | None
+    assignment: Assignment, state: ItemState, definition: Definition, level: int | None, note: str, bar: str | None
 ) -> str | None:
     """Gives the outcome where the answer does not count."""
     answer = state.answer(assignment.person_id, definition.pk)
@@ -222,7 +222,7 @@ def _store(
 
 
 def _store_fields(
-    state: Standing, person: User, changes: dict[str, str] | None, bar: str | None, labels: Collection[str | None]
+    state: ItemState, person: User, changes: dict[str, str] | None, bar: str | None, labels: Collection[str | None]
 ) -> dict[str, str | None]:
     """The part of a receipt that tells of corrections. They count while one of the person's `labels` does."""
     if changes is not None:
@@ -235,7 +235,7 @@ def _store_fields(
     return {}
 
 
-def _seat(assignment: Assignment, state: Standing, definition: int) -> tuple[str, int | None]:
+def _seat(assignment: Assignment, state: ItemState, definition: int) -> tuple[str, int | None]:
     """A live lease needs only an unfilled slot. Someone whose lease has gone must also leave others their places."""
     if queue.is_set_aside(state.dataset, assignment.person):
         return Label.Status.ASIDE, None
@@ -246,7 +246,7 @@ def _seat(assignment: Assignment, state: Standing, definition: int) -> tuple[str
     return Label.Status.SPARE, None
 
 
-def _retire(state: Standing, answer: Answer) -> None:
+def _retire(state: ItemState, answer: Answer) -> None:
     Label.objects.filter(pk=answer.pk).update(status=Label.Status.REVISED, slot=None)
     state.answers.remove(answer)
 
@@ -279,7 +279,7 @@ def _mark_hard(assignment: Assignment, reason: str | None) -> None:
         assignment.hard_reason = reason.strip()
 
 
-def _finish(assignment: Assignment, state: Standing, end: str, seconds: float | None) -> None:
+def _finish(assignment: Assignment, state: ItemState, end: str, seconds: float | None) -> None:
     if assignment.state != end:
         assignment.state, assignment.finished_at = end, timezone.now()
         if end == Assignment.State.DONE and assignment.seconds is None:

@@ -11,7 +11,7 @@ from annotations import access
 from annotations.core.errors import NotFound, Refused
 from annotations.core.prepared import prepared
 from annotations.labelling import derived_state, item_state
-from annotations.labelling.item_state import Standing
+from annotations.labelling.item_state import ItemState
 from annotations.models import Assignment, Dataset, Item, Opening, Role, RubricVersion, SetAside, User
 
 
@@ -91,7 +91,7 @@ def _first_opening(dataset: Dataset, person: User) -> int | None:
     return None
 
 
-def _assign(state: Standing, person: User) -> Assignment | None:
+def _assign(state: ItemState, person: User) -> Assignment | None:
     dataset, definitions = state.dataset, [definition.pk for definition in state.wanted_from(person.pk)]
     assignment = None
     if definitions:
@@ -105,8 +105,8 @@ def _assign(state: Standing, person: User) -> Assignment | None:
     return assignment
 
 
-def hold(assignment: Assignment, state: Standing) -> None:
-    """Start a lease on slots that are free. The caller holds the dataset's lock, and saves the standing."""
+def hold(assignment: Assignment, state: ItemState) -> None:
+    """Start a lease on slots that are free. The caller holds the dataset's lock, and saves the item's state."""
     assignment.state, assignment.expires_at = Assignment.State.HELD, _expiry()
     assignment.save()
     claim = (assignment.pk, assignment.person_id, assignment.definitions, assignment.state, assignment.expires_at)

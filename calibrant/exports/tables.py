@@ -37,7 +37,7 @@ def items(dataset: Dataset, chosen: QuerySet[Item], *, embed_images: bool = Fals
     def rows() -> Iterator[Row]:
         stored = chosen.order_by("pk").values_list("pk", "key", *columns[1:])
         for chunk in derived_state.chunks(stored.iterator(derived_state.CHUNK)):
-            corrected = corrections.settled(dataset, [row[0] for row in chunk])
+            corrected = corrections.agreed_outputs(dataset, [row[0] for row in chunk])
             for pk, key, names, instruction, output, context, reference, *rest in chunk:
                 reference = reference or corrected.get(pk, "")
                 yield key, [address(name) for name in names], instruction, output, context, reference, *rest

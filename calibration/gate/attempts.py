@@ -28,7 +28,7 @@ State = Attempt.State
 
 
 @dataclass(frozen=True)
-class Outcome:
+class GateResult:
     """An attempt, or what stood in the way of one."""
 
     version: JudgeVersion
@@ -99,13 +99,13 @@ def get_attempt(actor: Actor, pk: int) -> Attempt:
     return attempt
 
 
-def outcome(attempt: Attempt) -> Outcome:
-    return Outcome(attempt.version, ATTEMPTS - policy.attempts_on(attempt.split).count(), attempt)
+def outcome(attempt: Attempt) -> GateResult:
+    return GateResult(attempt.version, ATTEMPTS - policy.attempts_on(attempt.split).count(), attempt)
 
 
 def request(
     actor: Actor, dataset: Dataset, version: JudgeVersion, sending: Sending | None = None, shown: str | None = None
-) -> Outcome:
+) -> GateResult:
     """Reserve an attempt and start judging. A version that has one gets its stored result, or is taken up again."""
     access.check_change(actor, dataset, Role.ENGINEER)
     with derived_state.changing(dataset):
@@ -115,7 +115,7 @@ def request(
         if attempt is None:
             status = readiness.check(dataset, version)
             if status.result != readiness.READY:
-                return Outcome(version, status.attempts_left, obstacle=status)
+                return GateResult(version, status.attempts_left, obstacle=status)
             attempt = _reserve(actor, dataset, split, version)
         resume(actor, attempt, sending)
     return outcome(conclude(attempt))

@@ -79,7 +79,7 @@ def listed(actor: Actor, dataset: Dataset) -> QuerySet[Alarm]:
     return dataset.alarms.select_related("version__judge", "acknowledged_by").order_by("-pk")
 
 
-def standing(actor: Actor) -> QuerySet[Alarm]:
+def open_alarms(actor: Actor) -> QuerySet[Alarm]:
     """The alarms that no lead has acknowledged, on every dataset that the actor may see."""
     access.require(actor, Role.ENGINEER)
     alarms = Alarm.objects.filter(dataset__in=access.datasets_for(actor).filter(archived_at=None), acknowledged_at=None)

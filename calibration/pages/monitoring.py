@@ -56,7 +56,7 @@ def monitoring_page(request: Request, dataset: Dataset) -> HttpResponse:
         "report": report,
         "spent": report["cost"] + report["estimated_cost"],
         "periods": sorted({*PERIODS, period.days}),
-        "standing": [
+        "open_alarms": [
             (one, alarms.state(one), alarms.disputes_set_aside(one)) for one in raised if not one.acknowledged_at
         ],
         "change_is_alarm": any(one.message == report["request_change"] for one in raised if not one.acknowledged_at),

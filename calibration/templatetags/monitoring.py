@@ -18,8 +18,8 @@ def alarm_notices(person: User, dataset: Dataset | None = None) -> dict[str, Any
     """The open alarms of one dataset, or of all that the person may see."""
     if not person.is_engineer:
         return {}
-    standing = alarms.standing(person)
-    return {"alarms": standing.filter(dataset=dataset) if dataset else standing, "named": dataset is None}
+    found = alarms.open_alarms(person)
+    return {"alarms": found.filter(dataset=dataset) if dataset else found, "named": dataset is None}
 
 
 @register.inclusion_tag("monitoring/volume_chart.html")

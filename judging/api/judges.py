@@ -123,7 +123,7 @@ class JudgePrompt(Api):
     def get(self, pk: int, query: ItemQuery) -> FirstRequests:
         """The exact requests for a development item. Nothing is sent."""
         item, version = _item(self, query), judges.get_by_pk(self.user, pk)
-        requests = [opening.request for opening in try_item.openings(self.user, version, item)]
+        requests = [opening.request for opening in try_item.first_prompts(self.user, version, item)]
         return FirstRequests(item=item.key, requests=requests, state=try_item.state(version, item).token)
 
 

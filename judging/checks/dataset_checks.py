@@ -131,7 +131,7 @@ def _each(dataset: Dataset, ids: Iterable[int]) -> Iterator[Checked]:
     settings = settings_of(dataset)
     for chunk in derived_state.chunks(ids, _AT_ONCE):
         items = Item.objects.filter(pk__in=chunk).defer("instruction", "context", "environment_state").order_by("pk")
-        settled = corrections.settled(dataset, [item.pk for item in items if not item.reference.strip()])
+        settled = corrections.agreed_outputs(dataset, [item.pk for item in items if not item.reference.strip()])
         for item in items:
             graded = grade(item.output, settled.get(item.pk, item.reference), item.source_text, settings)
             yield Checked(item, graded, item.pk in settled)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from judging.calls.usage import Usage
-from judging.llm.image_input import Picture
+from judging.llm.image_input import SentImage
 
-Part = str | Picture
+Part = str | SentImage
 
 
 @dataclass
@@ -20,7 +20,7 @@ class ToolUse:
 class ToolResult:
     use: ToolUse
     text: str
-    picture: Picture | None = None
+    picture: SentImage | None = None
     is_error: bool = False
 
 
@@ -52,7 +52,7 @@ class Prompt:
 
 def count_tokens(part: Part) -> int:
     """About three bytes to a token, which holds for English, JSON and Chinese alike."""
-    return part.tokens if isinstance(part, Picture) else len(part.encode()) // 3
+    return part.tokens if isinstance(part, SentImage) else len(part.encode()) // 3
 
 
 @dataclass

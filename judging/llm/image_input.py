@@ -52,7 +52,7 @@ class Unstored(str):
 
 
 @dataclass(frozen=True)
-class Picture:
+class SentImage:
     data: bytes
     media_type: str
     size: tuple[int, int]
@@ -75,9 +75,9 @@ def _tokens(width: int, height: int) -> int:
     return math.ceil(width / PATCH) * math.ceil(height / PATCH)
 
 
-def _picture(data: bytes) -> Picture:
+def _picture(data: bytes) -> SentImage:
     with Image.open(io.BytesIO(data)) as image:
-        return Picture(data, Image.MIME[image.format or ""], image.size)
+        return SentImage(data, Image.MIME[image.format or ""], image.size)
 
 
 def original(name: str) -> bytes:
@@ -88,7 +88,7 @@ def original(name: str) -> bytes:
         raise ProviderFault(f"{message} Check the storage, or restore it from a backup.", "setup") from error
 
 
-def prepare(name: str, limits: Limits) -> Picture:
+def prepare(name: str, limits: Limits) -> SentImage:
     """A stored image, ready to send. One that needs changing is changed once, and the copy is kept."""
     path = f"{image_store.copies_folder(name)}/judge-{limits.side}-{limits.bytes}-{limits.tokens or 0}"
     stored = not isinstance(name, Unstored)
@@ -118,7 +118,7 @@ def _is_ready(data: bytes, limits: Limits) -> bool:
         )
 
 
-def encode(image: Image.Image, limits: Limits, *, lossless: bool = True) -> Picture:
+def encode(image: Image.Image, limits: Limits, *, lossless: bool = True) -> SentImage:
     """PNG where that is wanted and fits, then JPEG of falling quality, and only then fewer pixels."""
     size = limits.fit(*image.size)
     ways: list[dict[str, int | str]] = [{"format": "PNG"}] if lossless else []

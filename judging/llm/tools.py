@@ -19,7 +19,7 @@ AROUND = 300  # characters each side of a phrase
 @dataclass
 class Finding:
     text: str
-    picture: image_input.Picture | None = None
+    picture: image_input.SentImage | None = None
     region: dict[str, int] | None = None  # in pixels of the upright original, for the page that draws it
 
 

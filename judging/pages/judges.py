@@ -50,7 +50,7 @@ def _preview(request: Request, version: JudgeVersion, dataset: Dataset) -> dict[
         if version.example_gold and "item" not in request.GET:  # seeing the examples' gold is the reader's choice
             return about | {"held_back": True, "estimate": estimates.estimate(version, [item])}
         return about | {
-            "openings": try_item.openings(request.user, version, item),
+            "openings": try_item.first_prompts(request.user, version, item),
             "estimate": estimates.estimate(version, [item]),
         }
     except CalibrantError as error:

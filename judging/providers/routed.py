@@ -83,7 +83,7 @@ class Routed(Provider):
     summary = "Made of other judges: a cheap one answers first, and a strong one where it matters."
     Spec = RoutedSpec
 
-    def settle(self, actor: Actor, spec: RoutedSpec, rubric: RubricVersion) -> None:
+    def resolve(self, actor: Actor, spec: RoutedSpec, rubric: RubricVersion) -> None:
         spec.first = _pinned(spec.first, rubric)
         spec.then = spec.then and _pinned(spec.then, rubric)
         for route in spec.routes:

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass
-class Outcome:
+class JobResult:
     job: Job
     result: Judgement | ProviderFault
     began: datetime
@@ -53,7 +53,7 @@ class _Hooks:
             raise ProviderFault("The run has stopped.", "stopped")
 
 
-def judge(run: Run, job: Job, batched: Sequence[dict[str, Any] | None] = (), ticket: Ticket | None = None) -> Outcome:
+def judge(run: Run, job: Job, batched: Sequence[dict[str, Any] | None] = (), ticket: Ticket | None = None) -> JobResult:
     hooks, began = _Hooks(run, just_claimed=not batched), timezone.now()
     job.item.dataset = run.dataset
     try:
@@ -70,7 +70,7 @@ def judge(run: Run, job: Job, batched: Sequence[dict[str, Any] | None] = (), tic
         )
     except Exception as error:
         result = as_fault(run, error)
-    return Outcome(job, result, began)
+    return JobResult(job, result, began)
 
 
 def as_fault(run: Run, error: Exception) -> ProviderFault:
@@ -83,7 +83,7 @@ def as_fault(run: Run, error: Exception) -> ProviderFault:
     return ProviderFault(f"Calibrant met an error of its own ({type(error).__name__}). See the server's log.", "setup")
 
 
-def settle(run: Run, outcomes: Sequence[Outcome]) -> None:
+def store_results(run: Run, outcomes: Sequence[JobResult]) -> None:
     """Store calls and verdicts, and add up the cost. Call it under the run's lock; it leaves `run` up to date."""
     open_jobs = Job.objects.filter(pk__in=[outcome.job.pk for outcome in outcomes], state__in=Job.OPEN)
     # The lock on each item makes a supplement come wholly before its verdict or wholly after.

@@ -169,7 +169,7 @@ def _collect(run: Run, batch: Batch, api: Any) -> None:
         if any(replies) or (run.state == Run.State.RUNNING and any(map(_was_turned_down, own))):
             outcome = job_results.judge(run, job, replies)
             with writing(run.lock_name):
-                job_results.settle(run, [outcome])
+                job_results.store_results(run, [outcome])
         elif own:
             trouble = f"The provider gave batched requests back as {own[0]['type']}."
     _close(run, batch, trouble)

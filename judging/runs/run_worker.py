@@ -31,7 +31,7 @@ def work(pk: int) -> bool:
         return False
 
 
-class _RunWork(shifts.Work[Job, job_results.Outcome]):
+class _RunWork(shifts.Work[Job, job_results.JobResult]):
     def __init__(self, run: Run) -> None:
         self.run, self.lock_name, self.endpoints = run, run.lock_name, harness.endpoints(run.version)
 
@@ -52,12 +52,12 @@ class _RunWork(shifts.Work[Job, job_results.Outcome]):
     def claim(self) -> list[Job]:
         return jobs.claim(self.run, self._direct(), 1 if self.endpoints else CHUNK)
 
-    def judge(self, row: Job, ticket: places.Ticket) -> job_results.Outcome:
+    def judge(self, row: Job, ticket: places.Ticket) -> job_results.JobResult:
         return job_results.judge(self.run, row, ticket=ticket)
 
-    def store(self, results: Sequence[job_results.Outcome]) -> None:
+    def store(self, results: Sequence[job_results.JobResult]) -> None:
         alone = self.run.answered_at is None
-        job_results.settle(self.run, results)
+        job_results.store_results(self.run, results)
         if alone and self.run.answered_at:
             jobs.wake(self.run)
 

@@ -5,7 +5,7 @@ from django import template
 from django.urls import reverse
 
 from annotations.models import Dataset
-from judging.llm.image_input import Picture
+from judging.llm.image_input import SentImage
 from judging.versions import judges
 
 register = template.Library()
@@ -24,5 +24,5 @@ def indented_json(data: Any) -> str:
 
 
 @register.filter
-def data_url(picture: Picture) -> str:
+def data_url(picture: SentImage) -> str:
     return picture.encoded(f"data:{picture.media_type};base64,")

@@ -59,4 +59,4 @@ def reveal(actor: Actor, pk: int) -> Record:
     for gold in item.gold.filter(definition__in=found):
         found[gold.definition_id].gold = gold
     marks = list(item.assignments.exclude(hard_reason="").select_related("person"))
-    return Record(list(found.values()), marks, corrections.settled(item.dataset, [pk]).get(pk))
+    return Record(list(found.values()), marks, corrections.agreed_outputs(item.dataset, [pk]).get(pk))

@@ -27,7 +27,7 @@ PATIENCE = 120  # seconds; a person is waiting
 
 
 @dataclass
-class Opening:
+class FirstPrompt:
     """The first request of one call."""
 
     criteria: list[str]
@@ -45,7 +45,7 @@ def find_item(actor: Actor, dataset: Dataset, key: str = "") -> Item:
     return item
 
 
-def openings(actor: Actor, version: JudgeVersion, item: Item) -> list[Opening]:
+def first_prompts(actor: Actor, version: JudgeVersion, item: Item) -> list[FirstPrompt]:
     """What the item's judging would send. A routed judge gives its first member's, and one with no model nothing."""
     access.check(actor, item.dataset, Role.ENGINEER)
     splits.record_study(actor, item.dataset, [item.pk])
@@ -56,7 +56,7 @@ def openings(actor: Actor, version: JudgeVersion, item: Item) -> list[Opening]:
     examples.reveal(actor, version)
     spec = provider.spec(version)
     return [
-        Opening([criterion.key for criterion in criteria], prompt, as_recorded(provider.body(spec, prompt)))
+        FirstPrompt([criterion.key for criterion in criteria], prompt, as_recorded(provider.body(spec, prompt)))
         for criteria, prompt in provider.prompts(version, spec, item)
     ]
 
@@ -65,7 +65,7 @@ def _verdicts(version: JudgeVersion, item: Item) -> list[Verdict]:
     return list(Verdict.objects.filter(version=version, item=item, trial=MAIN_TRIAL).order_by("pk"))
 
 
-def _standing(version: JudgeVersion, item: Item) -> list[Verdict]:
+def _present_verdicts(version: JudgeVersion, item: Item) -> list[Verdict]:
     verdicts = _verdicts(version, item)
     return [] if any(verdict.stale or verdict.failure for verdict in verdicts) else verdicts
 
@@ -83,7 +83,7 @@ def try_item(actor: Actor, version: JudgeVersion, item: Item, *, shown: str | No
     """Judge the item now, and give its first verdict. It is kept, so neither a second try nor a run pays again."""
     run_actions.check_may_pay(actor, item.dataset, version)
     with derived_state.changing(item.dataset):
-        if verdicts := _standing(version, item):
+        if verdicts := _present_verdicts(version, item):
             return verdicts[0]
         before = state(version, item)
         before.confirm(shown)
@@ -116,7 +116,7 @@ def _judge(version: JudgeVersion, item: Item) -> Verdict:
             harness.save_calls(fault.calls, item.dataset)
         raise
     with derived_state.changing(item.dataset):
-        if verdicts := _standing(version, item):  # a run got there first
+        if verdicts := _present_verdicts(version, item):  # a run got there first
             harness.save_calls(judgement.calls, item.dataset)
             return verdicts[0]
         queued = _jobs(version, item).filter(run__state__in=[Run.State.RUNNING, Run.State.PAUSED])

@@ -84,7 +84,7 @@ def draft(actor: Actor, spec: JudgeSpec) -> JudgeVersion:
     except NotFound as error:
         raise BadInput(error.message) from error
     spec = read_spec(spec.model_dump())
-    providers.registry()[spec.provider].settle(actor, spec, rubric)
+    providers.registry()[spec.provider].resolve(actor, spec, rubric)
     return JudgeVersion(
         judge=Judge(key=check_name(spec.key, "judge")),
         number=0,

@@ -23,7 +23,7 @@ class Kind(Protocol):
     def repeated(self, reader: Reader) -> Collection[str]:
         """Those whose every row the dataset holds, though `stored` may not show it."""
 
-    def settle(self, record: Record) -> Record:
+    def normalise(self, record: Record) -> Record:
         """The record with its names as the dataset spells them. Raises BadInput."""
 
     def stored(self, items: dict[int, str], records: Collection[Record]) -> dict[Slot, int | None]:
@@ -54,7 +54,7 @@ def check(plan: Plan, reader: Reader, rules: Kind) -> None:
                 if key not in items:
                     hint = "Import the items first." if plan.options.kind != "all" else ""
                     raise BadInput(f"the dataset has no item {key[:255]!r}. {hint}".strip())
-                records.append((number, rules.settle(record._replace(item=key))))
+                records.append((number, rules.normalise(record._replace(item=key))))
             except BadInput as error:
                 refuse(number, error.message)
         stored = rules.stored({pk: key for key, pk in items.items() if pk}, [record for _, record in records])

@@ -84,7 +84,7 @@ def _look_closer(stored: QuerySet[Item], known: dict[str, Known], found: Found, 
         if old.content_hash != first[key][1] or (first[key][0].reference and not old.reference)
     ]
     closer = list(stored.filter(key__in=differing).select_related("split", "dataset"))
-    corrected = corrections.settled(closer[0].dataset, [item.pk for item in closer]) if closer else {}
+    corrected = corrections.agreed_outputs(closer[0].dataset, [item.pk for item in closer]) if closer else {}
     for item in closer:
         record, content_hash = first[item.key]
         if not item.reference and record.reference == corrected.get(item.pk):

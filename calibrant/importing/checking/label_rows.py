@@ -21,7 +21,7 @@ class _People:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.keys = {definition.pk: key for key, definition in plan.criteria.items()}
-        self._frozen: dict[int, item_state.Standing] = {}
+        self._frozen: dict[int, item_state.ItemState] = {}
 
     def repeated(self, reader: Reader) -> Collection[str]:
         return ()
@@ -47,7 +47,7 @@ class Labels(_People):
             f"An import never changes a label; if this is another person's, name them ({advice.option('annotator')})."
         )
 
-    def settle(self, record: Record) -> Record:
+    def normalise(self, record: Record) -> Record:
         name = accounts.check_username(record.who)
         if name not in self._names:
             user = User.objects.named(name)
@@ -97,7 +97,7 @@ class Rulings(_People):
     def changed(self) -> str:
         return "Send it back for adjudication instead."
 
-    def settle(self, record: Record) -> Record:
+    def normalise(self, record: Record) -> Record:
         return record._replace(who="")
 
     def stored(self, items: dict[int, str], records: Collection[Record]) -> dict[Slot, int | None]:

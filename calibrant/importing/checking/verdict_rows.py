@@ -79,7 +79,7 @@ class Verdicts:
                 return repeats.names(self.plan.dataset.pk, records, self.plan.criteria, self._judges.versions)
         return ()
 
-    def settle(self, record: Record) -> Record:
+    def normalise(self, record: Record) -> Record:
         if record.who not in self._versions:
             check_name(version_names.key_for(record.who), "judge")
             self._versions[record.who] = self._judges.version(record.who) if self._judges else None

@@ -68,7 +68,7 @@ def _status(status: gate_status.Status) -> Iterator[str]:
     yield f"Attempts left: {status.needs.attempts_left}."
 
 
-def _outcome(outcome: attempts.Outcome) -> Iterator[str]:
+def _outcome(outcome: attempts.GateResult) -> Iterator[str]:
     if outcome.obstacle:
         yield from [outcome.obstacle.sentence, *outcome.obstacle.advice, "No attempt was spent."]
     elif attempt := outcome.attempt:

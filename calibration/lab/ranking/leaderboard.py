@@ -31,7 +31,7 @@ class Entry:
         return len(self.row.sample) < groups.THIN
 
     @property
-    def standing(self) -> str:
+    def rank_words(self) -> str:
         words = {paired.BETTER: "Worse", paired.WORSE: "Better on shared items", paired.CANNOT_TELL: "Cannot tell"}
         return words[self.behind.finding] if self.behind else "Compare"
 

@@ -97,7 +97,7 @@ class ModelProvider(Provider):
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise ProviderFault(f"The server's answer is not a model's reply: {str(raw)[:300]}") from error
 
-    def settle(self, actor: Actor, spec: ModelSpec, rubric: RubricVersion) -> None:
+    def resolve(self, actor: Actor, spec: ModelSpec, rubric: RubricVersion) -> None:
         if unknown := [name for name in spec.tools if name not in tools.TOOLS]:
             raise BadInput(f"tools: there is no tool {unknown[0][:100]!r}; use {' or '.join(tools.TOOLS)}.")
         own = {rubric.criterion(key): text for key, text in spec.reference_instructions.items()}
@@ -148,7 +148,7 @@ class ModelProvider(Provider):
         asked = self.prompts(version, spec, item)
         send: repair.Send = partial(self.call, caller, spec)
         if spec.tools:
-            sent = sum(isinstance(part, image_input.Picture) for turn in asked[0][1].turns for part in turn.parts)
+            sent = sum(isinstance(part, image_input.SentImage) for turn in asked[0][1].turns for part in turn.parts)
             send = inspecting.Inspection(self, spec, item, self.limits(spec, sent), caller).send
         return [
             answer

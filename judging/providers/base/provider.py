@@ -20,7 +20,7 @@ class Provider:
         model = {"model": version.model} if "model" in self.Spec.model_fields else {}
         return self.Spec.model_validate(version.settings | named | model | {"note": version.note})
 
-    def settle(self, actor: Actor, spec: Any, rubric: RubricVersion) -> None:
+    def resolve(self, actor: Actor, spec: Any, rubric: RubricVersion) -> None:
         """Before a version is stored: raise `BadInput` for what does not fit the rubric, and pin what could drift."""
 
     def judge(self, version: JudgeVersion, item: Item, caller: Caller) -> list[Answer]:

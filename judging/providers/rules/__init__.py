@@ -20,7 +20,7 @@ class Rules(Provider):
     summary = "Compares the output with the reference and the source text. It costs nothing, and sees no image."
     Spec = RulesSpec
 
-    def settle(self, actor: Actor, spec: RulesSpec, rubric: RubricVersion) -> None:
+    def resolve(self, actor: Actor, spec: RulesSpec, rubric: RubricVersion) -> None:
         """Each criterion's measure is written out, so that the version says what it does."""
         with naming("measures"):
             spec.measures = {rubric.criterion(key).key: measure for key, measure in spec.measures.items()}

@@ -146,7 +146,7 @@ def test_corrections_are_adjudicated_field_by_field(open_page, team):
     press(page, "n", "1", "Enter")
     page.get_by_text("No dispute to settle").wait_for()
     assert (Gold.objects.get().state, Gold.objects.get().level) == ("adjudicated", 0)
-    settled = json.loads(corrections.settled(dataset, [item.pk])[item.pk])
+    settled = json.loads(corrections.agreed_outputs(dataset, [item.pk])[item.pk])
     assert settled == {"total": 7450, "buyer": "Acme Ltd", "date": "2026-01-02"}
 
 

@@ -87,7 +87,7 @@ def test_lines_are_added_and_removed_and_a_number_stays_one(open_page, team):
     page.get_by_role("button", name="Submit it as text").click()
     saved(page)
     lines = [{"description": "Milk", "price": 2}, {"description": "Jam", "price": "free"}]
-    settled = json.loads(corrections.settled(dataset, [item.pk])[item.pk])
+    settled = json.loads(corrections.agreed_outputs(dataset, [item.pk])[item.pk])
     assert settled == {"total": 1001, "line_items": lines, "tags": []}
 
     page.reload()
@@ -112,7 +112,7 @@ def test_an_adjudicator_settles_an_added_line_under_its_name(open_page, api, tea
     page.get_by_label("Another value of line_items[1].price").fill("2.5")
     press(page, "Control+Enter")
     saved(page)
-    settled = json.loads(corrections.settled(dataset, [item.pk])[item.pk])
+    settled = json.loads(corrections.agreed_outputs(dataset, [item.pk])[item.pk])
     assert settled["line_items"][1] == {"description": "Milk", "price": 2.5}
 
 

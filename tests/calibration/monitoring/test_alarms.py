@@ -47,9 +47,9 @@ def test_closing_an_alarm_needs_a_lead_and_a_reason_and_starts_the_watch_afresh(
     assert "A bad batch." in page.text
     assert api(team.lee).post(address, {"reason": "Again."}).json()["reason"] == "A bad batch."
     drift(dataset, 2)
-    assert not alarms.standing(team.lee).exists()
+    assert not alarms.open_alarms(team.lee).exists()
     drift(dataset)
-    assert (Alarm.objects.count(), alarms.standing(team.lee).count()) == (2, 1)
+    assert (Alarm.objects.count(), alarms.open_alarms(team.lee).count()) == (2, 1)
 
 
 def test_a_new_model_name_is_flagged_once(provider, team, api):
@@ -78,7 +78,7 @@ def test_audits_that_are_labelled_after_a_close_count_in_the_new_watch(dataset, 
     label(dataset, waiting[:6], "no")
     label(dataset, waiting[6:], "no", people=["two"])
     watch_live_judges()
-    assert (watched(dataset), alarms.standing(team.lee).count()) == (12, 1)
+    assert (watched(dataset), alarms.open_alarms(team.lee).count()) == (12, 1)
 
 
 def test_a_close_says_that_it_sets_open_disputes_aside(dataset, team, signed_in):

@@ -78,7 +78,7 @@ def test_a_byte_limit_lowers_quality_and_then_size():
 
 @given(st.integers(1, 20_000), st.integers(1, 20_000), st.integers(28, 3000), st.none() | st.integers(1, 5000))
 def test_a_fitted_size_is_within_its_limits(width, height, side, tokens):
-    fitted = image_input.Picture(b"", "", image_input.Limits(side, 1, tokens).fit(width, height))
+    fitted = image_input.SentImage(b"", "", image_input.Limits(side, 1, tokens).fit(width, height))
     assert 1 <= fitted.size[0] <= min(width, side) and 1 <= fitted.size[1] <= min(height, side)
     assert tokens is None or fitted.tokens <= tokens
 

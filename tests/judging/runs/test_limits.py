@@ -76,7 +76,7 @@ def test_a_worker_given_up_for_dead_cannot_replace_the_verdict(provider, db):
     late = job_results.judge(run, job)
     Job.objects.update(lease_until=timezone.now() - timedelta(seconds=1))
     finish(run)
-    job_results.settle(run, [late])
+    job_results.store_results(run, [late])
     assert (Verdict.objects.get().level, Call.objects.count(), run.judged) == (1, 2, 1)
 
 
@@ -91,7 +91,7 @@ def test_an_item_that_gains_a_reference_while_it_is_judged_is_judged_again(provi
     run = run_actions.start(None, factories.dataset(1), making.version())
     outcome = job_results.judge(run, *jobs.claim(run, run.jobs.all(), 1))
     items.supplement(None, run.dataset.items.get(), "reference", "The right answer")
-    job_results.settle(run, [outcome])
+    job_results.store_results(run, [outcome])
     assert not Verdict.objects.exists()
     assert finish(run).state == "finished"
     assert "The right answer" in provider.requests[-1].text
