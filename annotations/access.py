@@ -4,7 +4,7 @@ from django.db.models import Q, QuerySet
 
 from annotations.core.errors import Forbidden, NotFound, Refused
 from annotations.core.prepared import prepared
-from annotations.models import Actor, Dataset, Item, Role, Split
+from annotations.models import SYSTEM, Actor, Dataset, Item, Role, Split
 
 _NEEDS = {
     Role.SERVICE: "an active account",
@@ -15,24 +15,26 @@ _NEEDS = {
 
 
 def require(actor: Actor, role: Role) -> None:
-    if actor is not None and not actor.has_role(role):
+    if actor is None:
+        raise Forbidden("This needs a named actor.")
+    if actor is not SYSTEM and not actor.has_role(role):
         raise Forbidden(f"This needs {_NEEDS[role]}, and your role is {actor.role}.")
 
 
 def datasets_for(actor: Actor) -> QuerySet[Dataset]:
     datasets = Dataset.objects.select_related("rubric_version__rubric")
-    if actor is None or actor.is_lead:
+    if actor is SYSTEM or actor.is_lead:
         return datasets
     return datasets.filter(Q(restricted=False) | Q(pk__in=actor.memberships.all()))
 
 
 @prepared
 def _named(name: str) -> QuerySet[Dataset]:
-    return datasets_for(None).filter(name=name)
+    return datasets_for(SYSTEM).filter(name=name)
 
 
 def _is_outsider(actor: Actor, dataset: Dataset) -> bool:
-    if not dataset.restricted or actor is None or actor.is_lead:
+    if not dataset.restricted or actor is SYSTEM or actor.is_lead:
         return False
     return not dataset.members.filter(pk=actor.pk).exists()
 

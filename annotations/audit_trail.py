@@ -13,7 +13,7 @@ from annotations.models import Actor, AuditEvent, Dataset, Role
 def record(actor: Actor, action: str, dataset: Dataset | None = None, **data: Any) -> None:
     """Call it inside the transaction of the act. `data` is shown to leads, so it holds nothing sealed or secret."""
     name = dataset.name if dataset else ""
-    AuditEvent.objects.create(actor=actor, action=action, dataset=dataset, dataset_name=name, data=data)
+    AuditEvent.objects.create(actor=actor.person, action=action, dataset=dataset, dataset_name=name, data=data)
 
 
 def last_change(*actions: str, **conditions: Any) -> str:

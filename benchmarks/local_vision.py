@@ -12,6 +12,7 @@ from collections import Counter
 from pathlib import Path
 from statistics import median
 
+from annotations.models import SYSTEM
 from benchmarks import harness
 from tests.servers import Site
 
@@ -48,7 +49,7 @@ def judge(site: Site, folder: Path, provider: str, model: str) -> list[object]:
     (folder / "judge.yaml").write_text(json.dumps(settings | ({"temperature": 0} if provider == "openai" else {})))
     name = site.json("judge", "add", folder / "judge.yaml")["judge"]
     usage = harness.measure(site.command("run", name, "--dataset", DATASET, "--concurrency", 1), site.env)
-    [row] = [row for row in report.build(None, Dataset.objects.get()).rows if str(row.version) == name]
+    [row] = [row for row in report.build(SYSTEM, Dataset.objects.get()).rows if str(row.version) == name]
     verdicts = Verdict.objects.filter(version__provider=provider).select_related("definition")
     seconds = [call.seconds or 0 for call in Call.objects.filter(version__provider=provider)]
     return [

@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from annotations.models import SYSTEM
 from benchmarks import harness
 from judging.extraction import CheckSettings, grade
 
@@ -48,7 +49,7 @@ def read(folder: Path, data: Path, items: list[dict]) -> tuple[dict[str, str], s
     from judging.checks import ocr, ocr_engine
 
     dataset = Dataset.objects.get(name=DATASET)
-    ocr.switch(None, dataset, on=True)
+    ocr.switch(SYSTEM, dataset, on=True)
     start, start_cpu = time.perf_counter(), time.process_time()
     while ocr.read_some(dataset):
         pass

@@ -16,6 +16,7 @@ from kombu.exceptions import OperationalError
 
 from annotations.core.background import PERIODIC
 from annotations.core.locking import writing
+from annotations.models import SYSTEM
 from calibrant.celery import app
 from calibration.models.scoring import ScoreBatch
 from calibration.scoring import score_batches
@@ -113,7 +114,7 @@ def wait(run: Run, say: Say = lambda _: None) -> Run:
         run_worker.finish_here(run)
     elif running.exists():
         keep()
-        _follow(running.exists, tend, say, lambda: run_actions.pause(None, run))
+        _follow(running.exists, tend, say, lambda: run_actions.pause(SYSTEM, run))
     run.refresh_from_db()
     return run
 

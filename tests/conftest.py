@@ -15,6 +15,7 @@ from django.test import Client
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from annotations.models import SYSTEM
 from annotations.people import tokens
 from tests import factories, servers
 from tests.fake_provider import FakeProvider
@@ -119,7 +120,9 @@ class ApiClient(Client):
 @pytest.fixture
 def api(db):
     """Gives a client with that person's token: `api(team.ana).post("datasets/photos/next").json()`."""
-    return lambda person: ApiClient(headers={"Authorization": f"Bearer {tokens.issue(None, user=person, name='test')}"})
+    return lambda person: ApiClient(
+        headers={"Authorization": f"Bearer {tokens.issue(SYSTEM, user=person, name='test')}"}
+    )
 
 
 @pytest.fixture

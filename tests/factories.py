@@ -7,7 +7,7 @@ from PIL import Image
 from annotations.datasets import creation, items
 from annotations.images import image_store
 from annotations.labelling import derived_state, labels, queue
-from annotations.models import Label
+from annotations.models import SYSTEM, Label
 from annotations.people import accounts
 from annotations.rubrics import rubric_versions
 from annotations.rubrics.rubric_spec import RubricSpec
@@ -19,11 +19,11 @@ QUALITY = {"key": "quality", "question": "How good?", "scale": "ordinal", "level
 
 
 def user(name, role="annotator"):
-    return accounts.add_user(None, name=name, role=role, password=PASSWORD)
+    return accounts.add_user(SYSTEM, name=name, role=role, password=PASSWORD)
 
 
 def rubric(*criteria, key="captions"):
-    return rubric_versions.add_version(None, RubricSpec(key=key, criteria=list(criteria or [CORRECT])))[0]
+    return rubric_versions.add_version(SYSTEM, RubricSpec(key=key, criteria=list(criteria or [CORRECT])))[0]
 
 
 def png(seed=0, size=(32, 24)):
@@ -34,7 +34,7 @@ def png(seed=0, size=(32, 24)):
 
 
 def dataset(count=0, *, name="photos", version=None, sealed_share=0.0, pictures=False, **options):
-    made = creation.create(None, name=name, rubric_version=version or rubric(), sealed_share=sealed_share, **options)
+    made = creation.create(SYSTEM, name=name, rubric_version=version or rubric(), sealed_share=sealed_share, **options)
     add_items(made, count, pictures=pictures)
     return made
 

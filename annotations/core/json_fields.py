@@ -17,7 +17,7 @@ _POINTER = re.compile(r"(/([^/~]|~[01])*)+")
 _INDEX = re.compile(r"0|[1-9][0-9]{0,3}")
 
 
-class _Number(str):
+class Number(str):
     """A number's own digits, so that `193.00` does not become `193.0`."""
 
 
@@ -57,12 +57,12 @@ def at(text: str, pointer: str) -> Field:
     """The field that a stored correction names. One that the correction adds is empty."""
     document = _parse(text)
     route, like, _ = _place(document, pointer)
-    added = _field(route, _Number() if is_number(like) else None)
+    added = _field(route, Number() if is_number(like) else None)
     return next((field for field in _walk(document, ()) if field.route == route), added)
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, _Number)
+    return isinstance(value, Number)
 
 
 def changes(text: str, typed: Mapping[str, str]) -> dict[str, str]:
@@ -175,7 +175,7 @@ def _value(typed: str, old: Any) -> Any:
         return None
     if type(old) is str:
         return typed
-    return _Number(typed) if _NUMBER.fullmatch(typed) else {"true": True, "false": False}.get(typed, typed)
+    return Number(typed) if _NUMBER.fullmatch(typed) else {"true": True, "false": False}.get(typed, typed)
 
 
 def _parse(text: str) -> Any:
@@ -185,7 +185,7 @@ def _parse(text: str) -> Any:
     if not text.startswith(("{", "[")):
         return None
     try:
-        numbers: dict[str, Any] = dict.fromkeys(["parse_int", "parse_float", "parse_constant"], _Number)
+        numbers: dict[str, Any] = dict.fromkeys(["parse_int", "parse_float", "parse_constant"], Number)
         document = json.loads(text, object_pairs_hook=_distinct, **numbers)
         check_storable(document)
     except (ValueError, RecursionError):
@@ -220,4 +220,4 @@ def _dump(value: Any) -> str:
         return "{" + ", ".join(f"{_dump(key)}: {_dump(part)}" for key, part in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_dump, value)) + "]"
-    return str(value) if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)
+    return str(value) if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)

@@ -47,7 +47,7 @@ def create(
         sealed_share=check_share(sealed_share),
         rubric_version=rubric_version or rubric_versions.get_or_store(rubric_versions.STARTERS[0]),
         simulated=simulated,
-        created_by=actor,
+        created_by=actor.person,
     )
     with writing("datasets"):
         if access.datasets_for(actor).filter(name=name).exists():

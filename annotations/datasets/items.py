@@ -107,5 +107,5 @@ def write_supplement(actor: Actor, item: Item, field: str, given: str | list[str
             raise Refused(f"The item already has a {field.replace('_', ' ')}.")
         for name, value in fields.items():
             setattr(item, name, value)
-        item.supplements.create(field=field, origin=origin, created_by=actor)
+        item.supplements.create(field=field, origin=origin, created_by=actor.person)
         supplemented.send(Item, item=item, field=field)

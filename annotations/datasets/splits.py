@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from annotations.core.errors import Changed
 from annotations.labelling import derived_state, queue, set_aside
-from annotations.models import Actor, Dataset, Item, Label, Split
+from annotations.models import SYSTEM, Actor, Dataset, Item, Label, Split
 
 PILOT_SIZE = 30
 
@@ -64,7 +64,7 @@ def move(dataset: Dataset, items: Iterable[int], split: Split) -> None:
 
 def record_study(actor: Actor, dataset: Dataset, items: Collection[int]) -> None:
     """Call it before showing items' content outside the desks: a change of the sealed share then cannot seal them."""
-    if actor is None or dataset.settled_at:
+    if actor is SYSTEM or dataset.settled_at:
         return
     for chunk in derived_state.chunks(items):
         unseen = Item.objects.filter(pk__in=chunk, studied_at=None)

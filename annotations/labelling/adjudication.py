@@ -142,7 +142,7 @@ def refer(actor: Actor, item: Item, definition: Definition, reason: str = "", sh
             raise Refused("This item has no gold to send back.")
         item.adjudications.create(
             definition=definition,
-            person=actor,
+            person=actor.person,
             kind=Adjudication.Kind.REFERRAL,
             previous_level=gold.level,
             reason=reason,

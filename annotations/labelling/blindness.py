@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from django.utils import timezone
 
 from annotations.labelling import derived_state, queue
-from annotations.models import Actor, Dataset, Exposure
+from annotations.models import SYSTEM, Actor, Dataset, Exposure
 
 
 def record(actor: Actor, dataset: Dataset, items: Iterable[int], *, verdicts: bool = False) -> None:
     """Call it before showing anyone's labels or gold on these items, with `verdicts` where a judge's are shown too."""
-    if actor is None:
+    if actor is SYSTEM:
         return
     for chunk in derived_state.chunks(set(items)):
         with derived_state.changing(dataset):

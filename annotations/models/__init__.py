@@ -3,10 +3,11 @@ from annotations.models.audit import AuditEvent
 from annotations.models.datasets import Dataset, SetAside, Split
 from annotations.models.items import Import, Item, Supplement
 from annotations.models.labels import Adjudication, Assignment, Exposure, Gold, Label, Opening
-from annotations.models.people import Actor, Invitation, Role, Token, User
+from annotations.models.people import SYSTEM, Actor, Invitation, Role, Token, User
 from annotations.models.rubrics import Criterion, Definition, Rubric, RubricVersion, Scale
 
 __all__ = [
+    "SYSTEM",
     "Actor",
     "Adjudication",
     "Assignment",

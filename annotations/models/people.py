@@ -1,4 +1,5 @@
-from typing import Any, ClassVar, TypeAlias
+from enum import Enum
+from typing import Any, ClassVar, Final, TypeAlias
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
@@ -77,9 +78,33 @@ class User(AbstractBaseUser):
     def is_adjudicator(self) -> bool:
         return self.is_engineer or (self.may_adjudicate and self.has_role(Role.ANNOTATOR))
 
+    @property
+    def person(self) -> "User":
+        """What is stored of an actor."""
+        return self
 
-# Who acts: a person, or None for the command line and background work, which hold the database.
-Actor: TypeAlias = User | None
+
+class System(Enum):
+    """The command line and background work. They hold the database, have every role, and are stored as null."""
+
+    SYSTEM = "system"
+
+    @property
+    def person(self) -> None:
+        return None
+
+    def has_role(self, role: str) -> bool:
+        return True
+
+    @property
+    def is_engineer(self) -> bool:
+        return True
+
+    is_lead = is_engineer
+
+
+SYSTEM: Final = System.SYSTEM
+Actor: TypeAlias = User | System
 
 
 class Token(models.Model):

@@ -10,7 +10,7 @@ from django.utils import timezone
 from annotations import access, audit_trail
 from annotations.core.errors import BadInput, NotFound, Refused
 from annotations.core.locking import writing
-from annotations.models import Actor, Invitation, Role, User
+from annotations.models import SYSTEM, Actor, Invitation, Role, User
 from annotations.people import accounts, signing_in, tokens
 
 LIFETIME = timedelta(days=7)
@@ -35,7 +35,7 @@ def invite(actor: Actor, role: str, name: User | None = None) -> str:
         raise Refused(f"{name} already has an account.")
     with writing("people"):
         audit_trail.record(actor, "invitation.created", None, role=role, **({"person": name.username} if name else {}))
-        return _create(LIFETIME, role=role, user=name, created_by=actor)
+        return _create(LIFETIME, role=role, user=name, created_by=actor.person)
 
 
 def password_link(actor: Actor, user: User) -> str:
@@ -46,7 +46,7 @@ def password_link(actor: Actor, user: User) -> str:
     with writing("people"):
         Invitation.objects.filter(user=user, used_at=None).delete()
         audit_trail.record(actor, "password.link_created", person=user.username)
-        return _create(RESET_LIFETIME, role=user.role, user=user, created_by=actor)
+        return _create(RESET_LIFETIME, role=user.role, user=user, created_by=actor.person)
 
 
 def pending(actor: Actor) -> QuerySet[Invitation]:
@@ -72,7 +72,7 @@ def cancel(actor: Actor, pk: int) -> None:
 
 
 def find(secret: str) -> Invitation:
-    invitation = pending(None).filter(digest=tokens.digest(secret)).first()
+    invitation = pending(SYSTEM).filter(digest=tokens.digest(secret)).first()
     if invitation is None:
         raise NotFound("This link has been used or cancelled, or has expired. Ask a lead for a new one.")
     return invitation
@@ -89,7 +89,9 @@ def accept(secret: str, *, name: str, password: str) -> User:
         if user is None and User.objects.named(accounts.check_username(name)):
             raise BadInput(f"The name {name!r} is taken. Choose another; a lead can link earlier labels to you.")
         if user is None or user.imported:
-            user = accounts.add_user(invitation.created_by, name=user.username if user else name, role=invitation.role)
+            user = accounts.add_user(
+                invitation.created_by or SYSTEM, name=user.username if user else name, role=invitation.role
+            )
         accounts.store_password(user, hashed)
     signing_in.forget_tries(user.username)
     return user

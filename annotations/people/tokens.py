@@ -10,7 +10,7 @@ from annotations import audit_trail
 from annotations.core.errors import BadInput, Forbidden, NotFound, Refused
 from annotations.core.locking import writing
 from annotations.core.prepared import prepared
-from annotations.models import Actor, Token, User
+from annotations.models import SYSTEM, Actor, Token, User
 
 MAX_NAME_LENGTH = 100
 
@@ -21,7 +21,7 @@ def digest(secret: str) -> str:
 
 def may_issue(actor: Actor, user: User) -> bool:
     """For oneself, or by a lead for an account that nobody signs in to, such as a service."""
-    return actor is None or actor == user or (actor.is_lead and not user.can_sign_in)
+    return actor is SYSTEM or actor == user or (actor.is_lead and not user.can_sign_in)
 
 
 def issue(actor: Actor, *, user: User, name: str) -> str:
@@ -44,7 +44,7 @@ def working(user: User) -> QuerySet[Token]:
 
 def revoke(actor: Actor, pk: int) -> Token:
     """One's own token, or anyone's for a lead. It fails from the next request on."""
-    tokens = Token.objects.all() if actor is None or actor.is_lead else Token.objects.filter(user=actor)
+    tokens = Token.objects.all() if actor is SYSTEM or actor.is_lead else Token.objects.filter(user=actor)
     with writing():
         token = tokens.filter(pk=pk).first()
         if token is None:

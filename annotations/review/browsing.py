@@ -15,7 +15,7 @@ from annotations.core.errors import BadInput
 from annotations.core.specs import Spec
 from annotations.datasets import splits
 from annotations.labelling import blindness, label_status, queue
-from annotations.models import Actor, Dataset, Gold, Item, Label, Role
+from annotations.models import SYSTEM, Actor, Dataset, Gold, Item, Label, Role
 from annotations.people import accounts
 from annotations.review import groups, progress
 
@@ -75,7 +75,7 @@ def browse(actor: Actor, dataset: Dataset, wanted: ItemFilter) -> Listing:
 
 def still_offered(actor: Actor, dataset: Dataset, items: Collection[int]) -> set[int]:
     """Those of the items that the person holds or could be given, and so would lose by seeing their answers."""
-    return set() if actor is None else queue.queued_among(dataset, actor, items)
+    return set() if actor is SYSTEM else queue.queued_among(dataset, actor, items)
 
 
 def _matching(dataset: Dataset, wanted: ItemFilter, states: label_status.States) -> QuerySet[Item]:

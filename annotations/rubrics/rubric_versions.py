@@ -9,7 +9,7 @@ from annotations.core.errors import NotFound
 from annotations.core.locking import writing
 from annotations.core.names import check_name, split_version
 from annotations.core.specs import read_yaml
-from annotations.models import Actor, Criterion, Definition, Role, Rubric, RubricVersion
+from annotations.models import SYSTEM, Actor, Criterion, Definition, Role, Rubric, RubricVersion
 from annotations.rubrics.rubric_spec import CriterionSpec, RubricSpec
 
 STARTERS = ("image-task", "extraction")
@@ -24,7 +24,7 @@ def store_starters(keys: Collection[str] = STARTERS) -> None:
     stored = set(Rubric.objects.filter(key__in=keys).values_list("key", flat=True))
     for key in keys:
         if key not in stored:
-            add_version(None, starter(key))
+            add_version(SYSTEM, starter(key))
 
 
 def get_or_store(reference: str) -> RubricVersion:
@@ -75,7 +75,7 @@ def add_version(actor: Actor, spec: RubricSpec) -> tuple[RubricVersion, bool]:
         last = newest(spec.key)
         if last and _text(RubricSpec.of(last)) == _text(spec):
             return last, False
-        version = rubric.versions.create(number=last.number + 1 if last else 1, note=spec.note, author=actor)
+        version = rubric.versions.create(number=last.number + 1 if last else 1, note=spec.note, author=actor.person)
         for criterion in unsaved_criteria(spec):
             if criterion.definition.pk is None:
                 criterion.definition.rubric = rubric

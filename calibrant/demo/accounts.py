@@ -2,7 +2,7 @@
 
 from django.utils.crypto import salted_hmac
 
-from annotations.models import Role, User
+from annotations.models import SYSTEM, Role, User
 from annotations.people import accounts, tokens
 
 SIGNING_IN = [Role.LEAD, Role.ENGINEER, Role.ANNOTATOR]
@@ -19,8 +19,8 @@ def _password(role: str) -> str:
 
 def create() -> None:
     for role in SIGNING_IN:
-        accounts.add_user(None, name=f"demo-{role}", role=role, password=_password(role))
-    accounts.add_user(None, name=f"demo-{Role.SERVICE}", role=Role.SERVICE)
+        accounts.add_user(SYSTEM, name=f"demo-{role}", role=role, password=_password(role))
+    accounts.add_user(SYSTEM, name=f"demo-{Role.SERVICE}", role=Role.SERVICE)
 
 
 def sign_ins() -> list[dict[str, str]]:
@@ -28,6 +28,6 @@ def sign_ins() -> list[dict[str, str]]:
     found = [{"role": str(role), "name": of(role).username, "password": _password(role)} for role in SIGNING_IN]
     service = of(Role.SERVICE)
     if service.is_active:
-        token = tokens.issue(None, user=service, name="Printed by the demo")
+        token = tokens.issue(SYSTEM, user=service, name="Printed by the demo")
         found.append({"role": str(Role.SERVICE), "name": service.username, "token": token})
     return found

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from random import Random
 
 from annotations.labelling import adjudication, label_status, labels, queue
-from annotations.models import Assignment, Dataset, Role, Split, User
+from annotations.models import SYSTEM, Assignment, Dataset, Role, Split, User
 from annotations.people import accounts
 from calibrant.demo.samples import Sample
 
@@ -15,9 +15,9 @@ ADJUDICATOR = "simulated-dee"
 
 class Labellers:
     def __init__(self) -> None:
-        self.people = [accounts.add_user(None, name=name, role=Role.ANNOTATOR) for name in HABITS]
-        self.adjudicator = accounts.add_user(None, name=ADJUDICATOR, role=Role.ANNOTATOR)
-        accounts.change(None, self.adjudicator, may_adjudicate=True)
+        self.people = [accounts.add_user(SYSTEM, name=name, role=Role.ANNOTATOR) for name in HABITS]
+        self.adjudicator = accounts.add_user(SYSTEM, name=ADJUDICATOR, role=Role.ANNOTATOR)
+        accounts.change(SYSTEM, self.adjudicator, may_adjudicate=True)
         self.samples: dict[str, Sample] = {}
 
     def study(self, samples: Iterable[Sample]) -> None:

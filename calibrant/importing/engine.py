@@ -152,5 +152,5 @@ def _begin(actor: Actor, plan: Plan, name: str, rubric: RubricVersion, settings:
     if not plan.summary.supplemented and not any(count.added for count in plan.summary.kinds.values()):
         return None
     return dataset.imports.create(
-        created_by=actor, name=file[-255:], rubric_version=rubric, made_dataset=plan.dataset is None
+        created_by=actor.person, name=file[-255:], rubric_version=rubric, made_dataset=plan.dataset is None
     )

@@ -16,7 +16,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 
 from annotations.core import doors
 from annotations.core.errors import BadInput, explain
-from annotations.models import Actor
+from annotations.models import SYSTEM, Actor
 from annotations.people import accounts
 from calibrant.home import prepare_database
 from calibrant.importing.writing.publish import recover
@@ -47,7 +47,7 @@ class Command(BaseCommand):
         """Declare the command's own arguments."""
 
     def run(self, args: Namespace, actor: Actor) -> Result | None:
-        """Call the service. `actor` is the person named with `--as`, or None for whoever holds the database."""
+        """Call the service. `actor` is the person named with `--as`, or `SYSTEM` for whoever holds the database."""
         raise NotImplementedError
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -60,11 +60,11 @@ class Command(BaseCommand):
     def handle(self, *_: Any, **options: Any) -> None:
         args = Namespace(**options)
         try:
-            actor = None
+            actor: Actor = SYSTEM
             if self.needs_database:
                 prepare_database()
                 recover()
-                actor = accounts.get_account(args.acting_as) if args.acting_as else None
+                actor = accounts.get_account(args.acting_as) if args.acting_as else SYSTEM
             result = self.run(args, actor)
         except BrokenPipeError:  # as in `calibrant export … | head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

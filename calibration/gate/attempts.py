@@ -11,7 +11,7 @@ from annotations.core.errors import BadInput, NotFound, Refused
 from annotations.datasets import splits
 from annotations.desk import visibility
 from annotations.labelling import derived_state
-from annotations.models import Actor, Dataset, Gold, Item, Label, Role, Split
+from annotations.models import SYSTEM, Actor, Dataset, Gold, Item, Label, Role, Split
 from annotations.review.progress import item_counts
 from calibration import policy
 from calibration.gate import evidence, gate_states, promotions, readiness
@@ -143,7 +143,7 @@ def resume(actor: Actor, attempt: Attempt, sending: Sending | None = None, shown
 def _reserve(actor: Actor, dataset: Dataset, split: Split, version: JudgeVersion) -> Attempt:
     rules, earlier = policy.in_force(dataset), policy.attempts_on(split)
     frozen = [criterion.definition_id for criterion in dataset.rubric_version.criteria]
-    attempt = Attempt(dataset=dataset, split=split, version=version, requested_by=actor)
+    attempt = Attempt(dataset=dataset, split=split, version=version, requested_by=actor.person)
     attempt.number = min(set(range(1, ATTEMPTS + 1)) - set(earlier.values_list("number", flat=True)))
     criteria = policy.criteria_of(version, rules.gated_criteria(dataset))
     attempt.terms = {
@@ -204,7 +204,7 @@ def conclude(attempt: Attempt) -> Attempt:
             attempt.figures, attempt.decided_at = found.figures, timezone.now()
             attempt.save(update_fields=["state", "figures", "decided_at"])
             AttemptItem.objects.bulk_create(found.items, batch_size=2_000)
-            audit_trail.record(None, f"gate.{attempt.state}", attempt.dataset, **_facts(attempt))
+            audit_trail.record(SYSTEM, f"gate.{attempt.state}", attempt.dataset, **_facts(attempt))
     return attempt
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from annotations.models import Item
+from annotations.models import SYSTEM, Item
 from calibration.lab import costs
 from calibration.lab.ranking import comparison, probes
 from calibration.models import Attempt
@@ -34,7 +34,7 @@ def _cost(attempt: Attempt) -> dict[str, Any]:
 def _against(attempt: Attempt, live: Attempt) -> dict[str, Any]:
     """Paired on development items. The sealed split gives only each one's own total."""
     theirs = {row["criterion"]: row["kappa"] for row in (live.figures or {})["criteria"]}
-    contrasts = comparison.compare(None, attempt.dataset, live.version, attempt.version).criteria
+    contrasts = comparison.compare(SYSTEM, attempt.dataset, live.version, attempt.version).criteria
     return {
         "judge": str(live.version),
         "same_sealed_split": live.split_id == attempt.split_id,

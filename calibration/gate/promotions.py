@@ -5,7 +5,7 @@ from typing import Any
 from annotations import access, audit_trail
 from annotations.core.errors import BadInput, Forbidden, Refused
 from annotations.labelling import derived_state
-from annotations.models import Actor, Dataset, Role, User
+from annotations.models import SYSTEM, Actor, Dataset, Role, User
 from calibration import policy
 from calibration.gate import decision_context, gate_states
 from calibration.gate.gate_inputs import MAX_REASON_LENGTH, Decision
@@ -175,7 +175,7 @@ def check_reason(reason: str, *, needed: bool = True) -> None:
 
 
 def _lead(actor: Actor, dataset: Dataset, reason: str, *, needed: bool = True) -> User:
-    if actor is None:
+    if actor is SYSTEM:
         raise Forbidden("This is a lead's decision. Name them with --as.")
     access.check_change(actor, dataset, Role.LEAD)
     check_reason(reason, needed=needed)

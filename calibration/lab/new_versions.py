@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from annotations.core.errors import BadInput
 from annotations.core.names import MAX_LENGTH
-from annotations.models import Actor, Dataset
+from annotations.models import Actor, Dataset, User
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion
 from judging.versions import judges, restricted_examples
@@ -66,5 +66,5 @@ def free_name(dataset: Dataset, wanted: str, is_own: Callable[[JudgeVersion], bo
     return next(name for name in names if all(map(is_own, named(dataset, name))))
 
 
-def by(person: Actor) -> str:
+def by(person: User | None) -> str:
     return f"by {person}" if person else "from the command line"

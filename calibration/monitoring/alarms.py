@@ -11,7 +11,7 @@ from annotations import access, audit_trail
 from annotations.core.errors import NotFound
 from annotations.core.locking import writing
 from annotations.core.shown_state import State
-from annotations.models import Actor, Dataset, Gold, Role
+from annotations.models import SYSTEM, Actor, Dataset, Gold, Role
 from calibration import live_judge
 from calibration.gate import promotions
 from calibration.live_judge import Live
@@ -70,7 +70,7 @@ def _raise(live: Live, kind: str, subject: str, details: dict[str, Any]) -> None
             version=live.version, kind=kind, subject=subject, acknowledged_at=None, defaults=defaults
         )
         if new:
-            audit_trail.record(None, "alarm.raised", dataset, message=alarm.message)
+            audit_trail.record(SYSTEM, "alarm.raised", dataset, message=alarm.message)
 
 
 def listed(actor: Actor, dataset: Dataset) -> QuerySet[Alarm]:
@@ -127,6 +127,6 @@ def acknowledge(actor: Actor, pk: int, reason: str, shown: str | None = None) ->
         if (alarm.acknowledged_by, alarm.reason) != (actor, reason):
             audit_trail.record(actor, "alarm.acknowledged", alarm.dataset, message=alarm.message, reason=reason)
         if alarm.acknowledged_at is None:
-            alarm.acknowledged_at, alarm.acknowledged_by, alarm.reason = timezone.now(), actor, reason
+            alarm.acknowledged_at, alarm.acknowledged_by, alarm.reason = timezone.now(), actor.person, reason
             alarm.save(update_fields=["acknowledged_at", "acknowledged_by", "reason"])
     return alarm

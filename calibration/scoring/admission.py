@@ -30,7 +30,7 @@ def lock_name(dataset: Dataset) -> str:
 def check(actor: Actor, dataset: Dataset) -> None:
     """An annotator may not: they could send the item on their desk, and read its verdict."""
     access.check_change(actor, dataset, Role.SERVICE)
-    if actor and actor.role == Role.ANNOTATOR:
+    if actor.person and actor.person.role == Role.ANNOTATOR:
         raise Forbidden("Scoring needs a service account, an engineer or a lead, and your role is annotator.")
 
 

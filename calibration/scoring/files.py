@@ -20,7 +20,7 @@ def start(actor: Actor, live: Live, items: Sequence[Item], concurrency: int | No
     wording = fingerprints.changes(live.version, None).values()  # a verdict on another request is of no use
     hashes = [admission.fingerprint([item.images, scorer.content(item), *wording]) for item in items]
     rows = [
-        scorer.row_for(item, live, requested_by=actor, request_hash=request_hash)
+        scorer.row_for(item, live, requested_by=actor.person, request_hash=request_hash)
         for item, request_hash in zip(items, hashes, strict=True)
     ]
     concurrency = limits.check_concurrency(concurrency) or limits.DEFAULT_CONCURRENCY

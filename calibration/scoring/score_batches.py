@@ -64,7 +64,7 @@ def submit(actor: Actor, dataset: Dataset, specs: Sequence[ItemSpec], *, caller:
         admission.check_spending(dataset)
         leases.release_connection()
         arriving = image_store.Arrivals()
-        rows = [scorer.row_for(item, live, requested_by=actor) for item in _read(specs, arriving.keep)]
+        rows = [scorer.row_for(item, live, requested_by=actor.person) for item in _read(specs, arriving.keep)]
         batch = create(actor, live, rows)
         arriving.store()
     with writing(admission.lock_name(dataset)):
@@ -83,7 +83,7 @@ def _open(batch: ScoreBatch, **fields: str) -> None:
 
 
 def _earlier(actor: Actor, dataset: Dataset, key: str, request_hash: str) -> ScoreBatch | None:
-    batch = dataset.score_batches.filter(requested_by=actor, idempotency_key=key).first() if key else None
+    batch = dataset.score_batches.filter(requested_by=actor.person, idempotency_key=key).first() if key else None
     if batch:
         admission.check_same(batch.request_hash, request_hash)
     return batch
@@ -106,7 +106,7 @@ def create(
 ) -> ScoreBatch:
     """In short transactions, so that people can label meanwhile. It is no part of production yet."""
     batch = ScoreBatch(
-        dataset=live.dataset, version=live.version, requested_by=actor, concurrency=concurrency, production=False
+        dataset=live.dataset, version=live.version, requested_by=actor.person, concurrency=concurrency, production=False
     )
     with writing():
         batch.save()
@@ -122,7 +122,7 @@ def create(
 def get_batch(actor: Actor, pk: int) -> ScoreBatch:
     """A service account sees only its own."""
     found = ScoreBatch.objects.filter(pk=pk, production=True, dataset__in=access.datasets_for(actor))
-    batch = (found if actor is None or actor.is_engineer else found.filter(requested_by=actor)).first()
+    batch = (found if actor.is_engineer else found.filter(requested_by=actor.person)).first()
     if batch is None:
         raise NotFound("There is no such batch.")
     return batch

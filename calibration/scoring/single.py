@@ -72,7 +72,7 @@ def score(
             item = within(deadline - time.monotonic(), lambda: spec.to_item(arriving.keep))
         except ProviderFault as late:
             raise NotScored(late.kind, "The item's images were not fetched and read in time.") from late
-        scored = scorer.row_for(item, live, requested_by=actor, idempotency_key=key, request_hash=request_hash)
+        scored = scorer.row_for(item, live, requested_by=actor.person, idempotency_key=key, request_hash=request_hash)
         endpoints = harness.endpoints(live.version)
         with writing(admission.lock_name(dataset), durable=False):
             if key:
@@ -97,7 +97,7 @@ def score(
 
 def _under_key(actor: Actor, dataset: Dataset, key: str) -> QuerySet[ScoredItem]:
     keyed = ScoredItem.everything.exclude(idempotency_key="")  # the condition of the index
-    return keyed.filter(dataset=dataset, requested_by=actor, idempotency_key=key)
+    return keyed.filter(dataset=dataset, requested_by=actor.person, idempotency_key=key)
 
 
 def _earlier_answer(under_key: QuerySet[ScoredItem], request_hash: str) -> responses.Score | None:

@@ -15,7 +15,7 @@ from annotations.core.locking import writing
 from annotations.core.prepared import prepared
 from annotations.datasets import items
 from annotations.images import image_store
-from annotations.models import Actor, Dataset, Item, Role, Split
+from annotations.models import SYSTEM, Actor, Dataset, Item, Role, Split
 from judging.calls import caller
 from judging.capacity import leases
 from judging.checks import ocr_engine
@@ -107,7 +107,7 @@ def _supplement(item: Item) -> None:
         text = "" if twins.filter(blank_scan__engine=engine).exists() else _read(item)
     if text:
         with suppress(Refused):  # it gained a text, or its split froze, while it was being read
-            items.supplement(None, item, "source_text", text, engine)
+            items.supplement(SYSTEM, item, "source_text", text, engine)
     else:
         with writing():
             BlankScan.objects.get_or_create(item=item, defaults={"engine": engine})

@@ -143,7 +143,7 @@ def start(
         ids: Iterable[Any] = items.values("pk") if isinstance(items, QuerySet) else list(items)
         chosen = chosen.filter(pk__in=ids)
     planned = plan(version, chosen, trial=trial, batch=batch)
-    run = Run(dataset=dataset, split=split, version=version, trial=trial, probe=probe, started_by=actor)
+    run = Run(dataset=dataset, split=split, version=version, trial=trial, probe=probe, started_by=actor.person)
     run.endpoint = harness.endpoint(version)
     with derived_state.changing(dataset), writing(run.lock_name):
         if shown is not None:
@@ -249,7 +249,7 @@ def pause(actor: Actor, run: Run) -> None:
         if run.is_over:
             raise Refused(f"This run is {run.state} already.")
         if run.state == Run.State.RUNNING:
-            jobs.pause(run, f"Paused by {actor}." if actor else "Paused from the command line.")
+            jobs.pause(run, f"Paused by {actor}." if actor.person else "Paused from the command line.")
             _record(actor, run, "run.paused")
 
 
@@ -322,7 +322,7 @@ def retry_failed(actor: Actor, run: Run, *, cap: float | Keep | None = Keep.CAP,
         jobs.reload(run)
         if run.state != Run.State.RUNNING and (run.state != Run.State.FINISHED or _unfinished(run)):
             same = {name: getattr(run, name) for name in _RETRY_KEEPS}
-            run = Run.objects.create(retries_only=True, started_by=actor, **same)
+            run = Run.objects.create(retries_only=True, started_by=actor.person, **same)
             _add_jobs(run, failed)
         run.jobs.filter(item__in=failed).update(state=Job.State.WAITING, tries=F("tries") + 1)
         _size_up(run, planned)

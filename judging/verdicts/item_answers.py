@@ -41,7 +41,11 @@ def reveal(actor: Actor, pk: int) -> Record:
     labels = list(item.labels.select_related("person", "definition").order_by("pk"))
     rulings = list(item.adjudications.select_related("person", "definition").order_by("pk"))
     verdicts = list(item.verdicts.select_related("version__judge", "definition").order_by("version", "pk"))
-    if verdicts or any(row.person != actor for row in labels) or any(row.person != actor for row in rulings):
+    if (
+        verdicts
+        or any(row.person != actor.person for row in labels)
+        or any(row.person != actor.person for row in rulings)
+    ):
         blindness.record(actor, item.dataset, [item.pk], verdicts=bool(verdicts))
     found = {c.definition_id: Answers(c.definition, c.question, True) for c in item.dataset.rubric_version.criteria}
 

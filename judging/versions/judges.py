@@ -94,7 +94,7 @@ def draft(actor: Actor, spec: JudgeSpec) -> JudgeVersion:
         settings=spec.model_dump(mode="json", exclude=_COLUMNS),
         example_gold=examples.freeze(actor, getattr(spec, "examples", []), rubric),
         note=spec.note,
-        author=actor,
+        author=actor.person,
     )
 
 

@@ -21,7 +21,7 @@ def as_shown(actor: Actor, version: JudgeVersion) -> JudgeVersion:
     The copy lacks the examples that are closed to them, and the note, which may name their dataset. Nobody knows any
     more who could open a deleted dataset, so only leads see its examples.
     """
-    if not version.example_gold or actor is None or actor.is_lead:
+    if not version.example_gold or actor.is_lead:
         return version
     readable = Item.objects.filter(pk__in=_items(version), dataset__in=access.datasets_for(actor))
     open_items = set(readable.values_list("pk", flat=True))

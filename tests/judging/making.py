@@ -5,6 +5,7 @@ from PIL import Image
 
 from annotations.datasets import items
 from annotations.images import image_store
+from annotations.models import SYSTEM
 from judging.versions import judges
 
 MODELS = {"anthropic": "claude-sonnet-5-6", "openai": "gpt-test"}
@@ -14,7 +15,7 @@ def version(provider="anthropic", key="sonnet", rubric="captions", **settings):
     """A judge version under a rubric that exists."""
     model = {"model": MODELS[provider]} if provider in MODELS else {}
     spec = judges.read_spec({"key": key, "rubric": str(rubric), "provider": provider} | model | settings)
-    return judges.add_version(None, spec)[0]
+    return judges.add_version(SYSTEM, spec)[0]
 
 
 def item(*pictures, **fields):

@@ -4,6 +4,7 @@ from django.apps import apps
 from django.urls import reverse
 
 from annotations.datasets import dataset_settings
+from annotations.models import SYSTEM
 from calibrant.backups import layout
 from calibration.scoring.audits import sampling
 from judging.checks import dataset_checks
@@ -32,7 +33,7 @@ def unusual_settings(team, dataset):
     factories.add_items(other, 1, output='{"total": 1}', reference='{"total": 1}')
     dataset_checks.configure(team.lee, other, CheckSettings(tolerance=0.005, fields={"total": {"type": "integer"}}))
     sampling.configure(team.lee, dataset, sampling.ProductionSpec(audit_share=0.0125, daily_spending_cap=None))
-    dataset_settings.set_members(None, other, restricted=True, members=[team.ana])
+    dataset_settings.set_members(SYSTEM, other, restricted=True, members=[team.ana])
     example = {"dataset": dataset.name, "item": "i1", "explanation": text}
     judges = [
         making.version(key="exemplary", examples=[example], system_prompt=text, redact=["email"], tools=["zoom"]),

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
+from annotations.models import SYSTEM
 from annotations.people import tokens
 from tests.whole import world
 
@@ -19,7 +20,7 @@ def test_no_generated_request_gets_a_500(provider, team, request):
         signal.disconnect(close_old_connections)
         request.addfinalizer(lambda signal=signal: signal.connect(close_old_connections))
     made = world.build(team)
-    headers = {"Authorization": f"Bearer {tokens.issue(None, user=team.lee, name='test')}"}
+    headers = {"Authorization": f"Bearer {tokens.issue(SYSTEM, user=team.lee, name='test')}"}
     schema = schemathesis.openapi.from_wsgi("/api/v1/schema?format=json", get_wsgi_application(), headers=headers)
     faults, statuses = {}, set()
     for operation in (result.ok() for result in schema.get_all_operations()):

@@ -9,7 +9,7 @@ from annotations import access
 from annotations.datasets import dataset_settings
 from annotations.files.incoming import ItemSpec
 from annotations.labelling import queue
-from annotations.models import Invitation, Split
+from annotations.models import SYSTEM, Invitation, Split
 from annotations.people import invitations, tokens
 from calibrant.importing import uploads
 from calibration.models.lab import Suggestion
@@ -41,8 +41,8 @@ def build(team):
         pass
     factories.add_items(dataset, 3, pictures=True, output=OPEN_TEXT)
     assignment = queue.take(dataset, team.ana)[0]
-    dataset_settings.set_members(None, dataset, restricted=True, members=[team.ana, team.eve, team.sam])
-    tokens.issue(None, user=team.ana, name="laptop")
+    dataset_settings.set_members(SYSTEM, dataset, restricted=True, members=[team.ana, team.eve, team.sam])
+    tokens.issue(SYSTEM, user=team.ana, name="laptop")
     secret = invitations.invite(team.lee, "annotator")
     criterion = dataset.rubric_version.criteria[0]
     objects = {

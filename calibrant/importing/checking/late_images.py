@@ -13,7 +13,7 @@ from annotations.files.formats.tables import Table
 from annotations.files.item_files import Record
 from annotations.images import image_store
 from annotations.labelling import derived_state
-from annotations.models import Import, Item, Label, Split
+from annotations.models import SYSTEM, Import, Item, Label, Split
 from calibrant.importing.staging.plan import Plan
 
 
@@ -60,7 +60,7 @@ def write(batch: Import, rows: list[list[Any]]) -> None:
         item = in_dataset.get(key=key)
         item.dataset = dataset
         with suppress(Refused):  # since the check, an attempt froze it
-            items.write_supplement(batch.created_by, item, "images", names, "")
+            items.write_supplement(batch.created_by or SYSTEM, item, "images", names, "")
             relative = in_dataset.filter(picture=item.picture).exclude(split=item.split).first()
             if relative and not relative.split.frozen_at:
                 splits.move(dataset, [item.pk], relative.split)

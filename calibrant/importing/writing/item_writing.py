@@ -10,7 +10,7 @@ from annotations.core.errors import Refused
 from annotations.datasets import items, splits
 from annotations.images import image_store
 from annotations.labelling import derived_state, item_state
-from annotations.models import Dataset, Import, Item, Label, Opening, Split
+from annotations.models import SYSTEM, Dataset, Import, Item, Label, Opening, Split
 from calibrant.importing.checking import item_rows
 from calibrant.importing.staging import inserting, locks
 from calibrant.importing.staging.plan import Plan
@@ -60,7 +60,7 @@ def write_supplements(batch: Import, rows: list[list[Any]]) -> None:
     for key, field, text, origin in rows:
         by_key[key].dataset = batch.dataset
         with suppress(Refused):  # since the check, OCR gave it a text or an attempt froze it
-            items.write_supplement(batch.created_by, by_key[key], field, text, origin)
+            items.write_supplement(batch.created_by or SYSTEM, by_key[key], field, text, origin)
 
 
 def open_to_labellers(batch: Import, span: list[int]) -> None:

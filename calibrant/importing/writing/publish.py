@@ -20,7 +20,7 @@ from annotations.datasets import splits
 from annotations.files.answer_files import Record
 from annotations.images import image_store
 from annotations.labelling import derived_state
-from annotations.models import Import, Item
+from annotations.models import SYSTEM, Import, Item
 from annotations.models.items import ImportPart
 from calibrant.importing.checking import late_images
 from calibrant.importing.checking.answer_rows import Kind
@@ -104,7 +104,9 @@ def _publish(plan: Plan, batch: Import) -> None:
     if "items" in added:
         splits.fill_pilot(batch.dataset)
     supplemented = {"supplemented": summary.supplemented} if summary.supplemented else {}
-    audit_trail.record(batch.created_by, "file.imported", batch.dataset, file=batch.name, **added, **supplemented)
+    audit_trail.record(
+        batch.created_by or SYSTEM, "file.imported", batch.dataset, file=batch.name, **added, **supplemented
+    )
     list(islice(_write_parts(batch), PARTS_WITH_PUBLISHING))
 
 

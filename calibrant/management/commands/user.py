@@ -5,7 +5,7 @@ from django.urls import reverse
 from annotations.core.errors import BadInput
 from annotations.core.locking import writing
 from annotations.http.web import full_url
-from annotations.models import Actor, Role
+from annotations.models import SYSTEM, Actor, Role
 from annotations.people import accounts, invitations, tokens
 from calibrant.management import base
 
@@ -29,5 +29,5 @@ class Command(base.Command):
             raise BadInput(f"Give --role, one of {', '.join(Role.values)}.")
         with writing("people"):
             user = accounts.add_user(actor, name=args.name, role=args.role, password=args.password)
-            token = tokens.issue(None, user=user, name="command line")
+            token = tokens.issue(SYSTEM, user=user, name="command line")
         return base.Result({"user": user.username, "token": token}, f"Added {user}. Token, shown once: {token}")

@@ -25,7 +25,7 @@ def tag(actor: Actor, item: Item, name: str) -> None:
     """`item` comes from `access.get_item`."""
     access.check_change(actor, item.dataset, Role.ENGINEER)
     with writing():
-        item.failure_modes.get_or_create(name=_clean(name), defaults={"created_by": actor})
+        item.failure_modes.get_or_create(name=_clean(name), defaults={"created_by": actor.person})
 
 
 def untag(actor: Actor, item: Item, name: str) -> None:

@@ -27,7 +27,7 @@ def pick(actor: Actor, item: Item) -> None:
     with writing(item.dataset.lock_name):
         if len(set(picked(item.dataset)) | {item.pk}) > MAX_EXAMPLES:
             raise Refused(f"A judge takes up to {MAX_EXAMPLES} examples, and that many are picked.")
-        ExamplePick.objects.get_or_create(item=item, defaults={"created_by": actor})
+        ExamplePick.objects.get_or_create(item=item, defaults={"created_by": actor.person})
 
 
 def unpick(actor: Actor, item: Item) -> None:

@@ -87,7 +87,7 @@ def draft(scope: Scope, wanted: NewSuggestion) -> Suggestion:
             reasoning=str(reply["reasoning"]),
             question=question,
             descriptions=described,
-            created_by=actor,
+            created_by=actor.person,
         )
         suggestion.read_items.set(case.item for case in cases)
     return suggestion

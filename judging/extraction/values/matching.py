@@ -3,7 +3,7 @@
 from decimal import Decimal
 from enum import Enum
 
-from annotations.core.json_fields import _Number as Number
+from annotations.core.json_fields import Number
 from judging.extraction.settings import CheckSettings, FieldSettings
 from judging.extraction.values import dates, numbers
 from judging.extraction.values.text import narrow, squeeze

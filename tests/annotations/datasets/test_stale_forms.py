@@ -4,7 +4,7 @@ import pytest
 
 from annotations.datasets import dataset_settings
 from annotations.labelling import adjudication, set_aside
-from annotations.models import AuditEvent, Dataset
+from annotations.models import SYSTEM, AuditEvent, Dataset
 from annotations.people import accounts, linking
 from annotations.rubrics import rubric_versions
 from tests import factories, forms
@@ -62,8 +62,8 @@ def test_a_field_that_was_locked_meanwhile_is_not_said_to_be_saved(photos, team,
 
 
 def test_untouched_settings_change_nothing(photos, team, lee):
-    dataset_settings.set_description(None, photos, "Two\nlines")
-    dataset_settings.set_members(None, photos, restricted=True, members=[team.ana, team.lee])
+    dataset_settings.set_description(SYSTEM, photos, "Two\nlines")
+    dataset_settings.set_members(SYSTEM, photos, restricted=True, members=[team.ana, team.lee])
     events = AuditEvent.objects.count()
     assert "Nothing was changed." in forms.submit(lee, SETTINGS, "Save").text
     forms.submit(lee, SETTINGS, "Save members")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from annotations.datasets import dataset_settings
-from annotations.models import Gold, Label
+from annotations.models import SYSTEM, Gold, Label
 from tests import factories
 
 
@@ -48,7 +48,7 @@ def test_a_third_person_settles_unless_the_team_has_none(team, api):
     lee, ruling = api(team.lee), {"item": "i0", "values": {"correct": "no"}}
     assert lee.post("datasets/photos/disputes", {}).json() == {"disputes": [], "left": 1}
     assert lee.post("datasets/photos/rulings", ruling).status_code == 409
-    dataset_settings.set_members(None, dataset, restricted=True, members=[team.ana])
+    dataset_settings.set_members(SYSTEM, dataset, restricted=True, members=[team.ana])
     assert lee.post("datasets/photos/disputes", {}).json()["disputes"][0]["own"]
     assert [lee.post("datasets/photos/rulings", ruling).json()["outcome"] for _ in range(2)] == ["saved", "unchanged"]
     assert (Gold.objects.get().level, dataset.items.get().adjudications.get().third_person) == (0, False)

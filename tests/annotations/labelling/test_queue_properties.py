@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from annotations.core.errors import Refused
 from annotations.datasets import dataset_settings
 from annotations.labelling import derived_state, labels, queue, set_aside
-from annotations.models import Assignment, Gold, Label, Opening
+from annotations.models import SYSTEM, Assignment, Gold, Label, Opening
 from tests import factories
 
 ACTS = ["take", "take", "yes", "yes", "no", "no", "skip", "undo", "expire", "overlap", "aside", "restore"]
@@ -33,9 +33,9 @@ def _act(dataset, person, act, choice):
     elif act == "expire":
         person.assignments.update(expires_at=timezone.now() - timedelta(seconds=1))
     elif act == "overlap":
-        dataset_settings.set_overlap(None, dataset, 1 + choice % 3)
+        dataset_settings.set_overlap(SYSTEM, dataset, 1 + choice % 3)
     else:
-        (set_aside.set_aside if act == "aside" else set_aside.restore)(None, dataset, person)
+        (set_aside.set_aside if act == "aside" else set_aside.restore)(SYSTEM, dataset, person)
     return None
 
 

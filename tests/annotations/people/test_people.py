@@ -5,10 +5,11 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from annotations.core.errors import Refused
+from annotations import access
+from annotations.core.errors import Forbidden, Refused
 from annotations.datasets import splits
 from annotations.labelling import derived_state, queue
-from annotations.models import AuditEvent, Invitation, Label, Token, User
+from annotations.models import SYSTEM, AuditEvent, Invitation, Label, Token, User
 from annotations.people import accounts, invitations, linking, signing_in, tokens
 from tests import factories
 from tests.factories import PASSWORD
@@ -68,7 +69,7 @@ def test_what_ends_an_invitation(team, api, end):
     elif end == "cancelling":
         assert lee.delete(f"invitations/{pending['id']}").status_code == 204
     else:
-        accounts.change(None, team.eve, role="lead")
+        accounts.change(SYSTEM, team.eve, role="lead")
         accounts.change(team.eve, team.lee, role="engineer")
     assert join(url)[1].status_code == 404
 
@@ -125,7 +126,7 @@ def test_deactivating_ends_sign_ins_tokens_and_leases_but_keeps_labels(team, sig
     dataset, ana = factories.dataset(2), signed_in(team.ana)
     factories.label_next(dataset, team.ana)
     queue.take(dataset, team.ana)
-    secret = tokens.issue(None, user=team.ana, name="test")
+    secret = tokens.issue(SYSTEM, user=team.ana, name="test")
     signed_in(team.lee).post(f"/people/{team.ana.pk}", {"action": "save", "role": "annotator"})
     assert ana.get("/").status_code == 302 and not works(secret) and not queue.held(dataset).exists()
     assert Label.objects.get().status == "vote"
@@ -184,7 +185,7 @@ def test_the_audit_trail_filters_pages_and_keeps_text_as_text(team, signed_in, a
 
 
 def test_sign_ins_and_links_do_not_come_back_with_a_reactivated_person(team, signed_in, client):
-    accounts.change(None, team.eve, role="lead")
+    accounts.change(SYSTEM, team.eve, role="lead")
     eve, lee = signed_in(team.eve), signed_in(team.lee)
     links = [invitations.password_link(team.lee, team.eve), invitations.invite(team.eve, "lead")]
     for active in (False, True):
@@ -192,3 +193,11 @@ def test_sign_ins_and_links_do_not_come_back_with_a_reactivated_person(team, sig
     assert (eve.get("/").status_code, lee.get("/").status_code) == (302, 200)
     assert [client.get(f"/join/{secret}").status_code for secret in links] == [404, 404]
     assert eve.post("/sign-in", {"username": "eve", "password": PASSWORD}, follow=True).wsgi_request.path == "/"
+
+
+def test_a_missing_actor_passes_no_check(db):
+    dataset = factories.dataset()
+    with pytest.raises(Forbidden):
+        access.check(None, dataset, "service")
+    access.check(SYSTEM, dataset, "lead")
+    assert {event.actor for event in AuditEvent.objects.all()} == {None}

@@ -5,6 +5,7 @@ from django.urls import reverse
 
 from annotations.datasets import dataset_settings
 from annotations.labelling import labels, queue
+from annotations.models import SYSTEM
 from annotations.people import accounts
 from tests import factories, forms
 from tests.factories import CORRECT, QUALITY
@@ -26,7 +27,7 @@ def tile(response, title):
 @pytest.fixture
 def ada(team):
     person = factories.user("ada")
-    accounts.change(None, person, may_adjudicate=True)
+    accounts.change(SYSTEM, person, may_adjudicate=True)
     return person
 
 
@@ -50,7 +51,7 @@ def test_a_dispute_on_a_field_is_in_every_count_and_list(team, ada, signed_in, a
 @pytest.mark.parametrize("url", ["/", OVERVIEW])
 def test_a_page_calls_each_person_only_to_a_desk_that_has_work_for_them(team, ada, signed_in, url):
     photos = factories.dataset(1)
-    accounts.change(None, team.ben, may_adjudicate=True)
+    accounts.change(SYSTEM, team.ben, may_adjudicate=True)
     ana, ben, third, eve = map(signed_in, (team.ana, team.ben, ada, team.eve))
     factories.label_next(photos, team.ana)
     assert [cues(one, url) for one in (ana, ben)] == [set(), {"desk"}]
@@ -58,7 +59,7 @@ def test_a_page_calls_each_person_only_to_a_desk_that_has_work_for_them(team, ad
     assert [cues(one, url) - {"adjudicate"} for one in (ben, third, eve)] == [{"desk"}, set(), set()]
     factories.label_next(photos, team.ben, correct="no")
     assert [cues(one, url) for one in (ana, ben, third, eve)] == [set(), set(), {"adjudicate"}, {"adjudicate"}]
-    dataset_settings.set_archived(None, photos, True)
+    dataset_settings.set_archived(SYSTEM, photos, True)
     assert cues(third, url) == set()
 
 

@@ -2,13 +2,13 @@ import pytest
 
 from annotations.datasets import items
 from annotations.labelling import labels, queue
-from annotations.models import Assignment, Exposure
+from annotations.models import SYSTEM, Assignment, Exposure
 from annotations.review import browsing, groups
 from tests import factories
 from tests.factories import CORRECT, QUALITY
 
 
-def listed(dataset, actor=None, **wanted):
+def listed(dataset, actor=SYSTEM, **wanted):
     return [item.key for item, _ in browsing.browse(actor, dataset, browsing.ItemFilter(**wanted)).rows]
 
 
@@ -73,12 +73,12 @@ def test_every_counted_group_leads_to_just_its_items(db):
 
 def test_pages_cover_the_list_in_both_directions_with_a_fixed_number_of_queries(db, django_assert_max_num_queries):
     dataset = factories.dataset(25)
-    pages = [browsing.browse(None, dataset, browsing.ItemFilter(limit=10))]
+    pages = [browsing.browse(SYSTEM, dataset, browsing.ItemFilter(limit=10))]
     while pages[-1].next:
         with django_assert_max_num_queries(4):
-            pages.append(browsing.browse(None, dataset, browsing.ItemFilter(limit=10, after=pages[-1].next)))
+            pages.append(browsing.browse(SYSTEM, dataset, browsing.ItemFilter(limit=10, after=pages[-1].next)))
     assert [item.key for page in pages for item, _ in page.rows] == [f"i{n}" for n in range(25)]
-    back = browsing.browse(None, dataset, browsing.ItemFilter(limit=10, before=pages[1].previous))
+    back = browsing.browse(SYSTEM, dataset, browsing.ItemFilter(limit=10, before=pages[1].previous))
     assert (back.rows, back.previous, back.next) == (pages[0].rows, None, pages[0].next)
 
 

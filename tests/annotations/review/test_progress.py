@@ -1,6 +1,6 @@
 from annotations.datasets import dataset_settings, splits
 from annotations.labelling import derived_state
-from annotations.models import Import
+from annotations.models import SYSTEM, Import
 from annotations.review.progress import Tally, progress
 from tests import factories
 from tests.factories import CORRECT, QUALITY
@@ -39,7 +39,7 @@ def test_a_frozen_split_wants_labels_only_for_a_redefinition_of_its_labelled_ite
     with derived_state.changing(dataset):
         splits.freeze(dataset, [dataset.rubric_version.criteria[0].definition_id])
     assert progress(dataset).total.labels_left == 0
-    dataset_settings.pin(None, dataset, factories.rubric(CORRECT | {"definition": 2}))
+    dataset_settings.pin(SYSTEM, dataset, factories.rubric(CORRECT | {"definition": 2}))
     assert progress(dataset).total.labels_left == 2
 
 

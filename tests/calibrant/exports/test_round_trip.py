@@ -14,7 +14,7 @@ from annotations.files import sources
 from annotations.files.base.options import Options
 from annotations.images import image_store
 from annotations.labelling import adjudication
-from annotations.models import Dataset, Gold, Item, Label
+from annotations.models import SYSTEM, Dataset, Gold, Item, Label
 from annotations.models.corrections import CorrectedOutput
 from calibrant.exports import downloads
 from calibrant.importing import engine
@@ -40,12 +40,12 @@ JUDGES = st.lists(st.tuples(st.sampled_from(["gpt", "gpt", "gpt@1", "gpt@2", "gp
 
 
 def export(dataset):
-    return b"".join(downloads.start(None, dataset, downloads.Export(table="all")).content)
+    return b"".join(downloads.start(SYSTEM, dataset, downloads.Export(table="all")).content)
 
 
 def bring(data, name):
     with sources.uploaded("all.zip", lambda: io.BytesIO(data)) as source:
-        return engine.run(None, name, source, Options(kind="all"))
+        return engine.run(SYSTEM, name, source, Options(kind="all"))
 
 
 def held(dataset):
@@ -88,12 +88,12 @@ def simulate(lead, overlap, rows, people, judges, ruled):
     ]
     if labels:
         with sources.uploaded("a.json", lambda: io.BytesIO(json.dumps(labels).encode())) as source:
-            engine.run(None, dataset.name, source, Options(kind="labels"))
+            engine.run(SYSTEM, dataset.name, source, Options(kind="labels"))
     disputes = Gold.objects.filter(item__dataset=dataset, state=Gold.State.DISPUTED)
     for gold in disputes[:ruled]:
         adjudication.rule(lead, gold.item, gold.definition, value=gold.definition.value(0), reason="Plain to see")
     for wording, (name, answers) in enumerate(judges, 1):
-        dataset_settings.pin(None, dataset, rubric(wording))
+        dataset_settings.pin(SYSTEM, dataset, rubric(wording))
         key = (name or "gpt").replace("@", "-v")
         judge, _ = Judge.objects.get_or_create(key=key, dataset=dataset if name else None)
         version = judge.versions.create(

@@ -8,7 +8,7 @@ from django.core.files.storage import default_storage
 from annotations.datasets import splits
 from annotations.images import image_store
 from annotations.labelling import derived_state
-from annotations.models import Dataset, Item
+from annotations.models import SYSTEM, Dataset, Item
 from calibrant.backups.write import write as backup
 from calibrant.importing.writing import publish
 from calibration.scoring import image_use
@@ -97,7 +97,9 @@ def test_an_image_that_an_item_is_about_to_gain_is_not_swept(text_only, bring, m
 def test_a_backup_made_during_an_import_misses_no_image(bring, monkeypatch):
     store, missing = publish._store_images, []
     monkeypatch.setattr(
-        publish, "_store_images", lambda plan: missing.append(backup(None, io.BytesIO()).missing_images) or store(plan)
+        publish,
+        "_store_images",
+        lambda plan: missing.append(backup(SYSTEM, io.BytesIO()).missing_images) or store(plan),
     )
     bring("items", "a.jsonl", making.jsonl([{"output": "x", "images": making.data_url(factories.png(8200))}]))
     assert missing == [[]]

@@ -3,6 +3,7 @@
 import pytest
 
 from annotations.datasets import dataset_settings
+from annotations.models import SYSTEM
 from judging.models import Verdict
 from tests import factories
 
@@ -12,7 +13,9 @@ SECOND = HEAD + "i0,gpt,correct,no\ni1,gpt,correct,yes\n"
 
 
 def reword(dataset, question="Is it true?"):
-    dataset_settings.pin(None, dataset, factories.rubric(factories.CORRECT | {"question": question}, factories.QUALITY))
+    dataset_settings.pin(
+        SYSTEM, dataset, factories.rubric(factories.CORRECT | {"question": question}, factories.QUALITY)
+    )
 
 
 def held(name="photos"):

@@ -4,7 +4,7 @@ import pytest
 
 from annotations.datasets import dataset_settings
 from annotations.labelling import adjudication, blindness, queue
-from annotations.models import Split
+from annotations.models import SYSTEM, Split
 from judging.models import Verdict
 from tests import factories
 from tests.calibration.gate import helpers
@@ -101,9 +101,9 @@ def test_a_dispute_is_counted_and_has_no_gold(judged, cli):
 def test_a_rewording_keeps_the_labels_and_a_redefinition_keeps_the_old_figures(judged, team, cli, signed_in):
     dataset, items, _ = judged
     (before,) = report(cli)["judges"]
-    dataset_settings.pin(None, dataset, factories.rubric(factories.CORRECT | {"question": "Is it all true?"}))
+    dataset_settings.pin(SYSTEM, dataset, factories.rubric(factories.CORRECT | {"question": "Is it all true?"}))
     factories.add_verdicts(dataset, "reworded", dict.fromkeys(items, "yes"))
-    dataset_settings.pin(None, dataset, factories.rubric(factories.QUALITY | {"key": "correct"}))
+    dataset_settings.pin(SYSTEM, dataset, factories.rubric(factories.QUALITY | {"key": "correct"}))
     found = report(cli)
     old, reworded = found["judges"]
     assert (old, reworded["rubric"], reworded["items"], found["humans"][0]["items"]) == (before, "captions@2", 20, 0)

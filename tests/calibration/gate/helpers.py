@@ -1,6 +1,6 @@
 """Simulated sealed splits, and judges that have passed on them."""
 
-from annotations.models import Gold, Item, Split
+from annotations.models import SYSTEM, Gold, Item, Split
 from calibration.gate import attempts, promotions
 from judging.models import Verdict
 from tests import factories
@@ -54,7 +54,7 @@ def passed(dataset, version, errors=0, **fields):
     for verdict in version.verdicts.filter(definition=first, item__in=sealed(dataset)[:errors]):
         verdict.level = verdict.level - 1 if verdict.level else 1
         verdict.save()
-    outcome = attempts.request(None, dataset, version)
+    outcome = attempts.request(SYSTEM, dataset, version)
     assert outcome.result == "passed", outcome
     return outcome.attempt
 

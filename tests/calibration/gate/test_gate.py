@@ -7,7 +7,7 @@ from django.db import connection
 from annotations.core.errors import BadInput, Refused
 from annotations.datasets import dataset_settings
 from annotations.labelling import adjudication, queue
-from annotations.models import AuditEvent, Split
+from annotations.models import SYSTEM, AuditEvent, Split
 from calibration import policy
 from calibration.gate import attempts, readiness
 from calibration.models import Attempt
@@ -122,7 +122,7 @@ def test_an_outage_makes_it_wait_and_fails_no_item(provider, team, cli, signed_i
     attempt, client = dataset.attempts.get(), signed_in(team.eve)
     assert "The provider answered 401." in client.get(f"/attempts/{attempt.pk}").text
     with pytest.raises(Refused, match="under way"):
-        attempts.retire(None, dataset, "Too soon.")
+        attempts.retire(SYSTEM, dataset, "Too soon.")
 
     provider.reply = truthful
     client.post(f"/attempts/{attempt.pk}", {"action": "resume"})
@@ -161,7 +161,7 @@ def test_a_redefined_criterion_is_labelled_afresh_and_attempts_stay_spent(team, 
     dataset, gold = helpers.ready()
     helpers.make_live(dataset, factories.add_verdicts(dataset, "old", {}), team.lee)
     factories.add_verdicts(dataset, "older", gold)
-    dataset_settings.pin(None, dataset, factories.rubric(factories.CORRECT | {"definition": 2}))
+    dataset_settings.pin(SYSTEM, dataset, factories.rubric(factories.CORRECT | {"definition": 2}))
     assert ask(cli, "--check") == (3, "insufficient_data", 2)
     factories.add_verdicts(dataset, "new", helpers.label(dataset, list(gold)))
     assert "defines correct as the dataset's rubric does" in cli("gate", "older", "--dataset", "photos").out
@@ -172,7 +172,7 @@ def test_a_redefined_criterion_is_labelled_afresh_and_attempts_stay_spent(team, 
 def test_retiring_opens_labelled_pictures_and_seals_the_rest(team, cli, signed_in):
     dataset, gold = helpers.ready()
     factories.add_items(dataset, 7)
-    attempts.request(None, dataset, factories.add_verdicts(dataset, "j", gold))
+    attempts.request(SYSTEM, dataset, factories.add_verdicts(dataset, "j", gold))
     with pytest.raises(BadInput, match="2 attempts left"):
         attempts.retire(team.lee, dataset)
     assert cli("retire", "--dataset", "photos", "--as", "eve", "--reason", "Mine.").code == 1
@@ -207,7 +207,7 @@ def test_six_requests_at_once_spend_three_attempts(transactional_db):
     results = []
 
     def request(version):
-        results.append((version, attempts.request(None, type(dataset).objects.get(), version).result))
+        results.append((version, attempts.request(SYSTEM, type(dataset).objects.get(), version).result))
         connection.close()
 
     threads = [threading.Thread(target=request, args=[version]) for version in [versions[0], *versions]]

@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 from annotations.datasets import dataset_settings, items
-from annotations.models import AuditEvent, Split
+from annotations.models import SYSTEM, AuditEvent, Split
 from calibration import policy
 from calibration.gate import attempts, promotions
 from calibration.models import Promotion
@@ -35,7 +35,7 @@ def promote(cli, *arguments, person="lee"):
 
 def test_nothing_goes_live_without_a_pass_and_a_lead(dataset, team, cli, api, signed_in):
     weak = factories.add_verdicts(dataset, "weak", dict.fromkeys(helpers.sealed(dataset), "yes"))
-    failed, good = attempts.request(None, dataset, weak).attempt, helpers.passed(dataset, making.version(key="good"))
+    failed, good = attempts.request(SYSTEM, dataset, weak).attempt, helpers.passed(dataset, making.version(key="good"))
     making.version(key="untried")
     for name in ("weak", "untried"):
         refused = promote(cli, name)
@@ -131,7 +131,7 @@ def test_the_policy_is_a_leads_and_locks_at_the_first_attempt(dataset, team, cli
 
     gold = dict(zip(helpers.sealed(dataset), ["no", "yes"] * 50, strict=True))
     assert (
-        attempts.request(None, dataset, factories.add_verdicts(dataset, "j", helpers.flipped(gold, 1))).result
+        attempts.request(SYSTEM, dataset, factories.add_verdicts(dataset, "j", helpers.flipped(gold, 1))).result
         == "not_passed"
     )
     assert (patch(team.lee, min_true_negative_rate=None), cli("policy", "min_items=5", "--dataset", "photos").code) == (
@@ -155,7 +155,7 @@ def test_calibrated_means_gated_not_redefined_and_with_the_same_inputs(team):
         None,
         ["Not gated: quality"],
     )
-    dataset_settings.pin(None, dataset, factories.rubric(factories.CORRECT | {"definition": 2}, factories.QUALITY))
+    dataset_settings.pin(SYSTEM, dataset, factories.rubric(factories.CORRECT | {"definition": 2}, factories.QUALITY))
     assert promotions.live(dataset).doubt(correct, full) == "redefined"
 
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from annotations.models import SYSTEM
 from calibration.gate import attempts
 from calibration.metrics.decisions import rules
 from calibration.metrics.decisions.forecast import Forecaster
@@ -108,13 +109,13 @@ def test_a_decided_attempt_keeps_its_evidence_when_the_rules_change(team, api, m
     dataset = factories.dataset(200, version=factories.rubric(factories.QUALITY), sealed_share=1.0)
     gold = helpers.label(dataset, helpers.sealed(dataset), "quality", "12345")
     version = factories.add_verdicts(dataset, "shy", failing(gold, 4), "quality")
-    attempt, eve = attempts.request(None, dataset, version).attempt, api(team.eve)
+    attempt, eve = attempts.request(SYSTEM, dataset, version).attempt, api(team.eve)
     card = eve.get(f"attempts/{attempt.pk}").json()
     offsets = {rule["rule"]: rule["value"] for rule in card["criteria"][0]["rules"] if "offset" in rule["rule"]}
     assert offsets == {"offset": 0, "offset_at_worst": (4 + 3 + 2 + 1) / 200}
 
     monkeypatch.setattr(rules, "checks", lambda *_: [rules.Check("offset", 9.0, 0.5)])
-    assert attempts.request(None, dataset, version).result == "passed"
+    assert attempts.request(SYSTEM, dataset, version).result == "passed"
     assert eve.get(f"attempts/{attempt.pk}").json() == card
 
 

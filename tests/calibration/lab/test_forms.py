@@ -3,6 +3,7 @@
 import pytest
 
 from annotations.labelling import adjudication
+from annotations.models import SYSTEM
 from calibration.lab.scope import Scope
 from judging import harness
 from judging.models import JudgeVersion, Run
@@ -144,7 +145,7 @@ def test_gold_is_not_sent_back_over_a_ruling_that_was_not_shown(lab, eve, team):
 
 
 def test_a_page_that_waits_for_a_run_asks_once_more_and_reloads_once(lab, eve, haiku):
-    run_actions.start(None, lab.dataset, haiku)
+    run_actions.start(SYSTEM, lab.dataset, haiku)
     (part,) = [one for one in forms.parse(eve.get("/datasets/photos/lab")).iter() if "hx-get" in one.attrib]
     assert "every" not in part.get("hx-trigger")
     assert part.get("hx-get") in eve.get(part.get("hx-get")).text
@@ -153,7 +154,7 @@ def test_a_page_that_waits_for_a_run_asks_once_more_and_reloads_once(lab, eve, h
 
 
 def test_a_run_that_ends_while_the_page_is_built_still_reloads_it(lab, eve, haiku, monkeypatch):
-    run_actions.start(None, lab.dataset, haiku)
+    run_actions.start(SYSTEM, lab.dataset, haiku)
     ranking = Scope.ranking
     monkeypatch.setattr(Scope, "ranking", lambda *arguments: (ranking(*arguments), lab.finish_runs())[0])
     assert "lab-progress" in eve.get("/datasets/photos/lab").text

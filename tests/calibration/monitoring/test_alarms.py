@@ -3,7 +3,7 @@
 import pytest
 
 from annotations.labelling import adjudication
-from annotations.models import AuditEvent
+from annotations.models import SYSTEM, AuditEvent
 from calibration.models.monitoring import Alarm
 from calibration.monitoring import alarms, overview
 from calibration.tasks.monitoring import watch_live_judges
@@ -30,7 +30,7 @@ def test_the_alarm_is_raised_once_and_shown_to_leads(dataset, team, signed_in):
 def test_outputs_of_one_picture_count_once(dataset):
     drift(dataset, picture=1)
     assert not Alarm.objects.exists()
-    assert overview.report(None, dataset)["criteria"][0]["drift"]["audited"] == 1
+    assert overview.report(SYSTEM, dataset)["criteria"][0]["drift"]["audited"] == 1
 
 
 def test_a_judge_that_stops_answering_has_drifted(dataset):
@@ -67,7 +67,7 @@ def test_a_new_model_name_is_flagged_once(provider, team, api):
 
 
 def watched(dataset):
-    return overview.report(None, dataset)["criteria"][0]["drift"]["audited"]
+    return overview.report(SYSTEM, dataset)["criteria"][0]["drift"]["audited"]
 
 
 def test_audits_that_are_labelled_after_a_close_count_in_the_new_watch(dataset, team):
@@ -88,7 +88,7 @@ def test_a_close_says_that_it_sets_open_disputes_aside(dataset, team, signed_in)
     assert "sets aside 1 audited item in dispute" in forms.text(lead.get(PAGE))
     forms.submit(lead, PAGE, "Close the alarm", reason="A bad batch.")
     adjudication.rule(team.lee, disputed.audit_item, disputed.verdicts.get().definition, value="no")
-    assert (overview.report(None, dataset)["criteria"][0]["audited"], watched(dataset)) == (13, 0)
+    assert (overview.report(SYSTEM, dataset)["criteria"][0]["audited"], watched(dataset)) == (13, 0)
 
 
 def test_a_second_lead_is_told_who_closed_the_alarm_and_why(dataset, team, signed_in):

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from annotations.models import SYSTEM
 from calibration.models.scoring import DailySpending, ScoredItem
 from calibration.monitoring import overview
 from calibration.scoring.audits import sampling
@@ -71,4 +72,4 @@ def test_the_cap_starts_afresh_at_local_midnight(dataset, settings, clock):
     assert drawn(4) == [True, True, True, False]
     clock.now += timedelta(minutes=1)
     assert sum(drawn(12)) == 3
-    assert [day["audited"] for day in overview.report(None, dataset, days=2)["daily"]] == [3, 3]
+    assert [day["audited"] for day in overview.report(SYSTEM, dataset, days=2)["daily"]] == [3, 3]

@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from annotations.models import SYSTEM
 from calibration.api.monitoring_replies import MonitoringReport, TrafficItemDetail, TrafficPage
 from calibration.gate import attempts, promotions
 from calibration.models.scoring import ScoredItem
@@ -23,7 +24,7 @@ def test_the_corrected_rate_weights_the_audit_by_the_judge_s_verdicts(dataset, t
         label(dataset, send(dataset, count, says=says), gold)
     label(dataset, send(dataset), "no", people=["one"])
     label(dataset, label(dataset, send(dataset), "no", people=["one"]), "yes", people=["two"])
-    sampling.configure(None, dataset, sampling.ProductionSpec(audit_share=0))
+    sampling.configure(SYSTEM, dataset, sampling.ProductionSpec(audit_share=0))
     send(dataset, 6)
     report = overview.report(team.eve, dataset)
     (row,) = report["criteria"]
@@ -48,7 +49,7 @@ def test_without_gold_on_both_sides_there_is_no_corrected_rate(dataset, team, si
 
 
 def test_volume_and_cost_by_day_within_the_period(dataset, team, signed_in):
-    sampling.configure(None, dataset, sampling.ProductionSpec(audit_daily_cap=1))
+    sampling.configure(SYSTEM, dataset, sampling.ProductionSpec(audit_daily_cap=1))
     for days, count in [(7, 5), (6, 2), (0, 1)]:
         send(dataset, count, created_at=timezone.now() - timedelta(days=days))
     ScoredItem.objects.update(cost=0.25)
@@ -101,7 +102,7 @@ def test_a_degraded_judge_raises_the_alarm_is_corrected_for_and_is_rolled_back(p
     provider.reply = reply
     for model in ("claude-haiku-4-5", "claude-sonnet-5-6"):
         version = making.version(key="judge", model=model)
-        attempt = attempts.request(None, dataset, version).attempt
+        attempt = attempts.request(SYSTEM, dataset, version).attempt
         finish(attempt.run)
         attempts.conclude(attempt)
         promotions.approve(team.lee, dataset, version, "It passed.")

@@ -3,6 +3,7 @@
 from annotations.core.locking import writing
 from annotations.datasets import items
 from annotations.images import image_store
+from annotations.models import SYSTEM
 from calibration.gate import promotions
 from calibration.models.scoring import ScoredItem
 from calibration.scoring import admission, scorer
@@ -13,7 +14,7 @@ from tests import factories
 
 
 def configure(dataset, **settings):
-    sampling.configure(None, dataset, sampling.ProductionSpec(**settings))
+    sampling.configure(SYSTEM, dataset, sampling.ProductionSpec(**settings))
 
 
 def send(dataset, count=1, *, says="yes", picture=None, key="", **fields):

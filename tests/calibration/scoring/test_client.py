@@ -6,6 +6,7 @@ import sys
 import pytest
 from PIL import Image
 
+from annotations.models import SYSTEM
 from annotations.people import tokens
 from calibrant import client
 from calibrant.client import CalibrantError, Client, Item
@@ -15,7 +16,7 @@ from tests import factories, servers
 
 @pytest.fixture
 def scorer(transactional_db, live, team, live_server):
-    return Client(live_server.url, tokens.issue(None, user=team.sam, name="test"))
+    return Client(live_server.url, tokens.issue(SYSTEM, user=team.sam, name="test"))
 
 
 def test_it_imports_only_the_standard_library():

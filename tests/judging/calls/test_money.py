@@ -1,5 +1,6 @@
 import pytest
 
+from annotations.models import SYSTEM
 from judging import harness
 from judging.calls import prices
 from judging.calls.usage import Usage
@@ -61,7 +62,7 @@ def test_the_operator_overrides_the_table(provider, item, tmp_path, monkeypatch)
 
 
 def test_an_estimate_counts_image_tokens_and_needs_no_key_or_saved_version(item):
-    draft = judges.draft(None, judges.spec_of(making.version()))
+    draft = judges.draft(SYSTEM, judges.spec_of(making.version()))
     with_image = estimates.estimate(draft, [making.item(factories.png(size=(1000, 1000)))] * 100)
     without = estimates.estimate(draft, [making.item()] * 100)
     assert with_image.cost - without.cost == pytest.approx(100 * 1296 * 2 / 1e6)

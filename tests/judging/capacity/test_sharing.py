@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import pytest
 from django.db import connection
 
+from annotations.models import SYSTEM
 from calibration.scoring import score_batches
 from judging import harness
 from judging.capacity import limits
@@ -62,7 +63,7 @@ def held(provider, in_thread):
 
 def start(live, count, version=None):
     factories.add_items(live.dataset, count, kind="development")
-    return run_actions.start(None, live.dataset, version or live.version)
+    return run_actions.start(SYSTEM, live.dataset, version or live.version)
 
 
 def test_a_run_and_a_score_batch_share_the_limit(provider, live, sam, settings, in_thread):
@@ -103,7 +104,7 @@ def test_judging_one_item_waits_for_a_place_too(provider, live, sam, held, monke
     monkeypatch.setattr(try_item, "PATIENCE", 1)
     factories.add_items(live.dataset, 1, kind="development")
     with held(sam.score), pytest.raises(ProviderFault, match="limit on items at once"):
-        try_item.try_item(None, live.version, try_item.find_item(None, live.dataset))
+        try_item.try_item(SYSTEM, live.version, try_item.find_item(SYSTEM, live.dataset))
     assert provider.count == 1
 
 
@@ -121,7 +122,7 @@ def test_every_request_books_one_turn_under_the_rate_limit(provider, live, sam, 
     provider.script("garbage", {"wording": "Better"})
     harness.ask(live.version, "Reword it.", [([], "Text")], prompts.closed_object({"wording": {"type": "string"}}))
     run = start(live, 2)
-    try_item.try_item(None, live.version, try_item.find_item(None, live.dataset))
+    try_item.try_item(SYSTEM, live.version, try_item.find_item(SYSTEM, live.dataset))
     run_worker.finish_here(run)
     sam.score()
     assert Pace.objects.get(name="endpoint:anthropic").due - 1000 == pytest.approx(provider.count / 100)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from annotations.models import SYSTEM
 from calibration.models.scoring import DailySpending, ProductionSettings
 from judging import harness
 from judging.calls import prices
@@ -64,7 +65,7 @@ def test_a_request_that_may_have_been_billed_counts_and_one_that_was_turned_away
 
 
 def test_a_capped_run_pauses_when_its_model_loses_its_price(provider, monkeypatch):
-    run = run_actions.start(None, factories.dataset(5), making.version(), cap=1)
+    run = run_actions.start(SYSTEM, factories.dataset(5), making.version(), cap=1)
     monkeypatch.setattr(prices, "table", dict)
     assert (finish(run).state, provider.count) == ("paused", 1)
     assert "its cap cannot be held" in run.message

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from annotations.datasets import creation
-from annotations.models import Exposure
+from annotations.models import SYSTEM, Exposure
 from annotations.models.corrections import CorrectedOutput
 from judging.api import check_replies
 from judging.checks import dataset_checks
@@ -118,7 +118,7 @@ def test_a_bad_rule_is_named_and_what_was_typed_stays(dataset, team, signed_in, 
 
 
 def test_a_page_with_nothing_to_check_says_what_to_do(team, signed_in):
-    dataset, client = creation.create(None, name="a/b", rubric_version=factories.rubric()), signed_in(team.eve)
+    dataset, client = creation.create(SYSTEM, name="a/b", rubric_version=factories.rubric()), signed_in(team.eve)
     assert "No development items" in client.get("/datasets/a/b/checks").text
     factories.add_items(dataset, 1, kind="development")
     assert "Nothing to check the outputs against" in client.get("/datasets/a/b/checks").text

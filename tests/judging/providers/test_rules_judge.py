@@ -6,6 +6,7 @@ import pytest
 
 from annotations.core.errors import BadInput
 from annotations.datasets import items
+from annotations.models import SYSTEM
 from annotations.rubrics import rubric_versions
 from judging import harness
 from judging.outcomes import FAILURES
@@ -21,7 +22,7 @@ def answers(rubric, output, reference=TRUTH, source=SOURCE, instruction=ASKED, *
     spec = judges.read_spec({"key": "rules", "rubric": str(rubric), "provider": "rules", **settings})
     texts = [text if isinstance(text, str) else json.dumps(text) for text in (output, reference)]
     item = items.build(instruction=instruction, output=texts[0], reference=texts[1], source_text=source)
-    judgement = harness.judge(judges.add_version(None, spec)[0], item)
+    judgement = harness.judge(judges.add_version(SYSTEM, spec)[0], item)
     assert (judgement.calls, judgement.cost) == ([], 0)
     return judgement.answers
 

@@ -1,5 +1,6 @@
 """Runs inside a test, with no worker."""
 
+from annotations.models import SYSTEM
 from judging.runs import run_actions, run_worker
 
 
@@ -10,4 +11,4 @@ def finish(run):
 
 
 def judged(dataset, version, **options):
-    return finish(run_actions.start(None, dataset, version, **options))
+    return finish(run_actions.start(SYSTEM, dataset, version, **options))

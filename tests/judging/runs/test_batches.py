@@ -3,6 +3,7 @@
 import pytest
 from django.utils import timezone
 
+from annotations.models import SYSTEM
 from judging.models import Batch, Call, Verdict
 from judging.runs import message_batches, run_actions, run_progress, run_worker
 from tests import factories
@@ -14,7 +15,7 @@ HALF = 0.0015
 
 @pytest.fixture
 def run(provider, db):
-    return run_actions.start(None, factories.dataset(6), making.version(), batch=True)
+    return run_actions.start(SYSTEM, factories.dataset(6), making.version(), batch=True)
 
 
 def look(run, times=1):
@@ -46,7 +47,9 @@ def test_results_in_any_order_reach_their_items_at_half_price(provider, run):
 def test_a_call_for_each_criterion_keeps_its_criterion(provider, db):
     dataset = factories.dataset(2, version=factories.rubric(factories.CORRECT, factories.QUALITY))
     provider.reply = lambda request: request.verdict(correct="no", quality=4)
-    assert look(run_actions.start(None, dataset, making.version(call_per_criterion=True), batch=True), 2).answered == 2
+    assert (
+        look(run_actions.start(SYSTEM, dataset, making.version(call_per_criterion=True), batch=True), 2).answered == 2
+    )
     assert (
         sorted(Verdict.objects.values_list("definition__key", "level")) == [("correct", 0)] * 2 + [("quality", 3)] * 2
     )
@@ -113,7 +116,7 @@ def test_a_batch_that_never_left_is_sent_again(provider, run):
 def test_cancelling_cancels_at_the_provider(provider, run):
     provider.hold_batches = True
     look(run)
-    run_actions.cancel(None, run)
+    run_actions.cancel(SYSTEM, run)
     ended = look(run, 2)
     assert (ended.state, ended.batched, ended.done, provider.count) == ("cancelled", 0, 0, 0)
     assert provider.batches["msgbatch_1"]["cancelled"]
@@ -122,7 +125,7 @@ def test_cancelling_cancels_at_the_provider(provider, run):
 def test_a_paused_run_still_collects_what_it_has_paid_for(provider, run):
     provider.hold_batches = True
     look(run)
-    run_actions.pause(None, run)
+    run_actions.pause(SYSTEM, run)
     provider.hold_batches = False
     assert look(run).answered == 6
 
@@ -133,6 +136,6 @@ def test_a_large_run_is_divided_by_size(provider, run, monkeypatch):
 
 
 def test_the_cap_limits_what_is_sent(provider, run):
-    run_actions.resume(None, run, cap=run.estimate / 2)
+    run_actions.resume(SYSTEM, run, cap=run.estimate / 2)
     provider.hold_batches = True
     assert look(run, 2).batched == 3

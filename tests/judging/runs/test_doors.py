@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from annotations.models import Dataset
+from annotations.models import SYSTEM, Dataset
 from judging.models import Run
 from judging.runs import run_actions
 from tests import factories
@@ -73,7 +73,7 @@ def test_a_sealed_run_shows_only_progress_at_every_door(provider, team, signed_i
 
 @pytest.mark.parametrize(("person", "status"), [("ana", 403), ("sam", 403), ("eve", 404)])
 def test_runs_are_closed_to_other_roles_and_to_outsiders(team, api, cli, person, status):
-    run = run_actions.start(None, factories.dataset(1), making.version())
+    run = run_actions.start(SYSTEM, factories.dataset(1), making.version())
     Dataset.objects.update(restricted=True)
     client = api(getattr(team, person))
     assert client.get(f"runs/{run.pk}").status_code == status

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotations.datasets import items
+from annotations.models import SYSTEM
 from calibrant import worker
 from judging.capacity import limits
 from judging.models import Call, Job, Run, Verdict
@@ -45,7 +46,7 @@ def test_runs_on_one_endpoint_share_its_limit(provider, transactional_db, settin
         return request.verdict()
 
     provider.reply = reply
-    first, second = (run_actions.start(None, dataset, making.version(key=key), concurrency=8) for key in "ab")
+    first, second = (run_actions.start(SYSTEM, dataset, making.version(key=key), concurrency=8) for key in "ab")
     assert [worker.wait(run).state for run in (first, second)] == ["finished"] * 2
     assert (provider.count, provider.most_in_flight) == (30, 3)
 
@@ -70,7 +71,7 @@ def test_a_run_says_why_it_waits(provider, db):
 
 
 def test_a_worker_given_up_for_dead_cannot_replace_the_verdict(provider, db):
-    run = run_actions.start(None, factories.dataset(1), making.version())
+    run = run_actions.start(SYSTEM, factories.dataset(1), making.version())
     (job,) = jobs.claim(run, run.jobs.all(), 1)
     provider.script(lambda request: request.verdict(correct="no"))
     late = job_results.judge(run, job)
@@ -88,9 +89,9 @@ def test_a_repeated_or_stray_message_changes_nothing(provider, db):
 
 
 def test_an_item_that_gains_a_reference_while_it_is_judged_is_judged_again(provider, db):
-    run = run_actions.start(None, factories.dataset(1), making.version())
+    run = run_actions.start(SYSTEM, factories.dataset(1), making.version())
     outcome = job_results.judge(run, *jobs.claim(run, run.jobs.all(), 1))
-    items.supplement(None, run.dataset.items.get(), "reference", "The right answer")
+    items.supplement(SYSTEM, run.dataset.items.get(), "reference", "The right answer")
     job_results.store_results(run, [outcome])
     assert not Verdict.objects.exists()
     assert finish(run).state == "finished"

@@ -2,6 +2,7 @@
 
 import time
 
+from annotations.models import SYSTEM
 from judging.models import Run
 from judging.runs import run_actions, run_progress
 from tests import factories, forms
@@ -9,7 +10,7 @@ from tests.judging import making
 
 
 def test_a_run_that_ends_during_a_poll_still_reloads_its_page(team, signed_in, monkeypatch):
-    run, eve = run_actions.start(None, factories.dataset(2), making.version()), signed_in(team.eve)
+    run, eve = run_actions.start(SYSTEM, factories.dataset(2), making.version()), signed_in(team.eve)
     read = run_actions.get_run
 
     def ending(actor, pk):
@@ -24,7 +25,7 @@ def test_a_run_that_ends_during_a_poll_still_reloads_its_page(team, signed_in, m
 
 
 def test_polling_outlives_a_lost_request_and_a_slow_page_is_asked_for_once(open_page, team, monkeypatch):
-    run = run_actions.start(None, factories.dataset(2), making.version())
+    run = run_actions.start(SYSTEM, factories.dataset(2), making.version())
     page, loads = open_page(team.eve), []
     page.route("**/progress?*", lambda route: route.abort(), times=1)
     with page.expect_event("requestfailed"):
@@ -32,6 +33,6 @@ def test_polling_outlives_a_lost_request_and_a_slow_page_is_asked_for_once(open_
     page.on("request", lambda request: request.is_navigation_request() and loads.append(request.url))
     failures = run_progress.failures
     monkeypatch.setattr(run_progress, "failures", lambda run: time.sleep(1.2) or failures(run))
-    run_actions.pause(None, run)
+    run_actions.pause(SYSTEM, run)
     page.get_by_role("button", name="Resume").wait_for(timeout=30_000)
     assert len(loads) == 1

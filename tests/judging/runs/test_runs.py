@@ -2,7 +2,7 @@ import pytest
 
 from annotations.core.errors import BadInput, Refused
 from annotations.datasets import items
-from annotations.models import AuditEvent
+from annotations.models import SYSTEM, AuditEvent
 from judging.models import Call, Verdict
 from judging.runs import run_actions, run_progress
 from tests import factories
@@ -61,14 +61,14 @@ def test_an_outage_pauses_the_run_and_fails_no_item(provider, db):
     assert counts(run) == ("paused", 3, 0)
     assert "down for repairs" in run.message
     provider.reply = lambda request: request.verdict()
-    run_actions.resume(None, run)
+    run_actions.resume(SYSTEM, run)
     assert counts(finish(run)) == ("finished", 10, 0)
 
 
 def test_an_item_that_the_provider_always_rejects_lets_the_others_finish(provider, db):
     provider.reply = lambda request: Error(400, "odd") if request.output == "Output 3" else request.verdict()
     run = judged(factories.dataset(10), making.version())
-    run_actions.resume(None, run)
+    run_actions.resume(SYSTEM, run)
     assert counts(finish(run)) == ("paused", 9, 0)
 
 
@@ -89,7 +89,7 @@ def test_the_cap_stops_a_run_before_it_is_passed(provider, db):
     assert counts(run) == ("paused", 4, 0)
     assert run.spent == pytest.approx(sum(Call.objects.values_list("cost", flat=True))) == pytest.approx(4 * EACH)
     assert "cap" in run.message
-    run_actions.resume(None, run, cap=10 * EACH)
+    run_actions.resume(SYSTEM, run, cap=10 * EACH)
     assert counts(finish(run)) == ("finished", 10, 0)
 
 
@@ -101,7 +101,7 @@ def test_a_cap_of_zero_sends_nothing(provider, db):
 def test_an_unpriced_model_is_never_free_and_takes_no_cap(provider, db):
     dataset, version = factories.dataset(2), making.version(model="claude-unheard-of")
     with pytest.raises(BadInput, match="unpriced"):
-        run_actions.start(None, dataset, version, cap=1)
+        run_actions.start(SYSTEM, dataset, version, cap=1)
     assert not dataset.runs.exists()
     progress = run_progress.of(judged(dataset, version))
     assert (progress.answered, progress.estimate, progress.spent) == (2, None, None)
@@ -130,9 +130,9 @@ def test_pause_resume_and_cancel_are_in_the_audit_trail(provider, team):
 
 def test_starting_twice_gives_one_run_with_the_new_items(provider, db):
     dataset, version = factories.dataset(3), making.version()
-    first = run_actions.start(None, dataset, version)
+    first = run_actions.start(SYSTEM, dataset, version)
     factories.add_items(dataset, 2)
-    assert run_actions.start(None, dataset, version) == first
+    assert run_actions.start(SYSTEM, dataset, version) == first
     assert (counts(finish(first)), provider.count) == (("finished", 5, 0), 5)
 
 
@@ -141,10 +141,10 @@ def test_a_retry_keeps_the_values_that_an_item_had(provider, db):
     provider.script(lambda request: request.verdict(correct="no"), "garbage", "garbage")
     run = judged(dataset, making.version(call_per_criterion=True))
     assert counts(run) == ("finished", 0, 1)
-    assert counts(finish(run_actions.retry_failed(None, run))) == ("finished", 1, 0)
+    assert counts(finish(run_actions.retry_failed(SYSTEM, run))) == ("finished", 1, 0)
     assert Verdict.objects.get(definition__key="correct").level == 0
     with pytest.raises(Refused, match="no failed item"):
-        run_actions.retry_failed(None, run)
+        run_actions.retry_failed(SYSTEM, run)
 
 
 def test_a_supplement_makes_only_the_verdicts_that_read_it_stale(provider, db):
@@ -152,8 +152,8 @@ def test_a_supplement_makes_only_the_verdicts_that_read_it_stale(provider, db):
     judged(dataset, version)
     first, second, _ = dataset.items.all()
     factories.add_verdicts(dataset, "recorded", {first: "yes"})
-    items.supplement(None, first, "reference", "The right answer")
-    items.supplement(None, second, "source_text", "Not shown to this judge")
+    items.supplement(SYSTEM, first, "reference", "The right answer")
+    items.supplement(SYSTEM, second, "source_text", "Not shown to this judge")
     assert list(Verdict.objects.filter(stale=True).values_list("item", "version")) == [(first.pk, version.pk)]
     assert (counts(judged(dataset, version)), provider.count) == (("finished", 3, 0), 4)
     assert "The right answer" in provider.requests[-1].text
@@ -167,7 +167,7 @@ def test_a_sealed_run_shows_no_failures_and_cannot_be_retried(provider, db):
     assert (counts(run), run_progress.of(run).done) == (("finished", None, None), 4)
     assert not run_progress.failures(run)
     with pytest.raises(Refused):
-        run_actions.retry_failed(None, run)
+        run_actions.retry_failed(SYSTEM, run)
 
 
 def test_a_run_never_reaches_sealed_items_even_when_they_are_named(provider, db):
@@ -197,6 +197,6 @@ def test_bad_input_exits_2_and_starts_nothing(provider, cli, arguments, cause):
 
 
 def test_a_small_run_after_a_paused_large_one_pays_only_for_its_own_items(provider, cli):
-    run_actions.pause(None, run_actions.start(None, factories.dataset(20), making.version()))
+    run_actions.pause(SYSTEM, run_actions.start(SYSTEM, factories.dataset(20), making.version()))
     small = cli("run", "sonnet", "--dataset", "photos", "--limit", 3, "--json")
     assert (small.code, small.data["total"], provider.count) == (0, 3, 3)

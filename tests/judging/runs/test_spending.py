@@ -2,6 +2,7 @@
 
 import pytest
 
+from annotations.models import SYSTEM
 from judging.models import Run
 from judging.runs import run_actions, run_progress
 from tests import factories, forms
@@ -34,10 +35,10 @@ def paused(provider, db):
 @pytest.mark.parametrize(("state", "has_room"), [("paused", False), ("paused", True), ("cancelled", True)])
 def test_retrying_a_stopped_run_pays_only_for_its_failures(provider, paused, eve, state, has_room):
     if has_room:
-        run_actions.resume(None, paused, cap=1)
-        run_actions.pause(None, paused)
+        run_actions.resume(SYSTEM, paused, cap=1)
+        run_actions.pause(SYSTEM, paused)
     if state == "cancelled":
-        run_actions.cancel(None, paused)
+        run_actions.cancel(SYSTEM, paused)
     forms.submit(eve, f"/runs/{paused.pk}", "Retry 2 items")
     finish(newest())
     progress = run_progress.of(paused)
@@ -79,7 +80,7 @@ def test_retrying_a_finished_run_leaves_a_later_paused_one_alone(provider, db):
     first = judged(dataset, version)
     factories.add_items(dataset, 5)
     later = judged(dataset, version, cap=0)
-    finish(run_actions.retry_failed(None, first))
+    finish(run_actions.retry_failed(SYSTEM, first))
     assert (provider.count, run_progress.of(later).state) == (3, "paused")
 
 
@@ -115,7 +116,7 @@ def test_a_smaller_run_never_cuts_a_paused_one(provider, paused, cli):
 
 
 def test_joining_a_running_run_never_loosens_its_cap(provider, eve):
-    run = run_actions.start(None, factories.dataset(12), making.version(), cap=0.01)
+    run = run_actions.start(SYSTEM, factories.dataset(12), making.version(), cap=0.01)
     assert "its cap of $0.010 holds" in forms.text(forms.submit(eve, START, "Start run", limit=2, cap=5))
     joined = newest()
     assert (joined, joined.cap, joined.estimate) == (run, 0.01, pytest.approx(run.estimate, rel=0.01))

@@ -8,6 +8,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
+from annotations.models import SYSTEM
 from judging.models import Job, Trying, Verdict
 from judging.runs import run_actions, run_progress
 from judging.verdicts import try_item
@@ -29,7 +30,7 @@ def test_two_requests_at_once_share_one_verdict(provider, item, monkeypatch, rea
 
     def press():
         try:
-            return try_item.try_item(None, version, item).pk
+            return try_item.try_item(SYSTEM, version, item).pk
         finally:
             connection.close()
 
@@ -64,13 +65,13 @@ def test_a_fault_or_a_crash_leaves_the_item_free_to_try(provider, team, api, ite
 
 def test_a_run_does_not_pay_for_a_waiting_item_that_was_tried(provider, item):
     factories.add_items(item.dataset, 2)
-    run = run_actions.start(None, item.dataset, making.version())
-    try_item.try_item(None, run.version, item)
+    run = run_actions.start(SYSTEM, item.dataset, making.version())
+    try_item.try_item(SYSTEM, run.version, item)
     assert (run_progress.of(finish(run)).answered, provider.count) == (3, 3)
 
 
 def test_an_item_that_a_run_has_in_flight_is_not_tried(provider, team, api, item):
-    run = run_actions.start(None, item.dataset, making.version())
+    run = run_actions.start(SYSTEM, item.dataset, making.version())
     run.jobs.update(state=Job.State.BATCHED)
     assert api(team.eve).post(f"judges/{run.version.pk}/try", {"dataset": "photos"}).status_code == 409
     assert provider.count == 0

@@ -5,7 +5,7 @@ import pytest
 from annotations.core.errors import BadInput, Forbidden, NotFound, Refused
 from annotations.core.specs import load_yaml
 from annotations.datasets import items
-from annotations.models import AuditEvent, Gold
+from annotations.models import SYSTEM, AuditEvent, Gold
 from judging import harness
 from judging.models import Judge
 from judging.outcomes import ProviderFault
@@ -97,7 +97,7 @@ def test_a_later_ruling_or_supplement_does_not_change_an_example(provider, item,
     version = making.version(examples=[example])
     harness.judge(version, making.item())
     Gold.objects.update(level=1)
-    items.supplement(None, item, "reference", "A dog.")
+    items.supplement(SYSTEM, item, "reference", "A dog.")
     harness.judge(version, making.item())
     assert provider.requests[0].body == provider.requests[1].body
     assert making.version(examples=[example]).number == 2
@@ -122,7 +122,7 @@ def test_what_was_read_to_draft_a_wording_stays_out_of_its_figures(item, example
     [read] = factories.add_items(item.dataset, 1)
     factories.rubric(factories.CORRECT | {"question": "Is all of it right?"})
     spec = judges.spec_of(making.version(rubric="captions@1", examples=[example]))
-    judges.add_version(None, spec.model_copy(update={"rubric": "captions@2"}), studied=[read])
+    judges.add_version(SYSTEM, spec.model_copy(update={"rubric": "captions@2"}), studied=[read])
     assert list(making.version(effort="low").studied_items.all()) == [read]
     assert list(making.version(key="other").studied_items.all()) == [read]
     assert not making.version(key="earlier", rubric="captions@1").studied_items.exists()
