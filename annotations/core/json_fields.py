@@ -48,14 +48,14 @@ class Place(NamedTuple):
 
 def read(text: str) -> list[Field]:
     """The fields of a JSON object or list, bare or in a code fence. Other text has none."""
-    document = _parse(text)
+    document = parse(text)
     found = list(_walk(document, ())) if document else []
     return found if len(found) <= MAX_FIELDS else []
 
 
 def at(text: str, pointer: str) -> Field:
     """The field that a stored correction names. One that the correction adds is empty."""
-    document = _parse(text)
+    document = parse(text)
     route, like, _ = _place(document, pointer)
     added = _field(route, Number() if is_number(like) else None)
     return next((field for field in _walk(document, ()) if field.route == route), added)
@@ -70,7 +70,7 @@ def changes(text: str, typed: Mapping[str, str]) -> dict[str, str]:
     present = {field.pointer: field.text.strip() for field in read(text)}
     if not present:
         raise BadInput("Only a JSON output has fields to correct.")
-    document = _parse(text)
+    document = parse(text)
     places = {pointer: _place(document, pointer) for pointer in typed}
     values = {pointer: _tidy(value, places[pointer].like) for pointer, value in typed.items()}
     differing = {pointer for pointer, value in values.items() if value != present.get(pointer, "")}
@@ -87,7 +87,7 @@ def changes(text: str, typed: Mapping[str, str]) -> dict[str, str]:
 
 def corrected(text: str, typed: Mapping[str, str]) -> str:
     """The JSON text with `changes` made to it. A line of a list goes when a change leaves it with no value."""
-    original, document = _parse(text), _parse(text)
+    original, document = parse(text), parse(text)
     lines: set[Route] = set()
     for pointer, value in typed.items():
         route, like, _ = _place(original, pointer)
@@ -178,7 +178,7 @@ def _value(typed: str, old: Any) -> Any:
     return Number(typed) if _NUMBER.fullmatch(typed) else {"true": True, "false": False}.get(typed, typed)
 
 
-def _parse(text: str) -> Any:
+def parse(text: str) -> Any:
     text = text.strip()
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1].strip()

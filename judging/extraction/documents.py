@@ -20,10 +20,10 @@ class Leaf(NamedTuple):
 
 def read(text: str) -> dict[str, Any] | list[Any] | None:
     """The JSON object or list that the text is, or that its last code fence with one holds."""
-    document = json_fields._parse(text)
+    document = json_fields.parse(text)
     blocks = text.split("```")[1::2] if document is None else []
     while blocks and document is None:
-        document = json_fields._parse(f"```{blocks.pop()}```".replace("```{", "```\n{", 1))
+        document = json_fields.parse(f"```{blocks.pop()}```".replace("```{", "```\n{", 1))
     return document
 
 
