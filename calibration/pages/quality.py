@@ -6,12 +6,11 @@ from annotations.http.web import Request, page
 from annotations.models import Dataset, Role
 from annotations.review import groups
 from calibration import policy
+from calibration.agreement import quality
 
 
 @page(Role.ENGINEER)
 def quality_page(request: Request, dataset: Dataset) -> HttpResponse:
-    from calibration.agreement import quality
-
     found = quality.measure(request.user, dataset)
     context = {
         "dataset": dataset,

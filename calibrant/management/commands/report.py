@@ -1,14 +1,12 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from annotations import access
 from annotations.models import Actor, Role
 from calibrant.management import base
+from calibration.agreement import report
+from calibration.agreement.report import Row, Section
 from calibration.metrics.figure import Figure
-
-if TYPE_CHECKING:
-    from calibration.agreement.report import Row, Section
 
 HEADER = ["Judge", "Rubric", "Items", "Kappa", "Spearman", "True pos.", "True neg.", "Answered"]
 NOTES = {
@@ -28,8 +26,6 @@ class Command(base.Command):
         parser.add_argument("--dataset", required=True)
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
-        from calibration.agreement import report
-
         dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
         found = report.build(actor, dataset)
         lines = [f"{dataset}, development split{', simulated labels' * dataset.simulated}. Intervals are 95%."]
@@ -40,7 +36,7 @@ class Command(base.Command):
         return base.Result(found.as_json(), "\n".join(lines))
 
 
-def _section(section: "Section") -> Iterator[str]:
+def _section(section: Section) -> Iterator[str]:
     people = section.people
     former = "" if section.present else " (not in the present rubric)"
     yield f"{people.criterion.key}{former}: {section.weighting} kappa"
@@ -56,7 +52,7 @@ def _section(section: "Section") -> Iterator[str]:
             yield f"  {row.version}: {'; '.join(notes)}."
 
 
-def _cells(row: "Row") -> list[str]:
+def _cells(row: Row) -> list[str]:
     def show(figure: Figure, rate: bool = False) -> str:
         return "-" if figure.value is None else f"{figure.value:.1%}" if rate else str(figure)
 

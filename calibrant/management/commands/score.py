@@ -10,7 +10,7 @@ from annotations.images import image_store
 from annotations.models import Actor, Role
 from calibrant import worker
 from calibrant.management import base
-from calibration.scoring import admission, files, responses, score_batches
+from calibration.scoring import admission, files, responses, score_batches, systems
 from judging.calls.money import dollars
 from judging.outcomes import FAILURES
 from judging.runs import estimates
@@ -30,8 +30,6 @@ class Command(base.Command):
         add("--concurrency", type=int, help="items at once (default 8)")
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
-        from calibration.scoring import systems
-
         dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
         live = admission.live_judge(dataset)
         if not 0 <= args.max_drop <= 1:
