@@ -20,6 +20,6 @@ def main() -> None:
             os.environ.pop("DATABASE_URL", None)
             os.environ.pop("REDIS_URL", None)
 
-    from django.core.management import execute_from_command_line
+    from calibrant.management.listing import Program
 
-    execute_from_command_line(["calibrant", *sys.argv[1:]])
+    Program(["calibrant", *sys.argv[1:]]).execute()
