@@ -119,14 +119,12 @@ def endpoint(version: JudgeVersion) -> str:
 
 
 def can_batch(version: JudgeVersion) -> bool:
-    """Tools need an answer between rounds, so an inspecting judge cannot wait for a batch."""
-    provider = providers.of(version)
-    return isinstance(provider, ModelProvider) and provider.has_batches and not version.settings["tools"]
+    return providers.of(version).can_batch(version)
 
 
 def _model_provider(version: JudgeVersion) -> ModelProvider:
-    provider = providers.of(version)
-    if not isinstance(provider, ModelProvider):
+    provider = providers.with_prompt(version.provider)
+    if provider is None:
         raise Refused(f"{version} has no model of its own. Choose a judge that has one.")
     return provider
 

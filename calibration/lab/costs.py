@@ -48,7 +48,7 @@ def of(dataset: Dataset, version: JudgeVersion, items: QuerySet[Item] | None = N
         return Cost(price, stated=price is not None)
     looks = list(_looks(access.development_items(dataset) if items is None else items, version, SAMPLE))
     if not looks:
-        makes_calls = version.model or providers.of(version).members(version)
+        makes_calls = providers.of(version).endpoints(version)
         return Cost(None, measured=False) if makes_calls else Cost(0.0)
     timed = [look["time"] for look in looks if look["time"] is not None]
     priced = not any(look["unpriced"] for look in looks)

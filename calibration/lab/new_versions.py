@@ -9,6 +9,7 @@ from django.db.models import Q
 from annotations.core.errors import BadInput
 from annotations.core.names import MAX_LENGTH
 from annotations.models import Actor, Dataset, User
+from judging import providers
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion
 from judging.versions import judges, restricted_examples
@@ -21,7 +22,7 @@ def runnable(actor: Actor, dataset: Dataset) -> list[JudgeVersion]:
 
 
 def with_models(actor: Actor, dataset: Dataset) -> list[JudgeVersion]:
-    return [version for version in runnable(actor, dataset) if version.model]
+    return [version for version in runnable(actor, dataset) if providers.with_prompt(version.provider)]
 
 
 def get_base(actor: Actor, reference: str, dataset: Dataset) -> JudgeVersion:
@@ -33,7 +34,7 @@ def get_base(actor: Actor, reference: str, dataset: Dataset) -> JudgeVersion:
 
 def get_with_model(actor: Actor, reference: str, dataset: Dataset) -> JudgeVersion:
     version = get_base(actor, reference, dataset)
-    if version.is_recorded or not version.model:
+    if not providers.with_prompt(version.provider):
         raise BadInput(f"{version} asks no model of its own. Choose a judge that does.")
     return version
 

@@ -19,7 +19,7 @@ from judging.versions.judge_form import JudgeForm
 
 
 def _start(request: Request, base: JudgeVersion | None) -> dict[str, Any]:
-    values = {"provider": request.GET.get("provider", "anthropic"), "rubric": rubric_versions.STARTERS[0]}
+    values = {"provider": request.GET.get("provider", providers.USUAL), "rubric": rubric_versions.STARTERS[0]}
     if base:
         readable = restricted_examples.as_shown(request.user, base)
         values = judges.spec_of(readable).model_dump(mode="json", exclude={"note"})
@@ -33,7 +33,7 @@ def _as_yaml(values: dict[str, Any]) -> str:
     try:
         return write_yaml(judges.read_spec(values).model_dump(mode="json", exclude_defaults=True))
     except BadInput:
-        fields = providers.registry().get(values["provider"], providers.registry()["anthropic"]).Spec.model_fields
+        fields = providers.registry().get(values["provider"], providers.registry()[providers.USUAL]).Spec.model_fields
         return write_yaml(
             {
                 name: values[name] or ("" if field.is_required() else values[name])

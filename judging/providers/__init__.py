@@ -3,13 +3,16 @@
 import pkgutil
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from annotations.core.errors import Refused
 from judging.models import JudgeVersion
 
 if TYPE_CHECKING:
+    from judging.providers.base.model import ModelProvider
     from judging.providers.base.provider import Provider
+
+USUAL = "anthropic"  # what the editor opens with
 
 
 @cache
@@ -21,4 +24,17 @@ def registry() -> dict[str, "Provider"]:
 def of(version: JudgeVersion) -> "Provider":
     if version.is_recorded:
         raise Refused(f"{version} is a recorded judge: it holds imported verdicts, and cannot judge an item.")
+    if version.provider not in registry():
+        raise Refused(f"{version} needs the provider {version.provider}, which this server does not have.")
     return registry()[version.provider]
+
+
+def with_prompt(name: str) -> "ModelProvider | None":
+    """The provider of that name, if there is one and it has a prompt of its own."""
+    provider = registry().get(name)
+    return cast("ModelProvider", provider) if provider and provider.has_prompt else None
+
+
+def with_members() -> list[str]:
+    """The names of those that are made of other versions, for a query."""
+    return [name for name, provider in registry().items() if provider.has_members]

@@ -12,6 +12,7 @@ class Bedrock(CloudProvider):
     title = "Amazon Bedrock"
     summary = "Claude in your AWS account, under Bedrock's own model ids."
     extra, package = "bedrock", "botocore"
+    has_bedrock_ids = True
 
     def environment(self, spec: AnthropicSpec) -> dict[str, str | None]:
         names = {"base_url": "ANTHROPIC_BEDROCK_BASE_URL", "api_key": "AWS_BEARER_TOKEN_BEDROCK"}

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints
@@ -11,6 +12,7 @@ from pydantic import Field, StringConstraints
 from judging.calls.usage import Usage
 from judging.judge_spec import ModelSpec
 from judging.llm.conversation import Part, Prompt, Reply, ToolUse, Turn
+from judging.providers.base.form_hints import FormHints
 from judging.providers.base.model import ModelProvider, fault_of, required, tokens
 
 _FAILURES = {"stop": "", "eos": "", None: "", "tool_calls": "", "length": "cut_off", "content_filter": "refused"}
@@ -45,6 +47,10 @@ class OpenAI(ModelProvider):
     title = "OpenAI-compatible"
     summary = "Any Chat Completions server: OpenAI, vLLM, Ollama, llama.cpp or DashScope."
     Spec = OpenAISpec
+
+    def form_hints(self) -> FormHints:
+        usual = super().form_hints()
+        return replace(usual, suggestions={**usual.suggestions, "endpoint": endpoints()})
 
     def endpoint(self, spec: OpenAISpec) -> str:
         return spec.endpoint.replace("-", "_") or "openai"

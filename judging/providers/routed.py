@@ -14,6 +14,7 @@ from judging.calls.caller import Caller
 from judging.judge_spec import JudgeSpec, Name
 from judging.models import JudgeVersion
 from judging.outcomes import Answer
+from judging.providers.base.form_hints import FormHints
 from judging.providers.base.provider import Provider
 
 
@@ -81,7 +82,15 @@ class RoutedSpec(JudgeSpec):
 class Routed(Provider):
     title = "Routed"
     summary = "Made of other judges: a cheap one answers first, and a strong one where it matters."
+    badge = "Routed"
     Spec = RoutedSpec
+    has_members = True
+
+    def form_hints(self) -> FormHints:
+        return FormHints(
+            members=["first", "then", "judge"],
+            values_by_criterion={"escalate_on": lambda criterion: f"Take a second look where {criterion.key} is"},
+        )
 
     def resolve(self, actor: Actor, spec: RoutedSpec, rubric: RubricVersion) -> None:
         spec.first = _pinned(spec.first, rubric)
@@ -139,8 +148,8 @@ def _pinned(name: str, rubric: RubricVersion) -> str:
         member = JudgeVersion.objects.named(name)
     except NotFound as error:
         raise BadInput(f"{error.message} A recorded judge cannot be a member.") from error
-    if isinstance(providers.of(member), Routed):
-        raise BadInput(f"{member} is routed itself, so it cannot be a member.")
+    if (provider := providers.of(member)).has_members:
+        raise BadInput(f"{member} is {provider.title.lower()} itself, so it cannot be a member.")
     if member.rubric_version != rubric:
         raise BadInput(f"{member} judges under {member.rubric_version}, and every member must use {rubric}.")
     return str(member)

@@ -3,9 +3,12 @@ from typing import Any
 
 from django import template
 from django.urls import reverse
+from django.utils.html import format_html
 
 from annotations.models import Dataset
+from judging import providers
 from judging.llm.image_input import SentImage
+from judging.models import JudgeVersion
 from judging.versions import judges
 
 register = template.Library()
@@ -16,6 +19,13 @@ register.filter("described", judges.describe)
 def new_judge_url(dataset: Dataset) -> str:
     """The editor, with the dataset's rubric chosen."""
     return reverse("judge-new", query={"dataset": dataset.name})
+
+
+@register.simple_tag
+def kind_badge(version: JudgeVersion) -> str:
+    """What its provider says beside a version's name, if anything."""
+    provider = providers.registry().get(version.provider)
+    return format_html('<span class="badge">{}</span>', provider.badge) if provider and provider.badge else ""
 
 
 @register.filter

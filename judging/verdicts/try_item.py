@@ -20,7 +20,6 @@ from judging.llm import examples
 from judging.llm.conversation import Prompt
 from judging.models import MAIN_TRIAL, Job, JudgeVersion, Run, Trying, Verdict
 from judging.outcomes import ProviderFault
-from judging.providers.base.model import ModelProvider
 from judging.runs import run_actions
 
 PATIENCE = 120  # seconds; a person is waiting
@@ -50,8 +49,8 @@ def first_prompts(actor: Actor, version: JudgeVersion, item: Item) -> list[First
     access.check(actor, item.dataset, Role.ENGINEER)
     splits.record_study(actor, item.dataset, [item.pk])
     version = providers.of(version).first_asked(version, item)
-    provider = providers.of(version)
-    if not isinstance(provider, ModelProvider):
+    provider = providers.with_prompt(version.provider)
+    if provider is None:
         return []
     examples.reveal(actor, version)
     spec = provider.spec(version)

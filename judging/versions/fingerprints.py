@@ -8,7 +8,6 @@ from pathlib import Path
 
 from judging import providers
 from judging.models import JudgeVersion
-from judging.providers.base.model import ModelProvider
 from judging.versions import rehearsal
 
 # The digest of each `provider/scene` that a version uses. A judge that asks no model has none.
@@ -43,8 +42,8 @@ def subjects(parts: Fingerprint) -> list[str]:
 def digest(part: str) -> str:
     """Empty for a part that this release does not know."""
     name, _, scene = part.partition("/")
-    provider = providers.registry().get(name)
-    if not isinstance(provider, ModelProvider) or scene not in rehearsal.SCENES:
+    provider = providers.with_prompt(name)
+    if provider is None or scene not in rehearsal.SCENES:
         return ""
     requests = list(rehearsal.SCENES[scene].play(rehearsal.Player(name, provider)))
     return hashlib.sha256(json.dumps(requests, sort_keys=True).encode()).hexdigest()[:16]
@@ -54,7 +53,7 @@ def _parts(version: JudgeVersion) -> Iterator[str]:
     if version.is_recorded:
         return
     provider = providers.of(version)
-    if isinstance(provider, ModelProvider):
+    if provider.has_prompt:
         yield from (f"{version.provider}/{name}" for name, scene in rehearsal.SCENES.items() if scene.used(version))
     for member in provider.members(version):
         yield from _parts(member)

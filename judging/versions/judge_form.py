@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -16,29 +16,11 @@ from annotations.core.specs import load_yaml, write_yaml
 from annotations.models import Actor
 from annotations.rubrics import rubric_versions
 from judging import providers
-from judging.calls import prices
 from judging.judge_spec import JudgeSpec
-from judging.llm import tools
-from judging.providers import openai
 from judging.versions import judges
 
 Path = tuple[str | int, ...]
 
-# The settings that most judges leave alone, each group folded away until one of them is set.
-GROUPS = {
-    "What it is shown": [
-        "show_instruction",
-        "show_source_text",
-        "show_environment_state",
-        "image_side",
-        "image_tokens",
-    ],
-    "Prompt": ["system_prompt", "prompt_template", "reference_instruction", "reference_instructions"],
-    "Examples": ["examples"],
-    "Calls": ["call_per_criterion", "max_tokens", "max_tokens_parameter", "cache"],
-    "Looking closer": ["tools", "max_rounds", "token_budget", "deadline_seconds"],
-    "Redaction": ["redact", "redact_patterns"],
-}
 _OWN_PLACE = ("key", "rubric", "provider", "note")
 _LABELS = {"email": "E-mail addresses", "phone": "Phone numbers", "card": "Card numbers"}
 _LONG_TEXT = 1000
@@ -59,9 +41,9 @@ class JudgeForm(forms.Form):
     def __init__(self, actor: Actor, values: dict[str, Any], posted: QueryDict | None = None) -> None:
         super().__init__()
         self.actor, self.posted = actor, posted
-        self.provider_name = values["provider"] if values["provider"] in providers.registry() else "anthropic"
+        self.provider_name = values["provider"] if values["provider"] in providers.registry() else providers.USUAL
         self.provider = providers.registry()[self.provider_name]
-        self.schema = self.provider.Spec.model_json_schema()
+        self.schema, self.hints = self.provider.Spec.model_json_schema(), self.provider.form_hints()
         self.readers: dict[Path, Any] = {}
         self.criteria = []
         self.rubric_name = str(values.get("rubric") or "")
@@ -129,20 +111,18 @@ class JudgeForm(forms.Form):
 
     def sections(self) -> Iterator[tuple[str, bool, list[Line]]]:
         """Each group's title, whether it is open, and its lines of fields. The first has no title."""
-        grouped = {name for names in GROUPS.values() for name in names}
+        grouped = {name for names in self.hints.groups.values() for name in names}
         main = [name for name in self.schema["properties"] if name not in grouped and name not in _OWN_PLACE]
-        for title, names in {"": main, **GROUPS}.items():
+        for title, names in {"": main, **self.hints.groups}.items():
             lines: dict[Path, Line] = {}
             for path in (path for name in names for path in self.readers if path[0] == name):
                 line = lines.setdefault(path[:2], Line())
                 line.fields.append(self[self._name(path)])
                 if path[1:2] == (0,):
-                    line.heading, line.hint = (self.schema["properties"][path[0]][k] for k in ("title", "description"))
+                    listed = self.schema["properties"][path[0]]
+                    line.heading, line.hint = listed["title"], listed.get("description", "")
             if lines:
                 yield title, bool(self.changed & set(names)), list(lines.values())
-
-    def suggestions(self) -> dict[str, list[str]]:
-        return {"model": [name for name in prices.table() if "/" not in name], "endpoint": openai.endpoints()}
 
     @staticmethod
     def _name(path: Path) -> str:
@@ -158,7 +138,7 @@ class JudgeForm(forms.Form):
         field = forms.CharField(label=label, initial=value, widget=widget, help_text=hint, required=False)
         self._put(path, field, read or (lambda name: self._typed(name) or None))
 
-    def _boxes(self, path: Path, label: str, value: Any, choices: list[str], hint: str = "") -> None:
+    def _boxes(self, path: Path, label: str, value: Any, choices: Sequence[str], hint: str = "") -> None:
         field = forms.MultipleChoiceField(
             label=label,
             choices=[(choice, _LABELS.get(choice, choice)) for choice in choices],
@@ -169,25 +149,27 @@ class JudgeForm(forms.Form):
         )
         self._put(path, field, (self.posted or QueryDict()).getlist)
 
-    def _choices(self, name: str | int, schema: dict[str, Any]) -> list[Any] | None:
-        if name in ("first", "then", "judge"):
-            found = judges.versions(self.actor).filter(judge__dataset=None).exclude(provider="routed")
-            return [version for version in found if str(version.rubric_version) == self.rubric_name]
-        if name == "dataset":
+    def _choices(self, name: str, schema: dict[str, Any]) -> list[Any] | None:
+        if name in self.hints.members:
+            found = judges.versions(self.actor).filter(judge__dataset=None)
+            single = found.exclude(provider__in=providers.with_members())
+            return [version for version in single if str(version.rubric_version) == self.rubric_name]
+        if name in self.hints.datasets:
             return list(access.datasets_for(self.actor).order_by("name"))
         return schema.get("enum")
 
     def _add(self, path: Path, schema: dict[str, Any], value: Any) -> None:
-        name, label, hint = path[-1], schema.get("title", str(path[-1]).capitalize()), schema.get("description", "")
+        name = str(path[-1])
+        label, hint = schema.get("title", name.capitalize()), schema.get("description", "")
         schema = schema | schema.get("anyOf", [{}])[0]
         kind, items = schema.get("type"), schema.get("items", {})
         text = partial(self._text, path, label, hint=hint)
-        if name in ("reference_instructions", "escalate_on"):
-            self._add_for_criteria(str(name), value or {})
+        if name in self.hints.text_by_criterion or name in self.hints.values_by_criterion:
+            self._add_for_criteria(name, value or {})
         elif "$ref" in items:
-            self._add_rows(str(name), self.schema["$defs"][items["$ref"].rpartition("/")[2]], value or [])
-        elif name == "tools" or "enum" in items:
-            self._boxes(path, label, value, items.get("enum") or list(tools.TOOLS), hint)
+            self._add_rows(name, self.schema["$defs"][items["$ref"].rpartition("/")[2]], value or [])
+        elif name in self.hints.ticks or "enum" in items:
+            self._boxes(path, label, value, items.get("enum") or self.hints.ticks[name], hint)
         elif kind == "boolean":
             field = forms.BooleanField(label=label, initial=value, help_text=hint, required=False)
             self._put(path, field, lambda name: bool(self._typed(name)))
@@ -200,7 +182,7 @@ class JudgeForm(forms.Form):
         elif kind == "string" and schema.get("maxLength", 0) > _LONG_TEXT:
             text(value, forms.Textarea({"rows": 2}), read=self._typed)
         elif kind == "string":
-            text(value, forms.TextInput({"list": f"{name}-list"} if name in ("model", "endpoint") else {}))
+            text(value, forms.TextInput({"list": f"{name}-list"} if name in self.hints.suggestions else {}))
         elif items.get("type") == "string":
             widget = forms.Textarea({"rows": 2, "class": "code"})
             text("\n".join(value or []), widget, hint=f"{hint} One on each line.", read=self._lines)
@@ -218,13 +200,13 @@ class JudgeForm(forms.Form):
             return self._typed(name)  # kept as typed, for the settings' own check to name
 
     def _add_for_criteria(self, name: str, values: dict[str, Any]) -> None:
-        for criterion in self.criteria:
-            path, value = (name, criterion.key), values.get(criterion.key)
-            if name == "escalate_on":
-                self._boxes(path, f"Take a second look where {criterion.key} is", value, criterion.definition.levels)
-            elif criterion.use_reference:
-                widget = forms.Textarea({"rows": 1, "placeholder": "As above"})
-                self._text(path, f"Reference instruction for {criterion.key}", value, widget)
+        label_of = {**self.hints.text_by_criterion, **self.hints.values_by_criterion}[name]
+        for criterion in filter(label_of, self.criteria):
+            path, label, value = (name, criterion.key), label_of(criterion), values.get(criterion.key)
+            if name in self.hints.values_by_criterion:
+                self._boxes(path, label, value, criterion.definition.levels)
+            else:
+                self._text(path, label, value, forms.Textarea({"rows": 1, "placeholder": "As above"}))
 
     def _add_rows(self, name: str, row: dict[str, Any], values: list[dict[str, Any]]) -> None:
         """One line for each entry, and an empty one for the next. A line that is emptied is dropped."""

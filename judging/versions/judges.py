@@ -1,7 +1,7 @@
 """Judge versions."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
@@ -17,9 +17,6 @@ from judging.judge_spec import JudgeSpec
 from judging.llm import examples
 from judging.models import Judge, JudgeVersion
 
-if TYPE_CHECKING:
-    pass
-
 _COLUMNS = {"key", "rubric", "provider", "model", "note"}
 
 
@@ -30,8 +27,9 @@ def read_spec(data: Any) -> JudgeSpec:
     name = str(data.get("provider")).strip().lower()
     if name not in providers.registry():
         raise BadInput(f"provider: use one of {', '.join(providers.registry())}.")
-    if name != "openai" and data.get("temperature") is not None:
-        raise BadInput("temperature: only provider openai has one. Current Claude models take none.")
+    having = [one for one, provider in providers.registry().items() if "temperature" in provider.Spec.model_fields]
+    if name not in having and data.get("temperature") is not None:
+        raise BadInput(f"temperature: only provider {' or '.join(having)} has one. Current Claude models take none.")
     if secret := {"api_key", "base_url"} & set(data):
         raise BadInput(f"{min(secret)}: addresses and keys come only from the server's environment.")
     return validate(data | {"provider": name}, providers.registry()[name].Spec)
@@ -50,7 +48,8 @@ def describe(version: JudgeVersion) -> str:
     """What the version is, in a few words, such as `Anthropic, claude-sonnet-5-6`."""
     if version.is_recorded:
         return "Recorded verdicts"
-    return ", ".join(filter(None, [providers.of(version).title, version.model]))
+    provider = providers.registry().get(version.provider)
+    return ", ".join(filter(None, [provider.title if provider else version.provider, version.model]))
 
 
 def versions(actor: Actor, dataset: Dataset | None = None) -> QuerySet[JudgeVersion]:
@@ -126,7 +125,8 @@ def _inherited(version: JudgeVersion) -> set[int]:
     for member in providers.of(version).members(version):
         studied |= set(member.studied_items.values_list("pk", flat=True))
     kin = Q(judge=version.judge) | Q(rubric_version=version.rubric_version)
-    for earlier in JudgeVersion.objects.filter(kin).exclude(studied_items=None).exclude(provider="routed"):
+    single = JudgeVersion.objects.exclude(provider__in=providers.with_members())
+    for earlier in single.filter(kin).exclude(studied_items=None):
         shown = {frozen["item"] for frozen in earlier.example_gold}
         studied |= set(earlier.studied_items.values_list("pk", flat=True)) - shown
     return studied

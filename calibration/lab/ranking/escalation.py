@@ -211,7 +211,7 @@ class WhatIf:
     def can_route(self) -> bool:
         """Whether Calibrant can run the two as one judge."""
         members = (self.first, self.then)
-        plain = not any(one.is_recorded or providers.of(one).members(one) for one in members)
+        plain = not any(one.is_recorded or providers.of(one).has_members for one in members)
         return plain and self.first.rubric_version == self.then.rubric_version
 
     @property

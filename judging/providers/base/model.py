@@ -22,6 +22,7 @@ from judging.llm import examples, image_input, inspecting, prompts, repair, tool
 from judging.llm.conversation import Prompt, Reply
 from judging.models import JudgeVersion
 from judging.outcomes import Answer, ProviderFault, Unanswerable
+from judging.providers.base.form_hints import FormHints, for_models
 from judging.providers.base.provider import Provider
 
 MANY_IMAGES, SIDE_OF_MANY = 20, 2000
@@ -36,6 +37,7 @@ class ModelProvider(Provider):
     request_bytes = 22_000_000  # likewise, for all the images of a request
     usual_max_tokens = 16_000
     thinking_tokens = 0  # what an estimate allows for, until the version has calls of its own
+    has_prompt = True
     has_batches = False
 
     def environment(self, spec: Any) -> dict[str, str | None]:
@@ -66,6 +68,13 @@ class ModelProvider(Provider):
 
     def endpoints(self, version: JudgeVersion) -> list[str]:
         return [self.endpoint(self.spec(version))]
+
+    def form_hints(self) -> FormHints:
+        return for_models()
+
+    def can_batch(self, version: JudgeVersion) -> bool:
+        """Tools need an answer between rounds, so an inspecting judge cannot wait for a batch."""
+        return self.has_batches and not version.settings["tools"]
 
     def call(self, caller: Caller, spec: ModelSpec, prompt: Prompt, purpose: str, deadline: float = math.inf) -> Reply:
         return caller.call(_Transport(self, spec, prompt), self.body(spec, prompt), purpose, deadline)

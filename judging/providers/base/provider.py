@@ -7,12 +7,22 @@ from judging.calls.caller import Caller
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion
 from judging.outcomes import Answer
+from judging.providers.base.form_hints import FormHints
 
 
 class Provider:
+    """A kind of judge gives `title`, `Spec`, `judge` and `reads`. Callers ask it what it can do, never which it is."""
+
     title: str
     summary = ""  # one sentence, for someone who is choosing a provider
+    badge = ""  # shown beside a version's name, where a reader would otherwise take it for one model
     Spec: type[JudgeSpec]
+    has_prompt = False  # whether it has one to show, vary and rehearse, by the methods of `ModelProvider`
+    has_members = False  # whether it is made of other versions, and so cannot be a member itself
+    has_bedrock_ids = False  # whether a version's model is named as Amazon Bedrock names it
+
+    def form_hints(self) -> FormHints:
+        return FormHints()
 
     def spec(self, version: JudgeVersion) -> Any:
         """The version's settings, as an instance of `Spec`."""
@@ -38,6 +48,10 @@ class Provider:
     def endpoints(self, version: JudgeVersion) -> list[str]:
         """The names under which its requests share their limits, first the one that most items go to."""
         return []
+
+    def can_batch(self, version: JudgeVersion) -> bool:
+        """Whether its requests can wait in a message batch."""
+        return False
 
     def first_asked(self, version: JudgeVersion, item: Item) -> JudgeVersion:
         """The version itself, or the member that the item goes to first."""

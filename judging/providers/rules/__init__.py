@@ -18,6 +18,7 @@ class RulesSpec(RuleSettings, JudgeSpec):
 class Rules(Provider):
     title = "Rules (no model)"
     summary = "Compares the output with the reference and the source text. It costs nothing, and sees no image."
+    badge = "Rules, no model"
     Spec = RulesSpec
 
     def resolve(self, actor: Actor, spec: RulesSpec, rubric: RubricVersion) -> None:
