@@ -22,6 +22,8 @@ from judging.models import MAIN_TRIAL, Call, JudgeVersion, Run, Verdict
 from judging.outcomes import Judgement, ProviderFault, Unanswerable
 from judging.providers.base.model import ModelProvider
 
+_REPLACED = ["level", "raw_score", "explanation", "failure", "input_hash", "stale", "member", "call", "created_at"]
+
 
 def judge(
     version: JudgeVersion,
@@ -89,7 +91,7 @@ def save(
         verdicts,
         update_conflicts=True,
         unique_fields=["version", "trial", "definition", "item"],
-        update_fields=["level", "explanation", "failure", "input_hash", "stale", "member", "call", "created_at"],
+        update_fields=_REPLACED,
     )
 
 

@@ -1,5 +1,6 @@
 """What judging an item ends in: an answer for each criterion, or a fault that is no fault of the item."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -41,6 +42,11 @@ class Answer:
     failure: str = ""
     member: JudgeVersion | None = None
     call: Call | None = None
+    raw_score: float | None = None  # the number on the judge's own scale that the level came of, where there is one
+
+    def __post_init__(self) -> None:
+        if self.raw_score is not None:  # neither JSON nor both databases can hold one that is not finite
+            self.raw_score = float(self.raw_score) if math.isfinite(self.raw_score) else None
 
     @property
     def value(self) -> int | str | None:

@@ -134,6 +134,7 @@ class ScoredVerdict(models.Model):
     scored = models.ForeignKey(ScoredItem, models.CASCADE, related_name="verdicts")
     definition = models.ForeignKey(Definition, models.PROTECT, db_index=False, related_name="+")
     level = models.PositiveSmallIntegerField()
+    raw_score = models.FloatField(null=True, help_text="On the judge's own scale, where it gives one.")
     passed = models.BooleanField(null=True, help_text="Null with no pass line, or an untested one.")
     calibrated = models.BooleanField(default=False)
     why_not_calibrated = models.CharField(  # noqa: DJ001 (the API gives null)

@@ -17,6 +17,7 @@ class Verdict(models.Model):
     definition = models.ForeignKey(Definition, models.PROTECT, db_index=False, related_name="+")
     trial = models.CharField(max_length=100, default=MAIN_TRIAL)
     level = models.PositiveSmallIntegerField(null=True)
+    raw_score = models.FloatField(null=True, help_text="On the judge's own scale, where it gives one.")
     explanation = models.TextField(blank=True)
     failure = models.CharField(max_length=40, blank=True, help_text="Such as `unreadable`; `explanation` has more.")
     input_hash = models.CharField(max_length=64, blank=True)
