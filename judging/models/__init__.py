@@ -1,5 +1,6 @@
 from judging.models import checks  # noqa: F401 (registers their models)
 from judging.models.calls import Call
+from judging.models.checkups import Checkup
 from judging.models.judges import RECORDED, Judge, JudgeVersion
 from judging.models.runs import Batch, Job, Pace, Place, Run
 from judging.models.verdicts import MAIN_TRIAL, Trying, Verdict
@@ -9,6 +10,7 @@ __all__ = [
     "RECORDED",
     "Batch",
     "Call",
+    "Checkup",
     "Job",
     "Judge",
     "JudgeVersion",

@@ -15,7 +15,7 @@ class Call(models.Model):
         REPAIR = "repair"
         QUESTION = "question"  # anything but a verdict, such as a suggested rewording
 
-    dataset = models.ForeignKey(Dataset, models.CASCADE, db_index=False, related_name="calls")
+    dataset = models.ForeignKey(Dataset, models.CASCADE, null=True, db_index=False, related_name="calls")
     version = models.ForeignKey(JudgeVersion, models.CASCADE, related_name="calls")
     item = models.ForeignKey(Item, models.CASCADE, null=True, related_name="calls")
     run = models.ForeignKey("Run", models.SET_NULL, null=True, related_name="calls")
