@@ -5,8 +5,7 @@ import secrets
 import sqlite3
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -27,24 +26,12 @@ def secret_key(home: Path) -> str:
     return path.read_text().strip()
 
 
-@contextmanager
-def migration_lock() -> Iterator[None]:
+def migration_lock() -> AbstractContextManager[None]:
     """Servers and workers that start together take turns at the schema."""
-    from django.conf import settings
-    from django.db import connection
+    from calibrant import process_locks
 
-    if connection.vendor == "sqlite":
-        from filelock import FileLock
-
-        with FileLock(settings.HOME / "migration.lock"):
-            yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(hashtextextended('migration', 0))")
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock(hashtextextended('migration', 0))")
+    remark = "Waiting for another process, which is upgrading or restoring the database."
+    return process_locks.held("migration", waiting=lambda: print(remark, file=sys.stderr, flush=True))
 
 
 def prepare_database() -> None:

@@ -106,6 +106,7 @@ else:
     # Threads outnumber the connections that PostgreSQL allows, and hand theirs back while they wait for a provider.
     _pool = {"min_size": 1, "max_size": environment.whole("CALIBRANT_DATABASE_CONNECTIONS", 24), "timeout": 60}
     _database |= {"CONN_HEALTH_CHECKS": True, "OPTIONS": _database.get("OPTIONS", {}) | {"pool": _pool}}
+    _database["ENGINE"] = "calibrant.postgresql"
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -114,7 +115,11 @@ STORAGES: dict[str, dict[str, Any]] = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 if _bucket := env.str("CALIBRANT_S3_BUCKET", ""):
-    STORAGES["default"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": _bucket}}
+    _region = environment.text("AWS_DEFAULT_REGION") or environment.text("AWS_REGION")  # boto reads only the first
+    STORAGES["default"] = {
+        "BACKEND": "annotations.images.s3.BucketStorage",
+        "OPTIONS": {"bucket_name": _bucket, "region_name": _region or None},
+    }
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]

@@ -23,7 +23,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def program(*names):
     """The path of an installed program. Without it the test is skipped, or fails in CI."""
-    path = os.pathsep.join([os.environ["PATH"], *sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True)])
+    debian = ["/usr/sbin", *sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True)]
+    path = os.pathsep.join([os.environ["PATH"], *debian])
     for name in names:
         if found := shutil.which(name, path=path):
             return found
@@ -102,13 +103,38 @@ def _migrated(port=None):
 
 
 @contextmanager
-def redis(port=None):
-    """An empty Redis. Gives its URL."""
+def pgbouncer(postgres_port, size):
+    """PgBouncer in transaction mode, with `size` connections to each database. Gives its port.
+
+    It hands them out in rotation, so that two transactions in a row hardly ever meet the same session.
+    """
+    command, port = program("pgbouncer"), free_port()
+    with tempfile.TemporaryDirectory(prefix="calibrant-pgbouncer-") as folder:
+        settings = Path(folder, "pgbouncer.ini")
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres_port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            f"pool_mode = transaction\ndefault_pool_size = {size}\nserver_round_robin = 1\nmax_client_conn = 300\n"
+        )
+        Path(folder).chmod(0o755)
+        owner = {"user": "postgres"} if os.geteuid() == 0 else {}  # it refuses to run as root
+        with running([command, "--quiet", settings], cwd=folder, **owner):
+            wait_for(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
+            yield port
+
+
+@contextmanager
+def redis(port=None, tls=None):
+    """An empty Redis. Gives its URL. `tls` is a file with a certificate and its key."""
     port = port or free_port()
-    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    listening = ["--port", port]
+    if tls:
+        listening = ["--port", 0, "--tls-port", port, "--tls-auth-clients", "no"]
+        listening += ["--tls-cert-file", tls, "--tls-key-file", tls]
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--save", "", *map(str, listening)]
     with running(command, stdout=subprocess.DEVNULL):
         wait_for(lambda: socket.create_connection(("127.0.0.1", port)).close() is None)
-        yield f"redis://127.0.0.1:{port}/0"
+        yield f"{'rediss' if tls else 'redis'}://127.0.0.1:{port}/0"
 
 
 class Site:

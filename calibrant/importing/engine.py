@@ -16,6 +16,7 @@ from annotations.files.sources import Source
 from annotations.models import Actor, Dataset, Definition, Import, Role, RubricVersion
 from annotations.rubrics import rubric_versions
 from annotations.rubrics.rubric_spec import RubricSpec
+from calibrant import process_locks
 from calibrant.importing.checking import answer_rows, item_rows, readers
 from calibrant.importing.staging import locks
 from calibrant.importing.staging.plan import Plan, Progress, Summary
@@ -41,7 +42,7 @@ def run(
 ) -> Summary:
     """Import into the dataset of that name, making it if it is new. Imports into one dataset take turns."""
     access.require(actor, Role.ENGINEER)
-    with locks.held(locks.of_imports(name)):
+    with process_locks.held(locks.of_imports(name)):
         publish.recover_dataset(name)
         dataset = _dataset(actor, name, options, settings)
         overlap = source.about().overlap if options.kind == "all" and settings.overlap is None else None

@@ -27,8 +27,8 @@ from annotations.files.base.options import Options
 from annotations.files.formats import tables
 from annotations.models import Dataset, Role, RubricVersion, User
 from annotations.models.uploads import Upload
+from calibrant import process_locks
 from calibrant.importing import engine
-from calibrant.importing.staging import locks
 
 KEPT_FOR = timedelta(days=1)
 MAX_TRIES = 3
@@ -128,7 +128,7 @@ def _send(pk: int) -> None:
 
 def work(pk: int) -> None:
     """Import the upload, unless another worker is doing so. One whose worker died starts again."""
-    with locks.attempt(f"upload:{pk % 1024}") as free:
+    with process_locks.attempt(f"upload:{pk % 1024}") as free:
         upload = Upload.objects.filter(pk=pk, state__in=_ACTIVE).first()
         if not free or upload is None:
             return

@@ -22,6 +22,7 @@ from annotations.images import image_store
 from annotations.labelling import derived_state
 from annotations.models import SYSTEM, Import, Item
 from annotations.models.items import ImportPart
+from calibrant import process_locks
 from calibrant.importing.checking import late_images
 from calibrant.importing.checking.answer_rows import Kind
 from calibrant.importing.checking.label_rows import Labels, Rulings
@@ -179,6 +180,6 @@ def recover_dataset(name: str) -> None:
 def recover() -> None:
     """Finish or discard each import that a crash or a full disk cut short."""
     for name in set(Import.objects.filter(finished_at=None).values_list("dataset__name", flat=True)):
-        with locks.attempt(locks.of_imports(name)) as free:
+        with process_locks.attempt(locks.of_imports(name)) as free:
             if free:
                 recover_dataset(name)
