@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import ssl
 from importlib import import_module
 
 from celery import Celery
@@ -9,9 +10,19 @@ from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "calibrant.settings")
 
+_broker = settings.REDIS_URL or "memory://localhost/"
+
 app = Celery("calibrant")
 app.conf.update(
-    broker_url=settings.REDIS_URL or "memory://localhost/",
+    broker_url=_broker,
+    # Another application may share the environment and the Redis. Its CELERY_BROKER_URL outranks only `broker_url`,
+    # and its tasks and its orders to workers go under Celery's default names.
+    broker_read_url=_broker,
+    broker_write_url=_broker,
+    task_default_queue="calibrant",
+    control_exchange="calibrant",
+    # Left alone, Celery accepts any certificate. Options in the URL that begin with `ssl_` replace this one.
+    broker_use_ssl={"ssl_cert_reqs": ssl.CERT_REQUIRED} if _broker.lower().startswith("rediss:") else False,
     # A lost message is sent again anyway. Putting unstarted ones back into a Redis that is gone would kill the worker.
     broker_transport_options={"ack_emulation": False} if settings.REDIS_URL else {"polling_interval": 0.05},
     broker_connection_retry_on_startup=True,

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -66,14 +66,16 @@ def run_scheduler() -> None:
 
 def show_signs_of_life(path: Path) -> None:
     """Touch a file every few seconds for as long as Redis answers, for a container's health check."""
-    import redis
+    patience = {"socket_timeout": 5, "socket_connect_timeout": 5}
 
     def touch_for_ever() -> None:
-        broker = redis.Redis.from_url(settings.REDIS_URL, socket_timeout=5)
         while True:
-            with suppress(redis.RedisError):
-                broker.ping()
+            try:
+                with app.connection_for_write(transport_options=patience) as broker:
+                    broker.ensure_connection(max_retries=0)
                 path.touch()
+            except (OperationalError, OSError) as error:
+                logger.warning("%s was not touched: %s", path, error)
             time.sleep(5)
 
     threading.Thread(target=touch_for_ever, name="alive", daemon=True).start()
