@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote, unquote_plus
 
 from annotations.core.errors import BadInput
 from annotations.files.base import advice, cells
@@ -13,6 +14,7 @@ from annotations.files.formats.tables import Row, Rows, Table
 TOOL = "Label Studio"
 
 _UPLOAD = re.compile(r"/data/(upload/\d+/((?:[0-9a-f]{8}-)?(.+)))")
+_BARE_UPLOAD = re.compile(r"upload/\d+/[0-9a-f]{8}-.+")  # written under CLOUD_FILE_STORAGE_ENABLED
 _LOCAL = "/data/local-files/?d="
 _BOOKKEEPING = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "was_cancelled")
 
@@ -23,7 +25,16 @@ def wrote(table: Table) -> bool:
 
 
 def places(source: str) -> list[str]:
-    """Where an image that Label Studio held may lie beside the export, with or without the prefix that it gave it."""
+    """Where an image that Label Studio held may lie beside the export, with or without the prefix that it gave it.
+
+    Label Studio percent-encodes the paths that it writes, and scripts that make tasks often do not.
+    """
+    written = _places(f"/data/{source}" if _BARE_UPLOAD.fullmatch(source) else source)
+    decodings = (str, unquote, unquote_plus) if source.startswith(_LOCAL) else (str, unquote)
+    return list(dict.fromkeys(decode(place) for decode in decodings for place in written))
+
+
+def _places(source: str) -> list[str]:
     if source.startswith(_LOCAL):
         return [source.removeprefix(_LOCAL)]
     found = _UPLOAD.fullmatch(source)
