@@ -1,6 +1,7 @@
 import os
 import tempfile
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from django.core.files import File
@@ -12,11 +13,18 @@ class Hurried(ContentFile):
     """Content that is needed at once. It reaches the disk a moment after it can be read."""
 
 
-def _flush(descriptor: int) -> None:
+def _flush(path: Path) -> None:
+    with suppress(FileNotFoundError), path.open("r+b") as file:  # Windows flushes only what is open for writing
+        os.fsync(file.fileno())
+
+
+def _put_in_place(draft: Path, path: Path) -> None:
+    """Windows renames no file that is open, and replaces none. One that is being read already has this content."""
     try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        os.replace(draft, path)
+    except PermissionError:
+        if not path.is_file() or path.stat().st_size != draft.stat().st_size:
+            raise
 
 
 class WholeFileStorage(FileSystemStorage):
@@ -36,11 +44,11 @@ class WholeFileStorage(FileSystemStorage):
             with os.fdopen(descriptor, "wb") as file:
                 file.writelines(content.chunks())
                 file.flush()
-                if isinstance(content, Hurried):
-                    threading.Thread(target=_flush, args=[os.dup(descriptor)]).start()
-                else:
+                if not isinstance(content, Hurried):
                     os.fsync(descriptor)
-            os.replace(draft, path)
+            _put_in_place(Path(draft), path)
         finally:
             Path(draft).unlink(missing_ok=True)
+        if isinstance(content, Hurried):
+            threading.Thread(target=_flush, args=[path]).start()
         return name
