@@ -11,6 +11,8 @@ RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[${EXTRAS}
     && install -d -o calibrant -m 700 /data
 
 USER calibrant
+# A folder that commands such as `calibrant backup` may write to.
+WORKDIR /home/calibrant
 VOLUME /data
 EXPOSE 8000
 CMD ["calibrant", "serve", "--host", "0.0.0.0"]

@@ -6,6 +6,7 @@ x-calibrant: &calibrant
     context: .
     args:
       EXTRAS: ${CALIBRANT_EXTRAS:-s3}
+  pull_policy: build # so that `up` never starts the code of an earlier checkout
   restart: unless-stopped
   init: true
   env_file:
@@ -38,7 +39,15 @@ services:
       postgres: {condition: service_healthy}
       redis: {condition: service_healthy}
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz', timeout=5)"]
+      test:
+        - CMD
+        - python
+        - -c
+        - | # http.client, unlike urllib, does not go through an HTTP_PROXY from .env
+          import http.client
+          web = http.client.HTTPConnection("127.0.0.1", 8000, timeout=5)
+          web.request("GET", "/healthz")
+          raise SystemExit(web.getresponse().status != 200)
       interval: 10s
       start_period: 120s
 
