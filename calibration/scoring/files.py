@@ -33,7 +33,7 @@ def start(actor: Actor, live: Live, items: Sequence[Item], concurrency: int | No
 def _reuse(live: Live, rows: Sequence[ScoredItem]) -> None:
     earlier = ScoredItem.everything.filter(production=False, request_hash__in=[row.request_hash for row in rows])
     earlier = earlier.filter(dataset=live.dataset, version=live.version, pending=False, fault__in=["", *FAILURES])
-    known = {scored.request_hash: scored for scored in earlier.prefetch_related("verdicts")}
+    known = {scored.request_hash: scored for scored in earlier.prefetch_related("verdicts__member")}
     criteria = {criterion.definition_id: criterion for criterion in live.version.rubric_version.criteria}
     verdicts = []
     with writing():
@@ -44,8 +44,7 @@ def _reuse(live: Live, rows: Sequence[ScoredItem]) -> None:
             done = ScoredItem.everything.filter(pk=row.pk)
             done.update(pending=False, fault=old.fault, fault_message=old.fault_message, content=old.content)
             for said in old.verdicts.all():
-                marks = live.marks(criteria[said.definition_id], old.as_item(), said.level)
-                verdicts.append(
-                    ScoredVerdict(scored=row, **marks, explanation=said.explanation, member_id=said.member_id)
-                )
+                verdict = scorer.marked(live, criteria[said.definition_id], old.as_item(), said.level, said)
+                verdict.scored = row
+                verdicts.append(verdict)
         ScoredVerdict.objects.bulk_create(verdicts)

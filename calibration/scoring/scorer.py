@@ -1,4 +1,4 @@
-"""Puts one item to the live judge, through the harness that calibrated it, and stores what came of it."""
+"""Scores one item in three steps: ask a judge through the harness, mark its values by the gate, and store them."""
 
 import time
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from annotations.core.errors import CalibrantError
-from annotations.models import Item
+from annotations.models import Criterion, Item
 from calibration.live_judge import Live
 from calibration.models.scoring import CONTENT_FIELDS, ScoredItem, ScoredVerdict
 from calibration.scoring import admission
@@ -14,13 +14,26 @@ from calibration.scoring.audits import sampling
 from judging import harness
 from judging.capacity.places import Ticket
 from judging.checks import ocr
-from judging.models import Call
-from judging.outcomes import Judgement, ProviderFault, counted_cost, estimated_cost, total_cost
+from judging.models import Call, JudgeVersion
+from judging.outcomes import Answer, Judgement, ProviderFault, counted_cost, estimated_cost, total_cost
 
 _RESULT = (
     *("pending", "lease_until", "fault", "fault_message", "seconds", "reported_model", "content"),
     *("cost", "estimated", "audit_chance", "audit_capped"),
 )
+
+OnWait = Callable[[str, float], None]
+
+
+@dataclass
+class Judged:
+    """A level for every criterion, or a fault and none. The calls are unsaved, and paid for either way."""
+
+    values: list[tuple[Criterion, int, Answer]] = field(default_factory=list)
+    fault: ProviderFault | None = None
+    calls: list[Call] = field(default_factory=list)
+    reported_model: str = ""
+    seconds: float = 0.0
 
 
 @dataclass
@@ -41,31 +54,43 @@ def row_for(item: Item, live: Live, **fields: Any) -> ScoredItem:
     return ScoredItem(dataset=live.dataset, version=live.version, pending=True, **named, **fields)
 
 
-def judge(
-    live: Live, scored: ScoredItem, seconds: float, ticket: Ticket, on_wait: Callable[[str, float], None] | None = None
-) -> Outcome:
-    """The caller holds the row's lease. It ends with verdicts for every criterion, or with a fault and none."""
-    item, began, outcome = scored.as_item(), time.monotonic(), Outcome(scored)
+def ask(version: JudgeVersion, item: Item, seconds: float, ticket: Ticket, on_wait: OnWait | None = None) -> Judged:
+    """Put a dataset's item to any version that can run, live or not. The item gains its OCR; no result is stored."""
+    began, judged = time.monotonic(), Judged()
     try:
-        ocr.fill(live.dataset, item, seconds)
+        ocr.fill(item.dataset, item, seconds)
         left = max(began + seconds - time.monotonic(), 1e-6)
-        judgement = harness.judge(live.version, item, seconds=left, ticket=ticket, on_wait=on_wait, calls=outcome.calls)
-        scored.reported_model = judgement.reported_model
-        outcome.verdicts = _read(live, item, judgement)
+        judgement = harness.judge(version, item, seconds=left, ticket=ticket, on_wait=on_wait, calls=judged.calls)
+        judged.reported_model = judgement.reported_model
+        judged.values = _values(version, judgement)
     except CalibrantError as error:
-        outcome.fault = error if isinstance(error, ProviderFault) else ProviderFault(error.message, "setup")
-    scored.seconds, scored.content = time.monotonic() - began, content(item)
-    return outcome
+        judged.fault = error if isinstance(error, ProviderFault) else ProviderFault(error.message, "setup")
+    judged.seconds = time.monotonic() - began
+    return judged
 
 
-def _read(live: Live, item: Item, judgement: Judgement) -> list[ScoredVerdict]:
-    verdicts = []
-    for criterion, answer in zip(live.version.rubric_version.criteria, judgement.answers, strict=True):
+def _values(version: JudgeVersion, judgement: Judgement) -> list[tuple[Criterion, int, Answer]]:
+    values = []
+    for criterion, answer in zip(version.rubric_version.criteria, judgement.answers, strict=True):
         if answer.level is None:
             raise ProviderFault(f"{criterion.key}: {answer.explanation}", answer.failure)
-        said = {"explanation": answer.explanation, "member": answer.member}
-        verdicts.append(ScoredVerdict(**live.marks(criterion, item, answer.level), **said))
-    return verdicts
+        values.append((criterion, answer.level, answer))
+    return values
+
+
+def judge(live: Live, scored: ScoredItem, seconds: float, ticket: Ticket, on_wait: OnWait | None = None) -> Outcome:
+    """The live judge's result, ready to store. The caller holds the row's lease."""
+    item = scored.as_item()
+    judged = ask(live.version, item, seconds, ticket, on_wait)
+    scored.seconds, scored.reported_model, scored.content = judged.seconds, judged.reported_model, content(item)
+    verdicts = [marked(live, criterion, item, level, answer) for criterion, level, answer in judged.values]
+    return Outcome(scored, judged.calls, verdicts, judged.fault)
+
+
+def marked(live: Live, criterion: Criterion, item: Item, level: int, said: Answer | ScoredVerdict) -> ScoredVerdict:
+    """Unsaved: what the judge said, now or earlier, with what the gate's evidence allows to be said of it."""
+    words = {"explanation": said.explanation, "raw_score": said.raw_score, "member": said.member}
+    return ScoredVerdict(**live.marks(criterion, item, level), **words)
 
 
 def store(outcome: Outcome) -> None:
