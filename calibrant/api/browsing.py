@@ -14,6 +14,7 @@ from annotations.labelling import adjudication, label_status
 from annotations.models import Dataset, Item, Role
 from annotations.review import browsing
 from judging.verdicts import item_answers
+from judging.verdicts.verdict_detail import RawScore
 
 TEXTS = ("context", "reference", "source_text", "source_text_origin", "environment_state")
 
@@ -83,6 +84,7 @@ class ItemVerdict(DatedValue):
     judge: str
     error: str | None
     trial: str
+    raw_score: RawScore = None
     explanation: str
     stale: bool
 
@@ -131,7 +133,9 @@ def _answers(item: Item, found: item_answers.Answers) -> CriterionAnswers:
         ],
         verdicts=[
             ItemVerdict(
-                judge=str(one.version), error=one.failure or None, **said(one, "id", "trial", "explanation", "stale")
+                judge=str(one.version),
+                error=one.failure or None,
+                **said(one, "id", "trial", "raw_score", "explanation", "stale"),
             )
             for one in found.verdicts
         ],

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from calibration.api.figures import Figure, Value
 from calibration.scoring.audits.sampling import ProductionSpec
+from judging.verdicts.verdict_detail import RawScore
 
 
 class RaisedAlarm(BaseModel):
@@ -100,6 +101,7 @@ class TrafficVerdict(BaseModel):
     value: Value
     passed: bool | None
     gold: Value | None
+    raw_score: RawScore = None
     explanation: str
 
 

@@ -108,6 +108,7 @@ def _row(scored: ScoredItem, *, withhold: bool) -> dict[str, Any]:
             "value": verdict.definition.value(verdict.level),
             "passed": verdict.passed,
             "gold": verdict.definition.value(gold.get(verdict.definition_id)),
+            "raw_score": verdict.raw_score,
             "explanation": verdict.explanation,
         }
         for verdict in scored.verdicts.all()

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from annotations.models import Scale
 from calibration.live_judge import Doubt
 from calibration.models.scoring import ScoredItem, ScoredVerdict
+from judging.verdicts.verdict_detail import RawScore
 
 
 class Verdict(BaseModel):
@@ -17,6 +18,7 @@ class Verdict(BaseModel):
     calibrated: bool = Field(description="The criterion was gated, with this request and these kinds of input.")
     why_not_calibrated: Doubt | None = Field(default=None, exclude_if=lambda doubt: doubt is None)
     explanation: str
+    raw_score: RawScore = None
 
 
 class Score(BaseModel):
@@ -43,6 +45,7 @@ def verdicts(stored: Iterable[ScoredVerdict]) -> list[Verdict]:
             calibrated=row.calibrated,
             why_not_calibrated=Doubt(row.why_not_calibrated) if row.why_not_calibrated else None,
             explanation=row.explanation,
+            raw_score=row.raw_score,
         )
         for row in sorted(stored, key=lambda row: row.pk)
     ]

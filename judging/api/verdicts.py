@@ -14,6 +14,7 @@ class CriterionVerdict(BaseModel):
     id: int
     criterion: str
     value: int | str | None
+    raw_score: verdict_detail.RawScore = None
     explanation: str
     error: str | None = Field(description="The failure's name, where there is no value.")
     stale: bool
@@ -54,6 +55,7 @@ def _criterion(row: verdict_detail.Row) -> CriterionVerdict:
         id=verdict.pk,
         criterion=definition.key,
         value=definition.value(verdict.level),
+        raw_score=verdict.raw_score,
         explanation=verdict.explanation,
         error=verdict.failure or None,
         stale=verdict.stale,

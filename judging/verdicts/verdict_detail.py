@@ -1,6 +1,9 @@
 """One verdict with all that led to it."""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
 
 from annotations import access
 from annotations.core.errors import NotFound
@@ -8,6 +11,12 @@ from annotations.labelling import blindness
 from annotations.models import Actor, Criterion, Gold, Item, Role
 from judging.llm import examples
 from judging.models import Call, Verdict
+
+# A verdict's raw score, in any reply of the API.
+RawScore = Annotated[
+    float | None,
+    Field(description="On the judge's own scale. Left out where it gave none.", exclude_if=lambda raw: raw is None),
+]
 
 
 @dataclass
