@@ -11,7 +11,7 @@ from typing import Any
 from django.conf import settings
 
 from annotations.core.errors import Refused
-from annotations.models import Dataset, Item
+from annotations.models import Dataset, Item, item_fields
 from judging import probes, providers
 from judging.calls.caller import Caller
 from judging.calls.recording import rewrite, storable
@@ -101,7 +101,7 @@ def reads(version: JudgeVersion) -> set[str]:
 
 
 def input_hash(version: JudgeVersion, item: Item) -> str:
-    read = {name: getattr(item, name) for name in reads(version)}
+    read = item_fields.for_hashing({name: getattr(item, name) for name in reads(version)})
     return hashlib.sha256(json.dumps(read, sort_keys=True).encode()).hexdigest()
 
 

@@ -6,17 +6,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from annotations.core.specs import Spec
+from annotations.models.item_fields import JUDGED
 from judging.calls import redaction
 
 MAX_EXAMPLES = 20
-ITEM_FIELDS = ("instruction", "context", "environment_state", "source_text", "output", "reference")
 PLACEHOLDER = re.compile(r"\{\{ ?(\w+) ?\}\}|\{(\w+)\}")
 
 SYSTEM_PROMPT = (
     "You are a careful judge of what an AI system produced. Rate the output against each criterion on its own. "
     "Where there are images, they are the evidence: check the output against what they show."
 )
-PROMPT_TEMPLATE = "\n\n".join([*(f"{{{name}}}" for name in ITEM_FIELDS), "Judge the output above."])
+PROMPT_TEMPLATE = "\n\n".join([*(f"{{{name}}}" for name in JUDGED), "Judge the output above."])
 REFERENCE_INSTRUCTION = (
     "Compare the output with the reference, which is a known good answer. "
     "Other wording is no fault; a different fact is."
@@ -122,8 +122,8 @@ class ModelSpec(JudgeSpec):
 
     @model_validator(mode="after")
     def _check_template(self) -> Self:
-        if unknown := sorted(self.placeholders - set(ITEM_FIELDS)):
-            known = ", ".join(f"{{{name}}}" for name in ITEM_FIELDS)
+        if unknown := sorted(self.placeholders - set(JUDGED)):
+            known = ", ".join(f"{{{name}}}" for name in JUDGED)
             raise ValueError(f"prompt_template: there is no field {{{unknown[0][:100]}}}; use {known}")
         asked_for = {"source_text": self.show_source_text, "environment_state": self.show_environment_state}
         for name, wanted in ({"output": True} | asked_for).items():

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from annotations.models.datasets import Dataset, Split
+from annotations.models.item_fields import Content
 from annotations.models.people import User
 from annotations.models.rubrics import RubricVersion
 
@@ -35,7 +36,7 @@ class PublishedItems(models.Manager["Item"]):
         return super().get_queryset().exclude(batch__in=Import.objects.filter(published_at=None))
 
 
-class Item(models.Model):
+class Item(Content):
     """An output to be judged, with what it was made from. An unsaved one carries a production request."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="items", db_index=False)
@@ -48,16 +49,6 @@ class Item(models.Model):
     pilot = models.BooleanField(default=False)
     hand_picked = models.BooleanField(default=False, help_text="Put in development on purpose, not by its hash.")
     studied_at = models.DateTimeField(null=True, help_text="When an engineer saw it, if it could still be sealed then.")
-
-    images = models.JSONField(default=list, help_text="Stored image names, in order.")
-    instruction = models.TextField(blank=True)
-    output = models.TextField(blank=True)
-    context = models.TextField(blank=True)
-    reference = models.TextField(blank=True)
-    source_text = models.TextField(blank=True)
-    source_text_origin = models.CharField(max_length=100, blank=True, help_text="What read it, unless a file gave it.")
-    environment_state = models.TextField(blank=True)
-    metadata = models.JSONField(default=dict)
 
     objects: ClassVar[PublishedItems] = PublishedItems()
     including_hidden: ClassVar[models.Manager["Item"]] = models.Manager()

@@ -8,7 +8,8 @@ from annotations.core.locking import writing
 from annotations.core.shown_state import State
 from annotations.core.specs import validate
 from annotations.labelling import blindness
-from annotations.models import Actor, AuditEvent, Criterion, Dataset, Role
+from annotations.models import Actor, AuditEvent, Criterion, Dataset, Role, item_fields
+from annotations.models.item_fields import Use
 from annotations.rubrics import diffs, rubric_versions
 from annotations.rubrics.rubric_spec import RubricSpec
 from calibration.lab import new_versions
@@ -115,7 +116,7 @@ def _wording(criterion: Criterion) -> str:
 
 def _case(number: int, case: disagreements.Case, criterion: Criterion) -> str:
     value, verdict = criterion.definition.value, case.verdicts[0]
-    fields = ["instruction", "context", "output", *(["reference"] if criterion.use_reference else [])]
+    fields = item_fields.texts(Use.INPUT, Use.OUTPUT, *([Use.REFERENCE] if criterion.use_reference else []))
     parts = [
         *((name, getattr(case.item, name)) for name in fields),
         *(("label", f"{value(label.level)}. {label.note}") for label in case.labels if label.level is not None),
