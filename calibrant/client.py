@@ -71,6 +71,7 @@ class Verdict:
     calibrated: bool
     explanation: str
     why_not_calibrated: str | None = None
+    raw_score: float | None = None
 
 
 @dataclass(frozen=True)

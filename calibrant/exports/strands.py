@@ -7,9 +7,9 @@ from typing import Any
 from annotations import access
 from annotations.core.errors import Refused
 from annotations.models import Actor, Criterion, Role, Scale
+from judging import providers
 from judging.judge_spec import PROMPT_TEMPLATE, ModelSpec
 from judging.models import JudgeVersion
-from judging.versions import judges
 
 NOT_CALIBRATED = "Strands Evals writes a different prompt, so the calibration does not carry over."
 
@@ -40,18 +40,19 @@ def export(actor: Actor, version: JudgeVersion) -> EvaluatorFile:
     criteria = [criterion for criterion in version.rubric_version.criteria if criterion.scale != Scale.NOMINAL]
     if not criteria:
         raise Refused(f"Strands Evals scores from 0 to 1, and no scale of {version.rubric_version} has an order.")
-    own = None if version.is_recorded else judges.spec_of(version)
-    spec = own if isinstance(own, ModelSpec) else ModelSpec.model_construct()  # type: ignore[call-arg]
-    evaluators = [_evaluator(version, spec, criterion) for criterion in criteria]
+    provider = providers.with_prompt(version.provider)
+    spec = provider.spec(version) if provider else ModelSpec.model_construct()  # type: ignore[call-arg]
+    model = {"model": version.model} if provider and provider.has_bedrock_ids else {}
+    evaluators = [_evaluator(spec, criterion) | model for criterion in criteria]
     cautions = [NOT_CALIBRATED, *_left_out(version, spec)]
-    if spec is not own:
+    if provider is None:
         cautions.append(f"{version} has no prompt of its own, so only its rubric is exported.")
-    if version.provider != "bedrock":
+    if not model:
         cautions.append("The file names no model, so Strands uses its default on Bedrock until you set another.")
     return EvaluatorFile(f"{str(version).replace('/', '-')}-strands.json", evaluators, cautions)
 
 
-def _evaluator(version: JudgeVersion, spec: ModelSpec, criterion: Criterion) -> dict[str, Any]:
+def _evaluator(spec: ModelSpec, criterion: Criterion) -> dict[str, Any]:
     """Strands reads any model name as a Bedrock id, and shows the reference whatever the evaluator says."""
     reference = spec.reference_instructions.get(criterion.key, spec.reference_instruction)
     if criterion.use_reference and "reference" in spec.shown_fields:
@@ -66,7 +67,7 @@ def _evaluator(version: JudgeVersion, spec: ModelSpec, criterion: Criterion) -> 
         "reference_suffix": f"\n\n{suffix.strip()}",
         "include_inputs": "instruction" in spec.shown_fields,
         "uses_environment_state": "environment_state" in spec.shown_fields,
-    } | ({"model": version.model} if version.provider == "bedrock" else {})
+    }
 
 
 def _rubric(criterion: Criterion) -> str:
