@@ -8,10 +8,12 @@ from annotations import access
 from annotations.core.shown_state import Shown
 from annotations.core.specs import Spec, load_yaml
 from annotations.http.rest import Api, operation
-from annotations.models import Item, Role
+from annotations.models import Dataset, Item, Role
 from judging import providers
 from judging.api.verdicts import VerdictDetail, detail
 from judging.calls import prices
+from judging.checkup import checkups
+from judging.checkup.findings import CheckupOffer, CheckupReport
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion
 from judging.verdicts import try_item, verdict_detail
@@ -67,6 +69,16 @@ class FirstRequests(BaseModel):
     item: str
     requests: list[dict[str, Any]] = Field(description="As they would be sent, with each image as its hash.")
     state: str = Field(description="To send as `shown` with a try.")
+
+
+class CheckupQuery(Spec):
+    dataset: str = Field(
+        default="", description="Its prompts' length is tested. Without it, the only one that uses the judge's rubric."
+    )
+
+
+class NewCheckup(CheckupQuery):
+    shown: Shown = None
 
 
 class ProviderList(BaseModel):
@@ -135,6 +147,24 @@ class TryJudge(Api):
         return detail(verdict_detail.reveal(self.user, verdict.pk))
 
 
+class JudgeCheckup(Api):
+    @operation(Role.ENGINEER, query=CheckupQuery, gives=CheckupOffer)
+    def get(self, pk: int, query: CheckupQuery) -> CheckupOffer:
+        """What checking the judge would cost, and what its last check found. Nothing is sent."""
+        return checkups.offer(self.user, *self._named(pk, query))
+
+    @operation(Role.ENGINEER, takes=NewCheckup, gives=CheckupReport)
+    def post(self, pk: int, body: NewCheckup) -> CheckupReport:
+        """Check the judge with a few calls on made-up items. A check that fails is a 200 with `passed` false."""
+        return checkups.check(self.user, *self._named(pk, body), shown=body.shown)
+
+    def _named(self, pk: int, named: CheckupQuery) -> tuple[JudgeVersion, Dataset | None]:
+        version = judges.get_by_pk(self.user, pk)
+        if named.dataset:
+            return version, access.get_dataset(self.user, named.dataset, Role.ENGINEER)
+        return version, checkups.only_dataset(self.user, version)
+
+
 class Providers(Api):
     @operation(Role.ENGINEER, gives=ProviderList)
     def get(self) -> ProviderList:
@@ -149,5 +179,6 @@ urlpatterns = [
     path("judges/<int:pk>", OneJudge.as_view(), name="api-judge"),
     path("judges/<int:pk>/prompt", JudgePrompt.as_view(), name="api-judge-prompt"),
     path("judges/<int:pk>/try", TryJudge.as_view(), name="api-judge-try"),
+    path("judges/<int:pk>/check", JudgeCheckup.as_view(), name="api-judge-check"),
     path("providers", Providers.as_view(), name="api-providers"),
 ]

@@ -3,15 +3,17 @@ from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
-from django.utils.http import content_disposition_header
+from django.urls import path, reverse
+from django.utils.http import content_disposition_header, urlencode
+from django.views.decorators.http import require_POST
 
 from annotations import access
 from annotations.core.errors import CalibrantError, Forbidden, NotFound, Refused
-from annotations.http.web import Request, page, shown
+from annotations.http.web import Request, errors_as_messages, page, shown
 from annotations.models import Dataset, Role
 from annotations.rubrics import diffs
 from judging import providers
+from judging.checkup import checkups
 from judging.models import JudgeVersion
 from judging.outcomes import ProviderFault
 from judging.runs import estimates
@@ -57,6 +59,14 @@ def _preview(request: Request, version: JudgeVersion, dataset: Dataset) -> dict[
         return {"problem": error.message}
 
 
+def _checkup(request: Request, version: JudgeVersion, datasets: list[Dataset]) -> dict[str, Any]:
+    dataset = next((one for one in datasets[:1] if not one.archived_at), None)
+    try:
+        return {"checkup": checkups.offer(request.user, version, dataset), "checkup_dataset": dataset}
+    except Forbidden:  # its examples are closed to this person, who cannot run it either
+        return {}
+
+
 @page(Role.ENGINEER)
 def judge_page(request: Request, pk: int) -> HttpResponse:
     version = judges.get_by_pk(request.user, pk)
@@ -83,10 +93,21 @@ def judge_page(request: Request, pk: int) -> HttpResponse:
         "facts": providers.of(version).facts(version),
         "members": providers.of(version).members(version),
         "datasets": datasets,
+        **_checkup(request, version, datasets),
     }
     return render(
         request, "judges/version.html", context | (_preview(request, version, datasets[0]) if datasets else {})
     )
+
+
+@page(Role.ENGINEER)
+@require_POST
+def check(request: Request, pk: int) -> HttpResponse:
+    version, name = judges.get_by_pk(request.user, pk), request.POST.get("dataset", "")
+    dataset = access.get_dataset(request.user, name, Role.ENGINEER) if name else None
+    with errors_as_messages(request):
+        checkups.check(request.user, version, dataset, shown=shown(request))
+    return redirect(f"{reverse('judge', args=[pk])}?{urlencode({'dataset': name, 'checked': 1})}")
 
 
 @page(Role.ENGINEER)
@@ -100,5 +121,6 @@ def download(request: Request, pk: int) -> HttpResponse:
 urlpatterns = [
     path("judges", judge_list, name="judges"),
     path("judges/<int:pk>", judge_page, name="judge"),
+    path("judges/<int:pk>/check", check, name="judge-check"),
     path("judges/<int:pk>/yaml", download, name="judge-yaml"),
 ]
