@@ -3,11 +3,14 @@
 Start a server that speaks Chat Completions and the Messages API, such as llama.cpp's, and then:
 
     python -m benchmarks.local_vision DATA_FOLDER --url http://127.0.0.1:18700
+
+With `--check` it only gives each judge to `calibrant judge check`, which takes a few calls.
 """
 
 import argparse
 import json
 import random
+import subprocess
 from collections import Counter
 from pathlib import Path
 from statistics import median
@@ -17,6 +20,7 @@ from benchmarks import harness
 from tests.servers import Site
 
 DATASET = "flickr"
+PROVIDERS = ("openai", "anthropic")
 HEADER = ["Provider", "Items", "Answered", "Failed", "Calls", "Values given", "Kappa", "Spearman", "Median call", "Run"]
 
 
@@ -40,14 +44,18 @@ def load(site: Site, folder: Path, data: Path, count: int) -> None:
     site.json("import", "labels", folder / "labels.csv", "--dataset", DATASET)
 
 
+def add_judge(site: Site, folder: Path, provider: str, model: str) -> str:
+    settings = {"key": provider, "rubric": "caption-match", "provider": provider, "model": model, "max_tokens": 400}
+    (folder / "judge.yaml").write_text(json.dumps(settings | ({"temperature": 0} if provider == "openai" else {})))
+    return site.json("judge", "add", folder / "judge.yaml")["judge"]
+
+
 def judge(site: Site, folder: Path, provider: str, model: str) -> list[object]:
     from annotations.models import Dataset
     from calibration.agreement import report
     from judging.models import Call, Verdict
 
-    settings = {"key": provider, "rubric": "caption-match", "provider": provider, "model": model, "max_tokens": 400}
-    (folder / "judge.yaml").write_text(json.dumps(settings | ({"temperature": 0} if provider == "openai" else {})))
-    name = site.json("judge", "add", folder / "judge.yaml")["judge"]
+    name = add_judge(site, folder, provider, model)
     usage = harness.measure(site.command("run", name, "--dataset", DATASET, "--concurrency", 1), site.env)
     [row] = [row for row in report.build(SYSTEM, Dataset.objects.get()).rows if str(row.version) == name]
     verdicts = Verdict.objects.filter(version__provider=provider).select_related("definition")
@@ -72,13 +80,19 @@ def main() -> None:
     parser.add_argument("--url", required=True, help="the model server, without /v1")
     parser.add_argument("--model", default="smolvlm")
     parser.add_argument("--items", type=int, default=40)
+    parser.add_argument("--check", action="store_true", help="check the judges, and do not run them")
     args = parser.parse_args()
     addresses = {"ANTHROPIC_BASE_URL": args.url, "OPENAI_BASE_URL": f"{args.url}/v1"}
     with harness.scratch() as folder:
         site = harness.new_site(folder / "home", ANTHROPIC_API_KEY="dummy", OPENAI_API_KEY="dummy", **addresses)
         load(site, folder, args.data, args.items)
+        if args.check:
+            for provider in PROVIDERS:
+                name = add_judge(site, folder, provider, args.model)
+                subprocess.run(site.command("judge", "check", name), env=site.env, check=False)
+            return
         harness.enter(site)
-        harness.print_table(HEADER, [judge(site, folder, provider, args.model) for provider in ("openai", "anthropic")])
+        harness.print_table(HEADER, [judge(site, folder, provider, args.model) for provider in PROVIDERS])
 
 
 if __name__ == "__main__":
