@@ -17,6 +17,8 @@ FAILURES = {
     "unexpected_stop": "The model stopped for a reason that a judge should not have.",
     "too_large": "The item is more than the model can take.",
     "image_rejected": "The provider could not use one of the item's images.",
+    "turned_down": "The provider turned this item down, though it answered a control request.",
+    "provider_error": "The provider failed on this item again and again, though it answered control requests.",
     "nothing_to_compare": "The item has no reference or source text for the rules to compare it with.",
     "out_of_rounds": "The judge still wanted tools after its last round.",
     "out_of_tokens": "The judge used up its token budget before its verdict.",
@@ -29,6 +31,14 @@ _KINDS = {
     "busy": "It is too busy.",
     "outage": "No usable reply came.",
     "timeout": "No reply came in time.",
+}
+
+# What to do about a kind of fault, where no more is known of its cause.
+REMEDIES = {
+    "rejected": "Mend the judge's settings or the server's; `calibrant judge check` tests them.",
+    "busy": "Try again later, or with fewer items at once.",
+    "outage": "Try again once the provider is back.",
+    "timeout": "Try again later, or raise CALIBRANT_CALL_SECONDS and CALIBRANT_ITEM_SECONDS.",
 }
 
 
@@ -102,15 +112,26 @@ class ProviderFault(CalibrantError):
 
     `kind` is `setup` or `rejected`, which need a person, or else `busy`, `outage` or `timeout`, which may pass.
     `calls` are the unsaved calls made before the harness gave up. `answered` is the provider's HTTP status.
+    `cause` names a row of `faults.CAUSES`, and `failure` is what the item gets if it proves to be at fault after all.
     """
 
     code, title, status = "provider_fault", "The provider did not answer", 502
 
     def __init__(
-        self, message: str, kind: str = "outage", retry_after: float | None = None, answered: int | None = None
+        self,
+        message: str,
+        kind: str = "outage",
+        retry_after: float | None = None,
+        answered: int | None = None,
+        *,
+        cause: str = "",
+        failure: str = "",
+        remedy: str = "",
     ) -> None:
         super().__init__(message)
         self.answered = answered
+        self.cause, self.failure, self.remedy = cause, failure, remedy or REMEDIES.get(kind, "")
+        self.doubts_item = False  # whether control requests were answered while this item failed
         self.may_quote = False  # whether the message came of a request, and so could hold part of the item
         self.kind = kind
         self.retry_after = retry_after
@@ -126,3 +147,8 @@ class ProviderFault(CalibrantError):
             return self.message
         status = f"The provider answered {self.answered}. " if self.answered else ""
         return f"{status}{_KINDS[self.kind]} The details are withheld, since they could quote a sealed item."
+
+    def advice(self, *, sealed: bool = False) -> str:
+        """The message with its remedy, which is Calibrant's own text and so fit for any door."""
+        told = self.told(sealed=sealed).rstrip()
+        return f"{told}{'' if told.endswith(('.', '!', '?')) else '.'} {self.remedy}" if self.remedy else told

@@ -18,7 +18,7 @@ from annotations.core.locking import writing
 from annotations.files.incoming import ItemSpec
 from annotations.images import image_store
 from annotations.labelling import derived_state
-from annotations.models import Actor, Dataset, Item
+from annotations.models import Actor, Dataset, Item, item_fields
 from calibration import live_judge
 from calibration.live_judge import Live
 from calibration.models.scoring import ScoreBatch, ScoredItem
@@ -54,7 +54,11 @@ def submit(actor: Actor, dataset: Dataset, specs: Sequence[ItemSpec], *, caller:
     """Take all of the items or none. A `key` that was used before gives that batch again."""
     admission.check(actor, dataset)
     admission.check_key(key)
-    request_hash = admission.fingerprint([admission.fingerprint(dict(spec)) for spec in specs]) if key else ""
+    request_hash = (
+        admission.fingerprint([admission.fingerprint(item_fields.for_hashing(dict(spec))) for spec in specs])
+        if key
+        else ""
+    )
     if earlier := _earlier(actor, dataset, key, request_hash):
         return earlier
     live = admission.live_judge(dataset)

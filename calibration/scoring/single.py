@@ -14,7 +14,7 @@ from django.utils import timezone
 from annotations.core.locking import writing
 from annotations.files.incoming import ItemSpec
 from annotations.images import image_store
-from annotations.models import Actor, Dataset
+from annotations.models import Actor, Dataset, item_fields
 from calibration.models.scoring import ScoredItem
 from calibration.scoring import admission, responses, scorer
 from calibration.scoring.refusals import NotScored
@@ -58,7 +58,7 @@ def score(
     deadline = time.monotonic() + min(timeout or longest, longest)
     admission.check(actor, dataset)
     admission.check_key(key)
-    request_hash = admission.fingerprint(dict(spec)) if key else ""
+    request_hash = admission.fingerprint(item_fields.for_hashing(dict(spec))) if key else ""
     if key and (earlier := _earlier_answer(_under_key(actor, dataset, key), request_hash)):
         return earlier
     live = admission.live_judge(dataset)

@@ -10,8 +10,8 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, nullcontext
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from itertools import count
 from typing import Any, Protocol, TypeVar
 
@@ -21,7 +21,7 @@ from django.db.models import QuerySet
 from annotations.core.locking import writing
 from annotations.core.prepared import prepared
 from annotations.models import Item
-from judging.calls import redaction
+from judging.calls import faults, redaction
 from judging.calls.prices import Price
 from judging.calls.recording import as_recorded, rewrite, storable
 from judging.calls.usage import Usage
@@ -32,6 +32,7 @@ from judging.outcomes import ProviderFault, Unanswerable
 
 LONGEST_PAUSE = 32  # times the first pause
 PATIENCE = 0.75  # the share of the time left that a request may stand in line while someone waits for it
+CONTROL_SECONDS = 60  # for a worker's control request, since the item may have used up its own time
 
 
 class Billed(Protocol):
@@ -64,6 +65,10 @@ class Transport(Protocol[Read]):
     def redact(self, text: str) -> str: ...
 
 
+# Gives a request of the same shape as the one in hand, with nothing of any item in it.
+Control = Callable[[], tuple[Transport[Billed], dict[str, Any]]]
+
+
 @dataclass
 class Caller:
     version: JudgeVersion
@@ -82,35 +87,118 @@ class Caller:
     last: Call | None = None
     judgement: uuid.UUID = field(default_factory=uuid.uuid4)
 
+    def __post_init__(self) -> None:
+        self.in_background = bool(self.batched or (self.ticket and self.ticket.is_workers))
+
     def call(
         self,
         transport: Transport[Read],
         body: dict[str, Any],
         purpose: str = Call.Purpose.VERDICT,
         deadline: float = math.inf,
+        control: Control | None = None,
     ) -> Read:
-        """One reply. Raises `Unanswerable` where the provider turns down this item, and else `ProviderFault`."""
-        request = as_recorded(body)
-        request_hash = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+        """One reply. Raises `Unanswerable` where the item is at fault, and else `ProviderFault`.
+
+        With no `control`, only what the table of faults recognises is held against the item.
+        """
+        batched = None
+        if self.batched and purpose == Call.Purpose.VERDICT:
+            batched, *self.batched = self.batched
+        request_hash = _recorded(body)[1] if self._unused else ""
         for earlier in self._unused:
             if earlier.request_hash == request_hash and earlier not in self.resumed:
                 self.resumed.append(earlier)
                 self.last = earlier
                 return transport.read(earlier.reply)
 
-        price = transport.price()
         deadline = min(deadline, self.deadline)
+        ask = partial(self._ask, transport, body, purpose, deadline)
+        try:
+            return ask(settings.TRIES, batched)
+        except ProviderFault as fault:
+            if control is None or not self._may_be_items(fault):
+                raise
+            return self._find_fault(fault, ask, control, deadline)
+
+    def _may_be_items(self, fault: ProviderFault) -> bool:
+        """Someone who is waiting is told of an outage at once. For a worker it could be one item's, for ever."""
+        return bool(fault.failure) and (fault.permanent or self.in_background)
+
+    def _find_fault(self, fault: ProviderFault, ask: Callable[[int], Read], control: Control, deadline: float) -> Read:
+        """A refusal is the item's if it comes again after a control request was answered.
+
+        An outage can end and begin again, so an error must also be followed by an answered control request, and all
+        that must happen on two separate looks at the item.
+        """
+        doubted_before = self._was_doubted()
+        self._control(control, fault, deadline)
+        if time.monotonic() < deadline:
+            try:
+                return ask(settings.TRIES if fault.permanent else 1)
+            except ProviderFault as repeated:
+                if not self._may_be_items(repeated):
+                    raise
+                fault = repeated
+            if not fault.permanent:
+                self._control(control, fault, deadline)
+        if fault.permanent or doubted_before:
+            raise Unanswerable(fault.failure, fault.message)
+        fault.doubts_item = True
+        raise fault
+
+    def _was_doubted(self) -> bool:
+        if self.item is None or self.item.pk is None:
+            return False
+        earlier = Call.objects.filter(item=self.item, version=self.version, member=self.member).order_by("pk")
+        return earlier.values_list("purpose", "error").last() == (Call.Purpose.CONTROL, "")
+
+    def _control(self, control: Control, fault: ProviderFault, deadline: float) -> None:
+        """Send a control request, and raise what it meets unless it is answered."""
+        until = time.monotonic() + CONTROL_SECONDS if self.in_background else self.deadline
+        try:
+            self._ask(*control(), Call.Purpose.CONTROL, until, settings.TRIES if fault.permanent else 1)
+            return
+        except Unanswerable as refusal:
+            met = ProviderFault(str(refusal), "rejected", None, fault.answered, cause=fault.cause, remedy=fault.remedy)
+            met.may_quote = True
+        except ProviderFault as other:
+            met = other
+        if met.permanent:
+            met.remedy = f"A control request with no item in it was turned down too. {met.remedy}".strip()
+        elif met.kind == "timeout" and deadline < self.deadline:  # which a judge would take for its own deadline
+            met.kind = "outage"
+        raise met from None
+
+    def _ask(
+        self,
+        transport: Transport[Read],
+        body: dict[str, Any],
+        purpose: str,
+        deadline: float,
+        most_tries: int,
+        batched: dict[str, Any] | None = None,
+    ) -> Read:
+        """Send one request until it is answered. `batched` is a reply that a message batch has brought for it."""
+        price, (request, request_hash) = transport.price(), _recorded(body)
         for tries in count(1):
             call = Call(version=self.version, member=self.member, judgement=self.judgement, purpose=purpose)
             call.item = self.item if self.item and self.item.pk else None
             call.request, call.request_hash, call.cost = request, request_hash, 0.0
+            call.batched = batched is not None and tries == 1
             try:
-                reply = self._try(transport, body, call, deadline)
-            except ProviderFault as fault:
+                if call.batched:
+                    reply = self._record(transport, call, lambda: batched)
+                else:
+                    reply = self._try(transport, body, call, deadline)
+            except (ProviderFault, Unanswerable) as fault:
                 if not call.error:  # nothing was sent
                     raise
-                if price and (fault.kind == "timeout" or call.reply is not None):  # it may well have been billed
+                timed_out = isinstance(fault, ProviderFault) and fault.kind == "timeout"
+                if price and (timed_out or call.reply is not None):  # it may well have been billed
                     call.estimated = price.cost(transport.expected_usage(), call.batched)
+                if isinstance(fault, Unanswerable) or tries >= most_tries:
+                    raise
                 self._pause(fault, tries, deadline)
                 continue
             _bill(call, reply, price, transport)
@@ -124,11 +212,6 @@ class Caller:
         return [call for call in _unused_calls(self.item.pk) if call.version_id == self.version.pk]
 
     def _try(self, transport: Transport[Read], body: dict[str, Any], call: Call, deadline: float) -> Read:
-        if self.batched and call.purpose == Call.Purpose.VERDICT:
-            raw, *self.batched = self.batched
-            if raw is not None:
-                call.batched = True
-                return self._record(transport, call, lambda: raw)
         send = transport.connect()
         with self._turn(transport.endpoint, deadline):
             started = time.monotonic()
@@ -168,13 +251,14 @@ class Caller:
 
     def _record(self, transport: Transport[Read], call: Call, fetch: Callable[[], Any]) -> Read:
         self.calls.append(call)
-        self.last = call
+        if is_items := call.purpose != Call.Purpose.CONTROL:
+            self.last = call
         hide_keys = redaction.key_hider()
         try:
             raw = rewrite(fetch(), hide_keys)
             call.reply = rewrite(raw, lambda text: storable(transport.redact(text)))
             reply = transport.read(raw)
-            if call.item and call.reply == raw:  # a masked reply is not what the model said
+            if is_items and call.item and call.reply == raw:  # a masked reply is not what the model said
                 self.resumable.append(call)
             return reply
         except ProviderFault as fault:
@@ -191,7 +275,7 @@ class Caller:
         pause = settings.BACKOFF_SECONDS * min(2 ** (tries - 1), LONGEST_PAUSE) * random.uniform(0.5, 1)
         if fault.retry_after is not None:
             pause = max(pause, fault.retry_after * random.uniform(1, 1.1))
-        if fault.permanent or tries >= settings.TRIES or time.monotonic() + pause >= deadline:
+        if fault.permanent or time.monotonic() + pause >= deadline:
             raise fault
         if self.on_wait:
             self.on_wait(fault.told(sealed=self.sealed), pause)
@@ -203,11 +287,16 @@ def _unused_calls(item: int) -> QuerySet:
     return Call.objects.filter(item=item, unused=True)
 
 
+def _recorded(body: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    request = as_recorded(body)
+    return request, hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+
+
 def _bill(call: Call, reply: Billed, price: Price | None, transport: Transport[Billed]) -> None:
     """No request has an empty prompt, so a count of nothing says as little as no count."""
     call.reported_model = storable(reply.model)[:200]
-    for name, tokens in asdict(reply.usage).items() if reply.usage else ():
-        setattr(call, name, tokens)
+    for name in ("input_tokens", "cache_write_tokens", "cache_read_tokens", "output_tokens") if reply.usage else ():
+        setattr(call, name, getattr(reply.usage, name))
     if price is None:
         call.cost = None
     elif reply.usage and reply.usage.prompt_tokens:
@@ -234,5 +323,5 @@ def within(seconds: float, work: Callable[[], Any]) -> Any:
 
     threading.Thread(target=run, daemon=True).start()
     if not wait([result], seconds).done:
-        raise ProviderFault(f"The provider did not answer within {seconds:.3g} seconds.", "timeout")
+        raise faults.timed_out(f"The provider did not answer within {seconds:.3g} seconds.")
     return result.result()

@@ -14,6 +14,7 @@ class Call(models.Model):
         VERDICT = "verdict"
         REPAIR = "repair"
         QUESTION = "question"  # anything but a verdict, such as a suggested rewording
+        CONTROL = "control"  # with nothing of the item in it, to learn whose fault a refusal was
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, null=True, db_index=False, related_name="calls")
     version = models.ForeignKey(JudgeVersion, models.CASCADE, related_name="calls")

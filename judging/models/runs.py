@@ -36,6 +36,7 @@ class Run(models.Model):
     judged = models.PositiveIntegerField(default=0, help_text="Items that it has judged itself.")
     text_only = models.PositiveIntegerField(default=0, help_text="Its items that have no image.")
     answered_at = models.DateTimeField(null=True, help_text="Its last verdict since it was started or resumed.")
+    doubted = models.JSONField(default=list, help_text="Jobs that the provider has turned down since it last answered.")
     tended_until = models.DateTimeField(null=True, help_text="Until then, the scheduler leaves it to its starter.")
     started_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)

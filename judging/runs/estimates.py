@@ -52,6 +52,7 @@ def _past_costs(version: JudgeVersion, dataset: int | None) -> list[float]:
     if version.pk is None or dataset is None:
         return []
     calls = Call.objects.filter(version=version, dataset=dataset, item__isnull=False, error="", unused=False)
+    calls = calls.exclude(purpose=Call.Purpose.CONTROL)
     rows = calls.exclude(run__probe__gt="").order_by("-pk").values_list("judgement", "cost", "batched")[:RECENT_CALLS]
     costs: dict[object, float] = {}
     for judgement, cost, batched in rows:

@@ -13,11 +13,10 @@ from django.utils import timezone
 
 from annotations.core.locking import writing
 from judging import harness
-from judging.calls import redaction
+from judging.calls import faults, redaction
 from judging.capacity import leases
 from judging.models import Batch, Call, Job, Run
 from judging.outcomes import ProviderFault, Unanswerable
-from judging.providers.base.model import fault_of
 from judging.runs import job_results, jobs
 
 MAX_ITEMS = 900
@@ -54,7 +53,7 @@ def _step(run: Run, batch: Batch, act: Callable[[Run, Batch, Any], None]) -> Non
         try:
             act(run, batch, harness.batch_client(run.version).with_options(timeout=600).messages.batches)
         except anthropic.APIError as error:
-            message = _meet(run, fault_of(error))
+            message = _meet(run, faults.fault_of(error))
         finally:
             pause = min(max((timezone.now() - batch.created_at).total_seconds() / 4, POLL_SECONDS[0]), POLL_SECONDS[1])
             with writing():

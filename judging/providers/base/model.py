@@ -2,26 +2,24 @@
 
 import math
 import os
-import re
 import threading
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
 from functools import partial
-from http.client import responses
 from typing import Any
 
 from annotations.core.errors import BadInput
 from annotations.models import Actor, Criterion, Item, RubricVersion
-from judging.calls import prices
+from judging.calls import faults, prices
 from judging.calls.caller import Caller
+from judging.calls.faults import fault_of as fault_of
 from judging.calls.usage import Usage
 from judging.judge_spec import ModelSpec
 from judging.llm import examples, image_input, inspecting, prompts, repair, tools
 from judging.llm.conversation import Prompt, Reply
 from judging.models import JudgeVersion
-from judging.outcomes import Answer, ProviderFault, Unanswerable
+from judging.outcomes import Answer, ProviderFault
+from judging.providers.base import control
 from judging.providers.base.form_hints import FormHints, for_models
 from judging.providers.base.provider import Provider
 
@@ -52,10 +50,11 @@ class ModelProvider(Provider):
         raise NotImplementedError
 
     def post(self, client: Any, body: dict[str, Any], seconds: float) -> Any:
-        """The HTTP response. Raise `fault_of` an SDK's error."""
+        """The HTTP response. Raise `faults.fault_of` an SDK's error."""
         raise NotImplementedError
 
     def parse(self, raw: Any) -> Reply:
+        """Ask `faults.of_stop` what the stop means, and raise `faults.in_reply` for an error inside the reply."""
         raise NotImplementedError
 
     def after_edit(self, native: Any) -> Any:
@@ -77,7 +76,10 @@ class ModelProvider(Provider):
         return self.has_batches and not version.settings["tools"]
 
     def call(self, caller: Caller, spec: ModelSpec, prompt: Prompt, purpose: str, deadline: float = math.inf) -> Reply:
-        return caller.call(_Transport(self, spec, prompt), self.body(spec, prompt), purpose, deadline)
+        def request(prompt: Prompt) -> tuple[_Transport, dict[str, Any]]:
+            return _Transport(self, spec, prompt), self.body(spec, prompt)
+
+        return caller.call(*request(prompt), purpose, deadline, lambda: request(control.like(prompt)))
 
     def expected_usage(self, prompt: Prompt) -> Usage:
         """The prompt's schema has a property for each answer."""
@@ -98,13 +100,15 @@ class ModelProvider(Provider):
         try:
             return response.json()
         except (ValueError, RecursionError) as error:
-            raise ProviderFault("The server's answer is not JSON. Check the provider's address.") from error
+            raise faults.unanswered("The server's answer is not JSON. Check the provider's address.") from error
 
     def read(self, raw: Any) -> Reply:
+        if isinstance(raw, dict) and raw.get("error"):
+            raise faults.in_reply(raw)
         try:
             return self.parse(raw)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise ProviderFault(f"The server's answer is not a model's reply: {str(raw)[:300]}") from error
+            raise faults.unanswered(f"The server's answer is not a model's reply: {str(raw)[:300]}") from error
 
     def resolve(self, actor: Actor, spec: ModelSpec, rubric: RubricVersion) -> None:
         if unknown := [name for name in spec.tools if name not in tools.TOOLS]:
@@ -210,48 +214,3 @@ def required(name: str) -> str:
 def tokens(value: Any) -> int:
     """A count from a reply's usage, where a field may be null."""
     return min(max(int(value or 0), 0), 2**31 - 1)
-
-
-_SPENDING_CAPS = re.compile(r"spend_limit_reached|insufficient_quota")
-_TOO_LARGE = re.compile(
-    r"context_length_exceeded|exceed_context_size|prompt is too long|input is too long|maximum context length", re.I
-)
-_WEB_PAGE = re.compile(r"\A\W*<(!|\?xml|html|head|body|title|h1)|</html>\s*\Z", re.I)
-_BAD_IMAGE = re.compile(r"image_dimensions_too_large|media_processing_failed|image_parse_error|invalid_image")
-
-
-def fault_of(error: Any) -> ProviderFault | Unanswerable:
-    """What an error of either SDK means: the item's own failure, a fault that may pass, or one that needs a person."""
-    response = getattr(error, "response", None)
-    if response is None:
-        if "Timeout" in type(error).__name__:
-            return ProviderFault("The provider did not answer in time.", "timeout")
-        return ProviderFault(f"The provider could not be reached ({type(error.__cause__ or error).__name__}).")
-    status, body = response.status_code, error.body
-    message = f"The provider answered {status}: {_words(body) or responses.get(status) or response.reason_phrase}"
-    if status == 413 or (status in (400, 422) and _TOO_LARGE.search(str(body))):
-        return Unanswerable("too_large", message)
-    if status in (400, 422) and _BAD_IMAGE.search(str(body)):
-        return Unanswerable("image_rejected", message)
-    if status == 401:  # no other item would fare better
-        return ProviderFault(message, "setup", answered=status)
-    passing = status in (408, 409, 429) or status >= 500
-    if not passing or _SPENDING_CAPS.search(str(body)) or response.headers.get("x-should-retry") == "false":
-        return ProviderFault(message, "rejected", answered=status)
-    kind = "busy" if status in (429, 529) else "outage"
-    return ProviderFault(message, kind, _retry_after(response.headers), answered=status)
-
-
-def _words(body: Any) -> Any:
-    """What an error's body says. A web page is a proxy's, and says no more than its status."""
-    inner = body.get("error", body) if isinstance(body, dict) else body
-    words = inner.get("message") if isinstance(inner, dict) else inner
-    return None if isinstance(words, str) and _WEB_PAGE.search(words) else words
-
-
-def _retry_after(headers: Any) -> float | None:
-    for name, unit in [("retry-after-ms", 0.001), ("retry-after", 1)]:
-        if re.fullmatch(r"\d{1,9}(\.\d+)?", headers.get(name, "").strip()):
-            return float(headers[name]) * unit
-    date = parsedate_tz(headers.get("retry-after", ""))
-    return max(0.0, mktime_tz(date) - time.time()) if date else None

@@ -65,7 +65,7 @@ def test_the_cap_stops_a_batch(sam):
     assert codes(sam, sam.submit(ITEMS)) == [None, None, *["spending_cap"] * 3]
 
 
-@pytest.mark.parametrize(("status", "code", "requests"), [(401, "setup", 1), (503, "outage", 4)])
+@pytest.mark.parametrize(("status", "code", "requests"), [(401, "setup", 1), (503, "outage", 6)])
 def test_a_provider_that_is_down_ends_a_batch_with_errors(provider, sam, settings, status, code, requests):
     settings.TRIES = 2
     provider.reply = Error(status)
@@ -74,7 +74,7 @@ def test_a_provider_that_is_down_ends_a_batch_with_errors(provider, sam, setting
 
 def test_an_item_that_the_provider_rejects_spares_the_rest(provider, sam):
     provider.reply = lambda request: Error(400) if request.output == "Output 1" else request.verdict()
-    assert codes(sam, sam.submit(ITEMS)) == [None, "rejected", None, None, None]
+    assert codes(sam, sam.submit(ITEMS)) == [None, "turned_down", None, None, None]
 
 
 def test_a_dead_workers_item_is_scored_by_another(provider, sam):

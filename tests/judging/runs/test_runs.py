@@ -35,12 +35,12 @@ def test_ten_garbage_replies_of_a_hundred_are_ten_failures(provider, cli):
     assert (retried.data["answered"], retried.data["failed"], provider.count) == (100, 0, 120)
 
 
-@pytest.mark.parametrize("status", [400, 401, 404])
-def test_a_rejected_key_or_parameter_stops_at_the_first_item(provider, cli, status):
+@pytest.mark.parametrize(("status", "requests"), [(400, 2), (401, 1), (404, 1)])
+def test_a_rejected_key_or_parameter_stops_at_the_first_item(provider, cli, status, requests):
     factories.dataset(5), making.version()
     provider.reply = Error(status, "effort is not supported")
     stopped = cli("run", "sonnet", "--dataset", "photos", "--json")
-    assert (stopped.code, stopped.data["state"], stopped.data["failed"], provider.count) == (1, "paused", 0, 1)
+    assert (stopped.code, stopped.data["state"], stopped.data["failed"], provider.count) == (1, "paused", 0, requests)
     assert "effort is not supported" in stopped.err
     assert not Verdict.objects.exists()
 
@@ -67,9 +67,7 @@ def test_an_outage_pauses_the_run_and_fails_no_item(provider, db):
 
 def test_an_item_that_the_provider_always_rejects_lets_the_others_finish(provider, db):
     provider.reply = lambda request: Error(400, "odd") if request.output == "Output 3" else request.verdict()
-    run = judged(factories.dataset(10), making.version())
-    run_actions.resume(SYSTEM, run)
-    assert counts(finish(run)) == ("paused", 9, 0)
+    assert counts(judged(factories.dataset(10), making.version())) == ("finished", 9, 1)
 
 
 def test_an_error_in_the_program_pauses_and_logs_nothing_sealed(provider, db, monkeypatch, caplog):
