@@ -12,9 +12,10 @@ from annotations import access
 from annotations.core.errors import BadInput, Refused
 from annotations.datasets import splits
 from annotations.labelling import derived_state
-from annotations.models import Actor, Dataset, Item, Role, Split
+from annotations.models import Actor, Dataset, Item, Role, Split, item_fields
+from annotations.models.item_fields import Use
 
-TEXT_SUPPLEMENTS = ("reference", "source_text")
+TEXT_SUPPLEMENTS = item_fields.texts(Use.REFERENCE, Use.SOURCE)
 SUPPLEMENTS = (*TEXT_SUPPLEMENTS, "images")
 
 # Sent inside the transaction, with `item` and `field`, so that verdicts which read that field can be marked stale.
@@ -47,7 +48,8 @@ def identify(item: Any) -> Identity:
     images = f"[{', '.join(map(_quoted, item.images))}]"
     instruction, context = _quoted(item.instruction), _quoted(item.context)
     metadata = _canonical(item.metadata) if item.metadata else "{}"
-    content = _hash(images, instruction, output, context, _quoted(item.environment_state), metadata)
+    added = map(_canonical, item_fields.added(item, Use.INPUT, Use.BACKGROUND, Use.OUTPUT, Use.NOTE))
+    content = _hash(images, instruction, output, context, _quoted(item.environment_state), metadata, *added)
     picture = _picture(item.images) if item.images else _hash(instruction, context, output)
     key = item.key or content[:16]
     return Identity(key, picture, content, splits.queue_position(key))

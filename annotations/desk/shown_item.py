@@ -1,15 +1,16 @@
 """What the desks show of an item and its criteria. An item's metadata may name its system, so it is never here."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.urls import reverse
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
 from annotations.core import json_fields
 from annotations.desk import markup
-from annotations.models import Criterion, Dataset, Item
+from annotations.models import Criterion, Dataset, Item, item_fields
 
-_TEXTS = ("instruction", "context", "output", "reference", "source_text", "environment_state")
+_Texts: Any = create_model("Texts", **dict.fromkeys(item_fields.SHOWN, str))
 
 
 class OutputField(BaseModel):
@@ -20,16 +21,11 @@ class OutputField(BaseModel):
     kind: str = Field(default="other", description="`number`, `list` for an empty list, or `other`.")
 
 
-class ShownItem(BaseModel):
+class ShownItem(_Texts):
     id: str
     images: list[str]
-    instruction: str
-    context: str
-    output: str
     reference: str = Field(description="Empty where a lead hides it, or no criterion that is asked uses it.")
-    source_text: str
     source_text_origin: str
-    environment_state: str
     fields: list[OutputField] = Field(description="Of a JSON output, for corrections.")
     html: dict[str, str] = Field(description="The texts as the desk shows them, where `html` was asked for.")
 
@@ -48,7 +44,7 @@ class AskedCriterion(BaseModel):
 
 
 def item(dataset: Dataset, shown: Item, criteria: Sequence[Criterion], *, html: bool) -> ShownItem:
-    texts = {name: getattr(shown, name) for name in _TEXTS}
+    texts = {name: getattr(shown, name) for name in item_fields.SHOWN}
     if not (dataset.show_reference and any(criterion.use_reference for criterion in criteria)):
         texts["reference"] = ""
     return ShownItem(

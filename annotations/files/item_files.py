@@ -1,9 +1,10 @@
 """Items from the rows of a table."""
 
+from collections import namedtuple
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from annotations.core.errors import BadInput, naming
 from annotations.datasets import items
@@ -16,24 +17,15 @@ from annotations.files.formats import label_studio
 from annotations.files.formats.tables import Row, Table
 from annotations.files.media import Media
 from annotations.models import Item
+from annotations.models.item_fields import TEXTS
 
-TEXTS = ("instruction", "output", "context", "reference", "source_text", "source_text_origin", "environment_state")
 AHEAD = 32
 
 
-class Record(NamedTuple):
+class Record(namedtuple("Record", ("key", "images", *TEXTS, "metadata"))):  # type: ignore[misc]
     """An item's fields, which are cheaper to make by the million than an `Item`."""
 
-    key: str
-    images: list[str]
-    instruction: str
-    output: str
-    context: str
-    reference: str
-    source_text: str
-    source_text_origin: str
-    environment_state: str
-    metadata: dict[str, Any]
+    __slots__ = ()
 
     def build(self) -> Item:
         return items.build(**self._asdict())
@@ -79,17 +71,15 @@ def record(row: Row, found: Layout, media: Media | None) -> Record:
     key = cells.text(found.get(row, "id"), "id")
     if len(key) > limits.ID_CHARACTERS:
         raise BadInput(f"id is limited to {limits.ID_CHARACTERS} characters.")
-    instruction, output, context, reference, text, origin, state = [
-        cells.text(found.get(row, name), name) if found.fields[name] else "" for name in TEXTS
-    ]
+    texts = {name: cells.text(found.get(row, name), name) if found.fields[name] else "" for name in TEXTS}
     names: list[str] = []
+    read_by = ""
     if media:
-        names, text, read_by = media.gather(
-            sources_in(row, found, "images"), sources_in(row, found, "attachments"), text
+        names, texts["source_text"], read_by = media.gather(
+            sources_in(row, found, "images"), sources_in(row, found, "attachments"), texts["source_text"]
         )
-        origin = read_by or origin
-    key = key if key.strip() else ""
-    return Record(key, names, instruction, output, context, reference, text, origin[:100], state, _metadata(row, found))
+    texts["source_text_origin"] = (read_by or texts["source_text_origin"])[:100]
+    return Record._make((key if key.strip() else "", names, *texts.values(), _metadata(row, found)))
 
 
 def _metadata(row: Row, found: Layout) -> dict[str, Any]:

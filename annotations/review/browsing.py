@@ -15,12 +15,14 @@ from annotations.core.errors import BadInput
 from annotations.core.specs import Spec
 from annotations.datasets import splits
 from annotations.labelling import blindness, label_status, queue
-from annotations.models import SYSTEM, Actor, Dataset, Gold, Item, Label, Role
+from annotations.models import SYSTEM, Actor, Dataset, Gold, Item, Label, Role, item_fields
+from annotations.models.item_fields import Use
 from annotations.people import accounts
 from annotations.review import groups, progress
 
 COUNTED = 500
-SEARCHED = ("key", "instruction", "output", "context", "reference", "metadata")
+SEARCHED = ("key", *item_fields.texts(Use.INPUT, Use.OUTPUT, Use.REFERENCE), "metadata")
+_UNLISTED = [name for name in item_fields.SHOWN if name not in ("instruction", "output")]
 
 State = Literal["unlabelled", "half_labelled", "labelled", "disputed", "excluded", "pilot", "to_label_again"]
 
@@ -128,5 +130,5 @@ def _rows(ids: list[int], states: label_status.States) -> list[tuple[Item, State
         When(states.begun, Value("half_labelled")),
         default=Value("unlabelled"),
     )
-    items = Item.objects.filter(pk__in=ids).defer("source_text", "context", "reference", "environment_state")
+    items = Item.objects.filter(pk__in=ids).defer(*_UNLISTED)
     return [(item, item.state) for item in items.annotate(state=state).order_by("pk")]

@@ -1,7 +1,11 @@
+from typing import Any
+
 from django import template
+from django.utils.html import json_script
 from django.utils.safestring import SafeString
 
 from annotations.desk import markup
+from annotations.models import item_fields
 
 register = template.Library()
 
@@ -10,6 +14,20 @@ register = template.Library()
 def item_text(text: str) -> SafeString:
     """Plain text as it is, JSON as a table of fields and Markdown with its tables."""
     return SafeString(markup.as_html(text or ""))
+
+
+@register.filter
+def texts(item: Any, uses: str) -> list[tuple[str, str, str]]:
+    """The name, title and text of each field of an item, or of a previewed row, that has one of these uses."""
+    values = item if isinstance(item, dict) else {name: getattr(item, name) for name in item_fields.SHOWN}
+    names = item_fields.texts(*(item_fields.Use[use.upper()] for use in uses.split()))
+    return [(name, item_fields.FIELDS[name].title, values[name]) for name in names if values[name] or name == "output"]
+
+
+@register.simple_tag
+def text_titles() -> SafeString:
+    """For the desk's script, in the order in which it shows them."""
+    return json_script({name: item_fields.FIELDS[name].title for name in item_fields.SHOWN}, "titles")
 
 
 @register.filter

@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import Any
 
 from django.urls import path, reverse
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
 from annotations import access
 from annotations.api.label_review import HardMark, hard_marks
@@ -12,11 +12,12 @@ from annotations.datasets import splits
 from annotations.http.rest import Api, operation
 from annotations.labelling import adjudication, label_status
 from annotations.models import Dataset, Item, Role
+from annotations.models.item_fields import TEXTS
 from annotations.review import browsing
 from judging.verdicts import item_answers
 from judging.verdicts.verdict_detail import RawScore
 
-TEXTS = ("context", "reference", "source_text", "source_text_origin", "environment_state")
+_Texts: Any = create_model("Texts", **dict.fromkeys(TEXTS, str))
 
 
 class Referral(Spec):
@@ -45,12 +46,7 @@ class ItemPage(BaseModel):
     next: int | None
 
 
-class WholeItem(ItemContent):
-    context: str
-    reference: str
-    source_text: str
-    source_text_origin: str
-    environment_state: str
+class WholeItem(_Texts, ItemContent):
     dataset: str
     split: str
 
@@ -159,7 +155,7 @@ class OneItem(Api):
         item = access.get_item(self.user, pk)
         splits.record_study(self.user, item.dataset, [pk])
         texts = {name: getattr(item, name) for name in TEXTS}
-        return WholeItem(**_item(item), **texts, dataset=item.dataset.name, split=item.split.kind)
+        return WholeItem(**_item(item) | texts, dataset=item.dataset.name, split=item.split.kind)
 
 
 class ItemAnswers(Api):

@@ -35,12 +35,13 @@ def items(dataset: Dataset, chosen: QuerySet[Item], *, embed_images: bool = Fals
     address = _data_url if embed_images else image_path
 
     def rows() -> Iterator[Row]:
-        stored = chosen.order_by("pk").values_list("pk", "key", *columns[1:])
+        stored = chosen.order_by("pk").values("pk", "key", *columns[1:])
         for chunk in derived_state.chunks(stored.iterator(derived_state.CHUNK)):
-            corrected = corrections.agreed_outputs(dataset, [row[0] for row in chunk])
-            for pk, key, names, instruction, output, context, reference, *rest in chunk:
-                reference = reference or corrected.get(pk, "")
-                yield key, [address(name) for name in names], instruction, output, context, reference, *rest
+            corrected = corrections.agreed_outputs(dataset, [row["pk"] for row in chunk])
+            for row in chunk:
+                pk, row["images"] = row.pop("pk"), [address(name) for name in row["images"]]
+                row["reference"] = row["reference"] or corrected.get(pk, "")
+                yield tuple(row.values())
 
     return Table(columns, rows())
 

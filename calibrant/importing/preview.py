@@ -17,7 +17,7 @@ from annotations.files.base.problems import Problems
 from annotations.files.formats.tables import Table
 from annotations.files.sources import Source
 from annotations.images import image_store, thumbnails
-from annotations.models import Dataset, Definition
+from annotations.models import Dataset, Definition, item_fields
 from calibrant.importing import engine, uploads
 from calibrant.importing.checking import readers
 
@@ -141,7 +141,7 @@ def _items(found: readers.Readers, table: Table, problems: Problems) -> Rows:
     thumbnails = media.Media(table.folder, _thumbnail, found.options.encoding, pages=SHOWN_IMAGES)
     rows = [
         {"id": record.key, "images": record.images[:SHOWN_IMAGES], "metadata": _example(record.metadata or "")}
-        | {name: _short(getattr(record, name)) for name in item_files.TEXTS}
+        | {name: _short(getattr(record, name)) for name in item_fields.TEXTS}
         for _, record in item_files.records(_top(table), found.checked_item_layout, thumbnails, problems)
     ]
     return Rows(kind="items", file=table.name, rows=[row for at, row in enumerate(rows) if row not in rows[:at]])

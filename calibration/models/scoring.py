@@ -6,20 +6,11 @@ from django.utils import timezone
 
 from annotations.core.prepared import prepared
 from annotations.datasets import items
-from annotations.models import Dataset, Definition, Item, User
+from annotations.models import Dataset, Definition, Item, User, item_fields
 from judging.models import Call, JudgeVersion
 
 # What `ScoredItem.content` holds, beside the images: the keyword arguments of `annotations.items.build`.
-CONTENT_FIELDS = (
-    "instruction",
-    "output",
-    "context",
-    "reference",
-    "source_text",
-    "source_text_origin",
-    "environment_state",
-    "metadata",
-)
+CONTENT_FIELDS = tuple(name for name in item_fields.NAMES if name != "images")
 
 
 class ProductionSettings(models.Model):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from annotations import access
 from annotations.core.locking import writing
 from annotations.labelling import derived_state
-from annotations.models import Actor, Item, Role
+from annotations.models import Actor, Item, Role, item_fields
 from calibration.live_judge import Live
 from calibration.models.scoring import ScoreBatch, ScoredItem, ScoredVerdict
 from calibration.scoring import admission, score_batches, scorer
@@ -18,7 +18,8 @@ def start(actor: Actor, live: Live, items: Sequence[Item], concurrency: int | No
     """What this version has scored from a file before, within the retention time, is not paid for again."""
     access.check_change(actor, live.dataset, Role.ENGINEER)
     wording = fingerprints.changes(live.version, None).values()  # a verdict on another request is of no use
-    hashes = [admission.fingerprint([item.images, scorer.content(item), *wording]) for item in items]
+    contents = ([item.images, item_fields.for_hashing(scorer.content(item))] for item in items)
+    hashes = [admission.fingerprint([*content, *wording]) for content in contents]
     rows = [
         scorer.row_for(item, live, requested_by=actor.person, request_hash=request_hash)
         for item, request_hash in zip(items, hashes, strict=True)

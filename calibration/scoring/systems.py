@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from annotations.core.errors import BadInput
-from annotations.models import Item
+from annotations.models import Item, item_fields
+from annotations.models.item_fields import Use
 from annotations.review import groups
 from calibration.metrics.decisions import rates
 from calibration.scoring import admission
@@ -17,7 +18,7 @@ from calibration.scoring.responses import BatchResult, Verdict
 EVERYTHING = "all"
 MAX_GROUPS = 200
 ALL_PAIRS_UP_TO = 6  # with more groups, each is compared with the best
-ITEM_FIELDS = ("instruction", "context", "reference")
+ITEM_FIELDS = item_fields.texts(Use.INPUT, Use.REFERENCE)
 
 
 class Entry(BaseModel):
@@ -54,9 +55,8 @@ def groups_of(items: Sequence[Item], by: str | None) -> list[str]:
 
 
 def entry(item: Item, group: str, result: BatchResult) -> Entry:
-    given = admission.fingerprint(
-        [item.images, item.instruction, item.context, "" if item.images else item.source_text]
-    )
+    inputs = [item.images, item.instruction, item.context, "" if item.images else item.source_text]
+    given = admission.fingerprint(inputs + item_fields.added(item, Use.INPUT))
     told = {"verdicts": result.verdicts, "error": result.error, "code": result.code}
     return Entry(id=item.key, group=group, input=given[:16], picture=item.picture, **told)
 

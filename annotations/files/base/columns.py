@@ -7,20 +7,11 @@ from typing import Any, NamedTuple
 
 from annotations.core.errors import BadInput
 from annotations.files.base.cells import plain
+from annotations.models import item_fields
 
 # Each field, with other headings that are read as it where no column has its own name.
-ITEM_FIELDS = {
-    "id": ("item_id",),
-    "images": (),
-    "attachments": (),
-    "instruction": ("prompt",),
-    "output": ("actual_output", "model_output"),
-    "context": (),
-    "reference": ("expected_output",),
-    "source_text": (),
-    "source_text_origin": (),
-    "environment_state": (),
-    "metadata": (),
+ITEM_FIELDS = {"id": ("item_id",), "images": (), "attachments": ()} | {
+    name: one.synonyms for name, one in item_fields.FIELDS.items()
 }
 _ANSWER = {"item_id": ("id", "item"), "criterion": ("dimension",), "value": ("label", "rating", "score", "verdict")}
 FIELDS: dict[str, Mapping[str, tuple[str, ...]]] = {

@@ -1,21 +1,13 @@
 """Keeps text from running as a formula when an exported CSV file is opened in a spreadsheet."""
 
 import re
+from collections.abc import Sequence
 
-# The headers of exported tables. A CSV file with exactly one of them is read back through `unguard`.
+from annotations.models import item_fields
+
+# The headers of exported tables.
 EXPORT_COLUMNS = {
-    "items": (
-        "id",
-        "images",
-        "instruction",
-        "output",
-        "context",
-        "reference",
-        "source_text",
-        "source_text_origin",
-        "environment_state",
-        "metadata",
-    ),
+    "items": ("id", *item_fields.NAMES),
     "labels": ("item_id", "annotator", "criterion", "value", "note", "cannot_judge", "blind"),
     "gold": ("item_id", "criterion", "value", "state", "votes", "adjudicator", "reason"),
     "verdicts": ("item_id", "judge", "criterion", "value", "explanation", "error", "trial"),
@@ -23,6 +15,12 @@ EXPORT_COLUMNS = {
 
 # Text that already starts with apostrophes gains one too, so that taking one away is always exact.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
+
+
+def is_export(header: Sequence[str]) -> bool:
+    """Whether a CSV file is read back through `unguard`. An earlier release's export lacks the fields added since."""
+    lacking = set(item_fields.ADDED) - set(header)
+    return any(list(header) == [name for name in one if name not in lacking] for one in EXPORT_COLUMNS.values())
 
 
 def guard(text: str) -> str:

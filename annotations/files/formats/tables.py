@@ -130,7 +130,7 @@ def _under_header(grid: Iterable[list[str]], known: Collection[str], is_text: bo
         names.pop()
     if twice := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
         raise BadInput(f"row {number}: two columns are headed {twice[0][:100]!r}.")
-    guarded = is_text and tuple(names) in spreadsheets.EXPORT_COLUMNS.values()
+    guarded = is_text and spreadsheets.is_export(names)
     for number, row in chain(top[at + 1 :], filled):
         if is_text and any(cell.strip() for cell in row[len(headings) :]):
             cause = f"it has {len(row)} cells under {len(names)} headings. Put quotes around a cell with a separator."

@@ -2,14 +2,7 @@
 
 import { byId, make } from "./page.js";
 
-const TITLES = {
-  instruction: "Instruction",
-  context: "Context",
-  output: "Output",
-  reference: "Reference",
-  source_text: "Source text",
-  environment_state: "Environment state",
-};
+const TITLES = JSON.parse(byId("titles").textContent);
 
 export function showTexts(item) {
   const parts = Object.entries(TITLES).filter(([name]) => item.html[name] || name === "output");
