@@ -64,9 +64,9 @@ def truth(number):
 
 def reply(request):
     """Right about each numbered output, but for a few in development and all in production."""
-    if "reasoning" in request.schema["properties"]:
+    if "descriptions" in (request.schema or {}).get("properties", {}):
         return {
-            "reasoning": "Colours count.",
+            request.schema["required"][0]: "Colours count.",
             "question": "Are the colours right?",
             "descriptions": {"no": "", "yes": ""},
         }

@@ -16,7 +16,7 @@ from tests.judging.runs.helpers import judged
 
 HAIKU = "claude-haiku-4-5"
 CHANGED = "Nothing was done"
-DRAFT = {"reasoning": "Too loose.", "question": "Is it all right?", "descriptions": {"no": "", "yes": ""}}
+DRAFT = {"explanation": "Too loose.", "question": "Is it all right?", "descriptions": {"no": "", "yes": ""}}
 RUN_FORMS = {
     "grid": (f"/datasets/photos/grid?judges=sonnet@1&models={HAIKU}", "Run the grid"),
     "compare": ("/datasets/photos/compare?a=sonnet@1&b=haiku@1", "Run what is missing"),

@@ -42,7 +42,7 @@ def test_a_grid_is_costed_first_and_pays_only_for_what_is_missing(lab, provider)
 
 def test_a_rewording_is_saved_only_by_a_person_and_measured_on_unread_items(open_page, lab, provider, team):
     provider.script(
-        {"reasoning": "Too loose.", "question": "Is it <b>all</b> right?", "descriptions": {"no": "", "yes": ""}}
+        {"explanation": "Too loose.", "question": "Is it <b>all</b> right?", "descriptions": {"no": "", "yes": ""}}
     )
     draft = lab.eve.post("datasets/photos/suggestions", {"judge": "sonnet"}).json()
     assert (len(draft["read"]), draft["saved"], RubricVersion.objects.filter(rubric__key="captions").count()) == (
@@ -50,6 +50,7 @@ def test_a_rewording_is_saved_only_by_a_person_and_measured_on_unread_items(open
         None,
         1,
     )
+    assert draft["reasoning"] == "Too loose." and "reasoning" not in provider.requests[-1].system
     page = open_page(team.eve)
     page.goto(f"/suggestions/{draft['suggestion']}")
     assert ("<b>all" in page.inner_text("main"), crawling.faults(page)) == (True, [])

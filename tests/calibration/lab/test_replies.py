@@ -6,7 +6,7 @@ from tests import factories
 from tests.judging import making
 from tests.judging.runs.helpers import judged
 
-DRAFT = {"reasoning": "Too loose.", "question": "Is it all right?", "descriptions": {"no": "", "yes": ""}}
+DRAFT = {"explanation": "Too loose.", "question": "Is it all right?", "descriptions": {"no": "", "yes": ""}}
 
 
 def test_each_reply_has_the_fields_that_the_schema_gives_it_and_no_others(lab, provider):
