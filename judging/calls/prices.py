@@ -2,6 +2,7 @@
 
 import datetime
 import os
+import re
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from judging.calls.usage import Usage
 from judging.outcomes import ProviderFault
 
 BATCH_SHARE = 0.5
+REGIONAL_FACTOR = 1.1  # what the clouds ask of a request that must stay in one part of the world
+
+_BEDROCK_ID = re.compile(r"(?:arn:[^/]+/)?(?:(?P<area>[a-z-]+)\.)?anthropic\.(?P<model>.+?)(?:-v\d+(?::\d+)?)?")
 
 
 class Price(Spec):
@@ -29,7 +33,13 @@ class Price(Spec):
     def __str__(self) -> str:
         return f"${self.input:g} in and ${self.output:g} out for a million tokens, as of {self.date}"
 
+    def times(self, factor: float) -> "Price":
+        rates = self.model_dump(include={"input", "output", "cache_read", "cache_write"}, exclude_none=True)
+        return self.model_copy(update={name: round(rate * factor, 9) for name, rate in rates.items()})
+
     def cost(self, usage: Usage, batched: bool = False) -> float:
+        if usage.free:
+            return 0.0
         dollars = (
             usage.input_tokens * self.input
             + usage.cache_write_tokens * (self.input * 1.25 if self.cache_write is None else self.cache_write)
@@ -66,6 +76,16 @@ def table() -> dict[str, Price]:
 
 
 def price_of(model: str, endpoint: str) -> Price | None:
-    """`ENDPOINT/MODEL` in a table stands over `MODEL`."""
+    """`ENDPOINT/MODEL` in a table stands over `MODEL`, which stands over the price of the model behind a cloud's id."""
     prices = table()
-    return prices.get(f"{endpoint}/{model}") or prices.get(model)
+    if own := prices.get(f"{endpoint}/{model}"):
+        return own
+    listed, regional = model, False
+    if endpoint == "vertex":
+        listed, regional = model.replace("@", "-"), os.environ.get("CLOUD_ML_REGION", "global") != "global"
+    elif endpoint == "bedrock" and (named := _BEDROCK_ID.fullmatch(model)):
+        listed, regional = named["model"], named["area"] != "global"
+    if listed != model and model in prices:
+        return prices[model]
+    price = prices.get(listed)
+    return price.times(REGIONAL_FACTOR) if price and regional else price

@@ -5,7 +5,7 @@ models:
   claude-fable-5-2: {input: 8, output: 40}
   claude-fable-5-1: {input: 10, output: 50, cache_read: 0.25}
   claude-fable-5: {input: 10, output: 50}
-  claude-opus-5-6: {input: 4, output: 20}
+  claude-opus-5-6: {input: 4, output: 20, cache_read: 0.2}
   claude-opus-5-5: {input: 4, output: 20, cache_read: 0.2}
   claude-opus-5: {input: 5, output: 25}
   claude-opus-4-8: {input: 5, output: 25}

@@ -1,6 +1,6 @@
 """What a request used, as its provider counts it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass
@@ -9,6 +9,7 @@ class Usage:
     cache_write_tokens: int = 0
     cache_read_tokens: int = 0
     output_tokens: int = 0
+    free: bool = field(default=False, kw_only=True)  # counted, and not billed
 
     @property
     def prompt_tokens(self) -> int:

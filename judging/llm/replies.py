@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from annotations.core.errors import BadInput
@@ -10,7 +11,7 @@ from annotations.models import Criterion, Scale
 from judging.calls.recording import storable
 from judging.outcomes import Answer
 
-_LEADING_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_OPENS_WITH_JSON = re.compile(r"\s*(```\w*\s*)?\{")
 
 
 def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -21,12 +22,25 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
+def _after_thoughts(text: str) -> str:
+    """Some templates put `<think>` in the prompt, so only its end shows. In or after a reply, that is a quotation."""
+    before, end, after = text.partition("</think>")
+    if before.lstrip().startswith("<think>"):
+        return after if end else ""
+    if not end or _OPENS_WITH_JSON.match(before):
+        return text
+    with suppress(ValueError, RecursionError):
+        if json.JSONDecoder(strict=False).raw_decode(text, before.index("{"))[1] > len(before):
+            return text
+    return after
+
+
 def read_object(text: str) -> dict[str, Any]:
     """The one JSON object in a reply, fenced or not. Raises ValueError with words that a model can act on.
 
     It spans the first brace to the last, so an object quoted from the output under test cannot pass for the reply.
     """
-    text = _LEADING_THOUGHTS.sub("", text)
+    text = _after_thoughts(text)
     start, end = text.find("{"), text.rfind("}")
     if not 0 <= start < end:
         raise ValueError("the reply holds no JSON object")

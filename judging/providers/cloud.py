@@ -1,5 +1,6 @@
 """What Claude on a cloud platform has in common: smaller requests, no batches, and the platform's own sign-in."""
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -10,9 +11,22 @@ from judging.providers.anthropic import Anthropic
 class CloudProvider(Anthropic):
     extra: str
     package: str
+    read_by_the_sdk = (
+        "AWS_BEARER_TOKEN_BEDROCK",
+        "AWS_PROFILE",
+        "ANTHROPIC_BEDROCK_BASE_URL",
+        "ANTHROPIC_VERTEX_BASE_URL",
+    )
     image_bytes = 3_750_000
     request_bytes = 14_000_000
     has_batches = False
+
+    def client(self, spec: Any) -> Any:
+        # The SDK reads the environment too, and takes a variable that is set to nothing for a token or an address.
+        for name in self.read_by_the_sdk:
+            if os.environ.get(name) == "":
+                os.environ.pop(name, None)
+        return super().client(spec)
 
     def require_extra(self) -> None:
         try:
