@@ -10,6 +10,7 @@ from annotations.models.item_fields import JUDGED
 from judging.calls import redaction
 
 MAX_EXAMPLES = 20
+NEWEST_REVISION = 2  # of how requests are built; `versions.revisions` says what each one mends
 PLACEHOLDER = re.compile(r"\{\{ ?(\w+) ?\}\}|\{(\w+)\}")
 
 SYSTEM_PROMPT = (
@@ -99,6 +100,13 @@ class ModelSpec(JudgeSpec):
         default=100_000, ge=1_000, le=10_000_000, title="Token budget", description="In and out, over all rounds."
     )
     deadline_seconds: float = Field(default=300, gt=0, le=3600, title="Deadline", description="Seconds for all rounds.")
+    revision: int | None = Field(
+        default=None,
+        ge=1,
+        le=NEWEST_REVISION,
+        title="Revision",
+        description="Of how its requests are built. Unset, a new version gets the newest.",
+    )
 
     @field_validator("redact", "redact_patterns", "tools", mode="before")
     @classmethod
@@ -138,6 +146,19 @@ class ModelSpec(JudgeSpec):
     @property
     def shown_fields(self) -> set[str]:
         return {name for name in self.placeholders if getattr(self, f"show_{name}", True)}
+
+    def is_revised(self, revision: int) -> bool:
+        """Whether a stored version's requests have that revision's mends."""
+        return (self.revision or 1) >= revision
+
+    @property
+    def takes_reply_limit(self) -> bool:
+        """Whether a request may carry a limit that the token budget sets."""
+        return True
+
+    @property
+    def pads_crops(self) -> bool:
+        return False
 
     @property
     def redactor(self) -> redaction.Redactor:

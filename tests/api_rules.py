@@ -4,16 +4,36 @@ import base64
 import hashlib
 import io
 import json
+import re
 
 from PIL import Image
 
 _MESSAGE_FIELDS = {"model", "max_tokens", "system", "messages", "output_config", "tools", "anthropic_version"}
 _SCHEMA_WORDS = {"type", "properties", "required", "additionalProperties", "enum", "description", "items", "anyOf"}
+_RESPONSE_FIELDS = {
+    "model",
+    "input",
+    "store",
+    "include",
+    "text",
+    "tools",
+    "reasoning",
+    "temperature",
+    "max_output_tokens",
+}
+_ENTRY_FIELDS = {  # those required, and those allowed beside `type`, `id` and `status`
+    "message": ({"role", "content"}, {"phase"}),
+    "reasoning": ({"id", "summary"}, {"encrypted_content", "content"}),
+    "function_call": ({"call_id", "name", "arguments"}, set()),
+    "function_call_output": ({"call_id", "output"}, set()),
+}
+_PART_FIELDS = {"input_text": {"text"}, "input_image": {"image_url", "detail"}, "output_text": {"text", "annotations"}}
+_REASONING_MODEL = re.compile(r"gpt-(5\.6|6)")
 
 
 def problem(request):
     """The reason to refuse the request, or None."""
-    checks = _messages(request) if request.protocol == "anthropic" else _chat(request)
+    checks = {"anthropic": _messages, "openai": _chat, "responses": _responses}[request.protocol](request)
     return next(checks, None) or next(_images(request), None)
 
 
@@ -44,13 +64,21 @@ def _messages(request):
         uses = [block["id"] for block in message["content"] if block["type"] == "tool_use"]
         if uses and uses != [block.get("tool_use_id") for block in messages[turn + 1]["content"][: len(uses)]]:
             yield "`tool_use` ids were found without `tool_result` blocks immediately after"
-    yield from _schema(request.schema)
+    yield from _schema(request.schema or {})
 
 
 def _chat(request):
     body, messages = request.body, request.body["messages"]
     if None in body.values():
         yield "null is not a valid value"
+    if _REASONING_MODEL.match(body["model"]):
+        if "max_tokens" in body:
+            yield "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens'."
+        if "tools" in body and body.get("reasoning_effort") != "none":
+            yield (
+                f"Function tools with reasoning_effort are not supported for {body['model']} in /v1/chat/completions. "
+                "To use function tools, use /v1/responses or set reasoning_effort to 'none'."
+            )
     kind = body.get("response_format", {}).get("type")
     if kind == "json_object" and "json" not in json.dumps(messages).lower():
         yield "'messages' must contain the word 'json' in some form"
@@ -62,6 +90,53 @@ def _chat(request):
             yield "An assistant message with 'tool_calls' must be followed by a tool message for each"
         if message["role"] == "tool" and not isinstance(message["content"], str):
             yield "Image URLs are only allowed for messages with role 'user'"
+
+
+def _responses(request):
+    body, entries = request.body, request.body["input"]
+    for name in set(body) - _RESPONSE_FIELDS:
+        yield f"Unknown parameter: '{name}'."
+    if body.get("max_output_tokens", 16) < 16:
+        yield "Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16."
+    shape = body.get("text", {}).get("format", {})
+    if shape.get("type") == "json_object" and "json" not in json.dumps(entries).lower():
+        yield "Response input messages must contain the word 'json' in some form"
+    if shape.get("type") == "json_schema":
+        yield from (f"Missing required parameter: 'text.format.{name}'." for name in {"name", "schema"} - set(shape))
+        yield from _schema(request.schema)
+    for tool in body.get("tools", []):
+        yield from (f"Missing required parameter: 'tools.{name}'." for name in {"name", "parameters"} - set(tool))
+        if tool.get("strict", True):
+            yield from _schema(tool["parameters"])
+    for entry in entries:
+        yield from _entry(entry, stored=body.get("store", True))
+    ids = [entry.get("id", "") for entry in entries]
+    for name in ids:
+        if name.startswith(("fc_", "msg_")) and f"rs_{name.split('_')[1]}" not in ids:
+            yield f"Item '{name}' was provided without its required 'reasoning' item."
+    asked, answered = (
+        [entry["call_id"] for entry in entries if entry.get("type") == kind]
+        for kind in ("function_call", "function_call_output")
+    )
+    if asked != answered:
+        yield "No tool output found for function call."
+
+
+def _entry(entry, stored):
+    kind = entry.get("type", "message")
+    needed, allowed = _ENTRY_FIELDS[kind]
+    yield from (f"Missing required parameter: 'input.{name}'." for name in needed - set(entry))
+    yield from (
+        f"Unknown parameter: 'input.{name}'." for name in set(entry) - needed - allowed - {"type", "id", "status"}
+    )
+    if kind == "reasoning" and not stored and entry.get("encrypted_content") != f"sealed {entry['id']}":
+        yield f"Item with id '{entry['id']}' not found. Items are not persisted when `store` is set to false."
+    parts = entry.get("content", entry.get("output", ""))
+    for part in [] if isinstance(parts, str) else parts:
+        if (part["type"] == "output_text") != (entry.get("role") == "assistant") or part["type"] not in _PART_FIELDS:
+            yield f"Invalid value: '{part['type']}'."
+        if set(part) - {"type"} != _PART_FIELDS[part["type"]] or not isinstance(part.get("image_url", ""), str):
+            yield f"Invalid fields in a part of type '{part['type']}'."
 
 
 def _schema(schema):

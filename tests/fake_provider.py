@@ -1,4 +1,4 @@
-"""A loopback server that speaks the Messages API, its batches, and Chat Completions, and is as strict as they are.
+"""A loopback server that speaks Messages, its batches, Chat Completions and Responses, and is as strict as they are.
 
     provider.reply = lambda request: request.verdict(correct="no")   # or text, or `Says`, or `Error`
     provider.script(Error(429, retry_after=1), "garbage")            # the next replies, before `reply` is asked
@@ -30,6 +30,7 @@ class Says:
     tools: list = field(default_factory=list)
     usage: tuple = (1000, 100)
     extra: dict = field(default_factory=dict)
+    thoughts: dict = field(default_factory=dict)  # more fields of a Chat Completions message
 
 
 @dataclass
@@ -59,6 +60,8 @@ class Request:
 
     def blocks(self, messages=None):
         """Every block of the user's and the tools' messages, in order."""
+        if self.protocol == "responses":
+            return [_as_chat_part(part) for entry in self.body["input"] for part in _given(entry)]
         found = []
         for message in self.body["messages"] if messages is None else messages:
             content = message["content"] if message["role"] in ("user", "tool") else []
@@ -86,18 +89,41 @@ class Request:
 
     @property
     def system(self):
+        if self.protocol == "responses":
+            return self.body["input"][0]["content"]
         return self.body["system"][0]["text"] if self.protocol == "anthropic" else self.body["messages"][0]["content"]
 
     @property
     def schema(self):
-        if self.protocol == "anthropic":
-            return self.body["output_config"]["format"]["schema"]
-        return self.body["response_format"]["json_schema"]["schema"]
+        """The one that the reply is held to, or None where its shape is only given in words."""
+        if self.protocol == "openai":
+            return self.body.get("response_format", {}).get("json_schema", {}).get("schema")
+        return (
+            self.body.get("text" if self.protocol == "responses" else "output_config", {})
+            .get("format", {})
+            .get("schema")
+        )
 
     def verdict(self, explanation="As the image shows.", **values):
         """A valid reply. A criterion that is not named gets the first value of its enum, `yes` on a binary scale."""
-        enums = {key: part["properties"]["value"]["enum"] for key, part in self.schema["properties"].items()}
+        if self.schema:
+            enums = {key: part["properties"]["value"]["enum"] for key, part in self.schema["properties"].items()}
+        else:
+            shapes = re.findall(r'"([^"]+)": \{"explanation": "\.\.\.", "value": ("[^"]*"|-?\d+)', self.system)
+            enums = {key: [json.loads(first)] for key, first in shapes}
         return json.dumps({key: {"explanation": explanation, "value": values.get(key, enums[key][0])} for key in enums})
+
+
+def _given(entry):
+    """The parts of one entry of a Responses request that the user or a tool gave."""
+    content = entry["content"] if entry.get("role") == "user" else entry.get("output", [])
+    return [{"type": "input_text", "text": content}] if isinstance(content, str) else content
+
+
+def _as_chat_part(part):
+    if part["type"] == "input_text":
+        return {"type": "text", "text": part["text"]}
+    return {"type": "image_url", "image_url": {"url": part["image_url"]}}
 
 
 class FakeProvider(ThreadingHTTPServer):
@@ -158,7 +184,9 @@ class FakeProvider(ThreadingHTTPServer):
             if isinstance(reply, Error | Raw):
                 return reply
             says = reply if isinstance(reply, Says) else Says(reply if isinstance(reply, str) else json.dumps(reply))
-            made = _message(request, says) if request.protocol == "anthropic" else _completion(says)
+            made = {"anthropic": _message, "openai": _completion, "responses": _response}[request.protocol](
+                request, says
+            )
             return {"id": f"reply_{self.count}", "model": self.model or request.body.get("model"), **made}
         finally:
             with self._lock:
@@ -203,8 +231,34 @@ def _message(request, says):
     return {"type": "message", "role": "assistant", "content": blocks, "stop_reason": stop, "usage": usage} | says.extra
 
 
-def _completion(says):
-    message = {"role": "assistant", "content": says.text or None}
+def _response(request, says):
+    """`stop` is the reason why it is incomplete."""
+    turn = len(request.body["input"])
+    output = [{"type": "reasoning", "id": f"rs_{turn}", "summary": [], "encrypted_content": f"sealed rs_{turn}"}]
+    if says.text:
+        content = [{"type": "output_text", "text": says.text, "annotations": []}]
+        phase = "commentary" if says.tools else "final_answer"
+        message = {"type": "message", "id": f"msg_{turn}", "role": "assistant", "status": "completed", "phase": phase}
+        output.append(message | {"content": content})
+    for at, (name, arguments) in enumerate(says.tools):
+        ids = {"id": f"fc_{turn}_{at}", "call_id": f"call_{turn}_{at}"}
+        output.append({"type": "function_call", **ids, "name": name, "arguments": json.dumps(arguments)})
+    usage = {
+        "input_tokens": says.usage[0],
+        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+        "output_tokens": says.usage[1],
+        "output_tokens_details": {"reasoning_tokens": says.usage[1] // 2},
+        "total_tokens": sum(says.usage),
+    }
+    ending = {
+        "status": "incomplete" if says.stop else "completed",
+        "incomplete_details": says.stop and {"reason": says.stop},
+    }
+    return {"object": "response", **ending, "error": None, "output": output, "usage": usage} | says.extra
+
+
+def _completion(request, says):
+    message = {"role": "assistant", "content": says.text or None} | says.thoughts
     if says.tools:
         message["tool_calls"] = [
             {"id": f"call_{at}", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
@@ -236,7 +290,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(Error(401, f"Incorrect API key provided: {credentials.removeprefix('Bearer ')}"))
         if path.startswith("/v1/messages/batches"):
             return self._send(self._batches(path.split("/")[4:], body))
-        protocol = "openai" if path.endswith("/chat/completions") else "anthropic"
+        protocol = {"completions": "openai", "responses": "responses"}.get(path.rpartition("/")[2], "anthropic")
         return self._send(self.server.answer(Request(protocol, body, dict(self.headers), path, began)))
 
     do_GET = do_DELETE = do_POST

@@ -40,7 +40,8 @@ def get_with_model(actor: Actor, reference: str, dataset: Dataset) -> JudgeVersi
 
 
 def changed(version: JudgeVersion, **changes: Any) -> JudgeSpec:
-    return judges.read_spec(judges.spec_of(version).model_dump() | changes)
+    """It keeps the version's revision, so that comparing the two measures these changes alone."""
+    return judges.read_spec(judges.spec_of(version).model_dump() | judges.settings_of(version) | changes)
 
 
 def newest(key: str) -> JudgeVersion | None:

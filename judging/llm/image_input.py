@@ -5,19 +5,24 @@ import hashlib
 import io
 import math
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from PIL import Image
+from PIL import Image, ImageOps
 
 from annotations.images import image_store
 from judging.calls.recording import Encoded
 from judging.outcomes import ProviderFault
 
 PATCH = 28  # pixels a side that one token covers
+
+# Qwen's vision models refuse a side under 32 pixels, or one that is under a 200th of the other.
+SHORTEST_SIDE = 40
 
 # A large scan takes hundreds of megabytes while it is open, and a run opens many at once.
 decoding = threading.Semaphore(2)
@@ -80,28 +85,36 @@ def _picture(data: bytes) -> SentImage:
         return SentImage(data, Image.MIME[image.format or ""], image.size)
 
 
-def original(name: str) -> bytes:
+@contextmanager
+def _using_storage() -> Iterator[None]:
     try:
-        return name.data if isinstance(name, Unstored) else image_store.read(name)
+        yield
     except OSError as error:
         message = "An item's image cannot be read from storage, and no item is judged without its images."
         raise ProviderFault(f"{message} Check the storage, or restore it from a backup.", "setup") from error
+
+
+def original(name: str) -> bytes:
+    with _using_storage():
+        return name.data if isinstance(name, Unstored) else image_store.read(name)
 
 
 def prepare(name: str, limits: Limits) -> SentImage:
     """A stored image, ready to send. One that needs changing is changed once, and the copy is kept."""
     path = f"{image_store.copies_folder(name)}/judge-{limits.side}-{limits.bytes}-{limits.tokens or 0}"
     stored = not isinstance(name, Unstored)
-    if stored and default_storage.exists(path):
-        with default_storage.open(path) as file:
-            return _picture(file.read())
+    with _using_storage():
+        if stored and default_storage.exists(path):
+            with default_storage.open(path) as file:
+                return _picture(file.read())
     data = original(name)
     if _is_ready(data, limits):
         return _picture(data)
     with decoding:
         picture = encode(image_store.legible(data), limits, lossless=not name.endswith(".jpg"))
     if stored:
-        default_storage.save(path, ContentFile(picture.data))
+        with _using_storage():
+            default_storage.save(path, ContentFile(picture.data))
     return picture
 
 
@@ -116,6 +129,16 @@ def _is_ready(data: bytes, limits: Limits) -> bool:
             and not getattr(image, "is_animated", False)
             and not image.getexif()  # it may turn the image, and may say where a photo was taken
         )
+
+
+def padded(picture: SentImage, limits: Limits) -> SentImage:
+    """With grey to the right and below, where a side is too short for some models."""
+    right, below = (max(0, SHORTEST_SIDE - side) for side in picture.size)
+    if not right and not below:
+        return picture
+    with Image.open(io.BytesIO(picture.data)) as image:
+        larger = ImageOps.expand(image.convert("RGB"), (0, 0, right, below), "grey")
+    return encode(larger, Limits(max(larger.size), limits.bytes))
 
 
 def encode(image: Image.Image, limits: Limits, *, lossless: bool = True) -> SentImage:

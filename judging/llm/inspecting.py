@@ -71,7 +71,8 @@ class Inspection:
         if room < SHORTEST_REPLY:
             raise Unanswerable("out_of_tokens", f"It had {self.spec.token_budget:,}.")
         usual = prompt.max_tokens or self.provider.usual_max_tokens
-        request = replace(prompt, max_tokens=room) if room < usual else prompt
+        limited = room < usual and self.spec.takes_reply_limit
+        request = replace(prompt, max_tokens=room) if limited else prompt
         try:
             reply = self.provider.call(self.caller, self.spec, request, purpose, self.deadline)
         except ProviderFault as fault:
@@ -84,7 +85,7 @@ class Inspection:
             self.undercount = max(0, reply.usage.prompt_tokens - prompt.tokens)
         output = reply.usage.output_tokens if reply.usage else count_tokens(str(reply.native))
         self.tokens_left -= (reply.usage.prompt_tokens if reply.usage else prompt.tokens) + output
-        if reply.failure == "cut_off" and room < usual:
+        if reply.failure == "cut_off" and limited:
             raise Unanswerable("out_of_tokens", f"It had {self.spec.token_budget:,}.")
         return reply
 
@@ -110,4 +111,7 @@ class Inspection:
             text = self.spec.redactor(storable(error.full_text()))[: tools.MAX_TEXT]
             return ToolResult(use, text, is_error=True), step | {"error": text}
         text = finding.text if finding.picture else prompts.quote("source_text", finding.text)
-        return ToolResult(use, text, finding.picture), step | {"text": finding.text, "region": finding.region}
+        picture = finding.picture
+        if picture and self.spec.pads_crops:
+            picture = image_input.padded(picture, self.sight.limits)
+        return ToolResult(use, text, picture), step | {"text": finding.text, "region": finding.region}

@@ -5,24 +5,22 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from judging.calls import faults
 from judging.calls.usage import Usage
 from judging.judge_spec import ModelSpec
 from judging.llm.conversation import Part, Prompt, Reply, ToolResult, ToolUse, Turn
-from judging.providers.base.model import ModelProvider, fault_of, required, tokens
+from judging.providers.base.model import ModelProvider, required, tokens
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
-_FAILURES = {
-    "end_turn": "",
-    "max_tokens": "cut_off",
-    "refusal": "refused",
-    "schema_enforcement_failed": "schema_failed",
-    "model_context_window_exceeded": "too_large",
-}
+_FREE_REFUSALS = (None, "cyber", "cryptanalysis", "general_harms")  # where they come before any output
 
 
 class AnthropicSpec(ModelSpec):
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = Field(
         default=None, title="Effort", description="How much the model thinks. Some older models reject it."
+    )
+    mode: Literal["schema", "plain"] = Field(
+        default="schema", title="Reply format", description="Use plain where the platform refuses structured output."
     )
     cache: bool = Field(default=True, title="Cache the rubric and examples")
 
@@ -37,23 +35,26 @@ class Anthropic(ModelProvider):
     def environment(self, spec: AnthropicSpec) -> dict[str, str | None]:
         # Always an explicit key: without one the SDK finds a profile on disk and sends that to the address.
         address = os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
-        return {"api_key": required("ANTHROPIC_API_KEY"), "base_url": address}
+        workspace = os.environ.get("ANTHROPIC_WORKSPACE_ID") or None
+        return {"api_key": required("ANTHROPIC_API_KEY"), "base_url": address, "workspace": workspace}
 
     def connect(self, **environment: Any) -> Any:
         import anthropic
 
-        return anthropic.Anthropic(**environment, max_retries=0, open_telemetry=False)
+        workspace = environment.pop("workspace")
+        headers = {"anthropic-workspace-id": workspace} if workspace else None
+        return anthropic.Anthropic(**environment, default_headers=headers, max_retries=0, open_telemetry=False)
 
     def body(self, spec: AnthropicSpec, prompt: Prompt) -> dict[str, Any]:
         cached = _CACHED if spec.cache else {}
-        output = {"format": {"type": "json_schema", "schema": prompt.schema}}
+        shape = {"format": {"type": "json_schema", "schema": prompt.schema}} if spec.mode == "schema" else {}
+        optional = {"output_config": shape | ({"effort": spec.effort} if spec.effort else {}), "tools": prompt.tools}
         return {
             "model": spec.model,
             "max_tokens": prompt.max_tokens or self.usual_max_tokens,
             "system": [{"type": "text", "text": prompt.system, **cached}],
             "messages": [{"role": turn.role, "content": _content(turn, cached)} for turn in prompt.turns],
-            "output_config": output | ({"effort": spec.effort} if spec.effort else {}),
-        } | ({"tools": prompt.tools} if prompt.tools else {})
+        } | {name: value for name, value in optional.items() if value}
 
     def post(self, client: Any, body: dict[str, Any], seconds: float) -> Any:
         import anthropic
@@ -61,7 +62,7 @@ class Anthropic(ModelProvider):
         try:
             return client.messages.with_raw_response.create(**body, timeout=seconds).http_response
         except anthropic.APIError as error:
-            raise fault_of(error) from error
+            raise faults.fault_of(error) from error
 
     def parse(self, raw: Any) -> Reply:
         blocks, stop, counts = raw["content"], raw["stop_reason"], raw.get("usage")
@@ -73,11 +74,14 @@ class Anthropic(ModelProvider):
             for block in blocks
             if block["type"] == "tool_use"
         ]
+        usage = Usage(*(tokens(counts.get(name)) for name in names)) if counts else None
+        if usage and stop == "refusal":
+            usage.free = not usage.output_tokens and category in _FREE_REFUSALS
         return Reply(
             text=texts[-1] if texts else "",
-            usage=Usage(*(tokens(counts.get(name)) for name in names)) if counts else None,
+            usage=usage,
             model=str(raw.get("model") or ""),
-            failure="" if uses and stop == "tool_use" else _FAILURES.get(stop, "unexpected_stop"),
+            failure="unexpected_stop" if stop in ("tool_use", None) and not uses else faults.of_stop(stop),
             detail=f"The stop reason was {stop}{f', in the category {category}' if category else ''}.",
             tool_uses=uses,
             native=blocks,

@@ -9,10 +9,11 @@ from annotations.models import Dataset
 from judging import providers
 from judging.llm.image_input import SentImage
 from judging.models import JudgeVersion
-from judging.versions import judges
+from judging.versions import judges, revisions
 
 register = template.Library()
 register.filter("described", judges.describe)
+register.filter("missed_mends", revisions.missed)
 
 
 @register.simple_tag

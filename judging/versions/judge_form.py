@@ -21,7 +21,7 @@ from judging.versions import judges
 
 Path = tuple[str | int, ...]
 
-_OWN_PLACE = ("key", "rubric", "provider", "note")
+_OWN_PLACE = ("key", "rubric", "provider", "note", "revision")
 _LABELS = {"email": "E-mail addresses", "phone": "Phone numbers", "card": "Card numbers"}
 _LONG_TEXT = 1000
 
@@ -56,6 +56,7 @@ class JudgeForm(forms.Form):
         self._text(("rubric",), "Rubric", self.rubric_name, forms.Select(refresh, _pairs(rubric_versions.versions())))
         self._text(("provider",), "Provider", self.provider_name, forms.Select(refresh, kinds), self.provider.summary)
         self._text(("note",), "Why this version (optional)", values.get("note"), forms.TextInput())
+        self._text(("revision",), "", values.get("revision"), forms.HiddenInput())
         self.changed = set()
         for name, schema in self.schema["properties"].items():
             if name not in _OWN_PLACE:

@@ -16,6 +16,7 @@ from judging import providers
 from judging.judge_spec import JudgeSpec
 from judging.llm import examples
 from judging.models import Judge, JudgeVersion
+from judging.versions import revisions
 
 _COLUMNS = {"key", "rubric", "provider", "model", "note"}
 
@@ -37,6 +38,14 @@ def read_spec(data: Any) -> JudgeSpec:
 
 def spec_of(version: JudgeVersion) -> JudgeSpec:
     return providers.of(version).spec(version)
+
+
+def settings_of(version: JudgeVersion) -> dict[str, Any]:
+    """Its settings as they would be stored today, for comparing versions that different releases stored."""
+    if version.provider not in providers.registry():
+        return version.settings
+    settings = spec_of(version).model_dump(mode="json", exclude=_COLUMNS)
+    return settings | ({"revision": revisions.of(version)} if "revision" in settings else {})
 
 
 def as_yaml(version: JudgeVersion) -> str:
@@ -84,6 +93,7 @@ def draft(actor: Actor, spec: JudgeSpec) -> JudgeVersion:
         raise BadInput(error.message) from error
     spec = read_spec(spec.model_dump())
     providers.registry()[spec.provider].resolve(actor, spec, rubric)
+    revisions.settle(spec)
     return JudgeVersion(
         judge=Judge(key=check_name(spec.key, "judge")),
         number=0,
@@ -100,13 +110,15 @@ def draft(actor: Actor, spec: JudgeSpec) -> JudgeVersion:
 def add_version(actor: Actor, spec: JudgeSpec, studied: Iterable[Item] = ()) -> tuple[JudgeVersion, bool]:
     """The new version and True, or the newest and False where nothing in it has changed.
 
+    A newer revision alone is a change only where the spec names it.
     `studied` are items that were read to draft it. They leave its figures, as do its examples and its members'.
     """
     version = draft(actor, spec)
     with writing("judges"):
         version.judge, _ = Judge.objects.get_or_create(key=version.judge.key, dataset=None)
         newest = version.judge.versions.order_by("number").last()
-        if newest and _substance(newest) == _substance(version):
+        ignored = () if getattr(spec, "revision", None) else ("revision",)
+        if newest and substance(newest, *ignored) == substance(version, *ignored):
             return newest, False
         version.number = newest.number + 1 if newest else 1
         version.save()
@@ -115,8 +127,10 @@ def add_version(actor: Actor, spec: JudgeSpec, studied: Iterable[Item] = ()) -> 
     return version, True
 
 
-def _substance(version: JudgeVersion) -> tuple[Any, ...]:
-    return spec_of(version).model_dump(exclude={"note"}), version.example_gold
+def substance(version: JudgeVersion, *ignored: str) -> tuple[Any, ...]:
+    """All that can affect a score, less the `ignored` settings."""
+    settings = {name: value for name, value in settings_of(version).items() if name not in ignored}
+    return version.rubric_version_id, version.provider, version.model, settings, version.example_gold
 
 
 def _inherited(version: JudgeVersion) -> set[int]:

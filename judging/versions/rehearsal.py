@@ -9,17 +9,19 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any, cast
 
 from PIL import ExifTags, Image
 
 from annotations.models import Criterion, Definition, Item, Rubric, RubricVersion, Scale
+from judging import providers
 from judging.calls.caller import Transport
 from judging.llm import image_input, prompts
 from judging.llm.conversation import Reply
 from judging.llm.examples import Example
 from judging.models import Call, Judge, JudgeVersion
+from judging.providers.anthropic import Anthropic
 from judging.providers.base.model import ModelProvider
 
 # Written out, as in a stored version, so that a new default changes no scene.
@@ -48,7 +50,10 @@ SETTINGS: dict[str, Any] = {
     "mode": "plain",
     "temperature": None,
     "max_tokens_parameter": "max_tokens",
+    "api": None,
+    "revision": 1,
 }
+_CLAUDE = {"mode": "schema"}  # its scenes were first played with a schema, and the others' without
 _PARAMETERS = {
     "max_tokens": 500,
     "effort": "low",
@@ -79,7 +84,8 @@ class _Stage:
 
     def call(self, transport: Transport[Reply], body: dict[str, Any], *_: object) -> Reply:
         self.requests.append(_portable(body))
-        return transport.read(self.script.pop(0) if self.script else _reply(_verdict(_VALUES)))
+        reply = self.script.pop(0) if self.script else _reply(_verdict(_VALUES))
+        return transport.read({name: part for name, part in reply.items() if name != "choices" or "input" not in body})
 
 
 @dataclass
@@ -88,12 +94,12 @@ class Player:
 
     provider_name: str
     provider: ModelProvider
+    settings: dict[str, Any] = field(default_factory=dict)  # for every version that it plays
 
     def version(self, **settings: Any) -> JudgeVersion:
-        known = {
-            name: value for name, value in (SETTINGS | settings).items() if name in self.provider.Spec.model_fields
-        }
-        named = {"judge": Judge(key="judge"), "provider": self.provider_name, "model": "model"}
+        given = SETTINGS | (_CLAUDE if isinstance(self.provider, Anthropic) else {}) | self.settings | settings
+        named = {"judge": Judge(key="judge"), "provider": self.provider_name, "model": given.pop("model", "model")}
+        known = {name: value for name, value in given.items() if name in self.provider.Spec.model_fields}
         return JudgeVersion(**named, rubric_version=_rubric(), settings=known)
 
     def judge(self, item: Item, *script: dict[str, Any], **settings: Any) -> list[dict[str, Any]]:
@@ -164,6 +170,27 @@ def _read_text(player: Player) -> Iterator[Any]:
     yield player.judge(_item(source_text=""), reading, tools=["read_text"])
 
 
+def _on_responses(player: Player) -> Iterator[Any]:
+    """How each kind of part is put in that API's form. What the parts say is left to the other scenes."""
+    player = replace(player, settings={"api": "responses"})
+    yield player.judge(_item(images=_pictures()[:1]), _reply("It looks right."), **_PARAMETERS)
+    yield from (player.judge(_item(), mode=mode) for mode in ("schema", "json_object"))
+
+
+def _second_revision(player: Player) -> Iterator[Any]:
+    """Tools, on each side of every choice that the second revision makes."""
+    sliver = {"left": 0, "top": 0, "right": 1, "bottom": 0.05}
+    rounds = [_reply("Looking.", [("zoom", sliver), ("other", {})], tokens=90_000)]
+    player = replace(player, settings={"revision": 2, "tools": ["zoom"], "mode": "schema"})
+    choices = [{}, {"max_tokens": 20_000}, {"api": "responses"}, {"api": "chat", "model": "gpt-6"}]
+    for settings in [*choices, *({"model": name} for name in ("gpt-4o", "gpt-5", "gpt-6.1-sol", "gpt-oss", "o3"))]:
+        yield player.judge(_item(images=_pictures()[:1]), *rounds, **settings)
+
+
+def _uses_responses(version: JudgeVersion) -> bool:
+    return getattr(providers.of(version).spec(version), "uses_responses", False)
+
+
 def _setting(subject: str, name: str, value: Any) -> Scene:
     return Scene(
         subject,
@@ -197,6 +224,19 @@ SCENES = {
     "call_per_criterion": _setting("separate calls", "call_per_criterion", True),
     "schema": _setting("the reply format", "mode", "schema"),
     "json_object": _setting("the reply format", "mode", "json_object"),
+    "plain": _setting("the reply format", "mode", "plain"),
+    "responses": Scene("the Responses API", _uses_responses, _on_responses),
+    "responses_examples": Scene(
+        "examples",
+        lambda version: version.settings["examples"] and _uses_responses(version),
+        lambda player: _examples(replace(player, settings={"api": "responses"})),
+    ),
+    "responses_tools": Scene(
+        "tool calls",
+        lambda version: version.settings["tools"] and _uses_responses(version),
+        lambda player: _zoom(replace(player, settings={"api": "responses"})),
+    ),
+    "revision_2": Scene("tool calls", lambda version: (version.settings.get("revision") or 1) >= 2, _second_revision),
     "zoom": _tool("zoom", _zoom),
     "read_text": _tool("read_text", _read_text),
 }
@@ -250,17 +290,21 @@ def _verdict(values: dict[str, Any]) -> str:
 
 
 def _reply(text: str, uses: Sequence[tuple[str, Any]] = (), tokens: int = 10) -> dict[str, Any]:
-    """One reply that reads as a Messages one and as a Chat Completions one. It is `tokens` long."""
+    """A reply of `tokens` that reads as Messages, as Chat Completions, and without its `choices` as Responses."""
     blocks: list[Any] = [{"type": "thinking", "thinking": "", "signature": "s"}, {"type": "text", "text": text}]
-    calls = []
+    said = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+    calls, output = [], [{"type": "reasoning", "encrypted_content": "e"}, said]
+    thoughts = dict.fromkeys(["reasoning", "reasoning_content", "reasoning_details", "extra_content", "other"], "t")
     for at, (name, arguments) in enumerate(uses):
         blocks.append({"type": "tool_use", "id": f"use{at}", "name": name, "input": arguments})
         function = {"name": name, "arguments": json.dumps(arguments)}
         calls.append({"type": "function", "id": f"use{at}", "function": function})
+        output.append({"type": "function_call", "call_id": f"use{at}", **function})
     return {
         "content": blocks,
         "stop_reason": "tool_use" if uses else "end_turn",
-        "choices": [{"message": {"content": text, "tool_calls": calls}, "finish_reason": "stop"}],
+        "choices": [{"message": {"content": text, "tool_calls": calls} | thoughts, "finish_reason": "stop"}],
+        "output": output,
         "usage": {"input_tokens": 10, "prompt_tokens": 10, "output_tokens": tokens, "completion_tokens": tokens},
     }
 

@@ -21,7 +21,7 @@ from calibration.metrics.raters import agreement, paired
 from calibration.metrics.tables import Array
 from judging.models import JudgeVersion, Run
 from judging.runs import run_actions
-from judging.versions import restricted_examples
+from judging.versions import judges, restricted_examples
 
 
 def gain_by_item(before: Sample, after: Sample) -> Array:
@@ -157,7 +157,7 @@ class Comparison:
     @cached_property
     def setting_changes(self) -> dict[str, tuple[Any, Any]]:
         readable = (restricted_examples.as_shown(self.actor, version) for version in (self.a, self.b))
-        old, new = ({"provider": v.provider, "model": v.model or None} | v.settings for v in readable)
+        old, new = ({"provider": v.provider, "model": v.model or None} | judges.settings_of(v) for v in readable)
         names = old | new if self.a.provider == self.b.provider else [name for name in old if name in new]
         return {name: (old.get(name), new.get(name)) for name in names if old.get(name) != new.get(name)}
 

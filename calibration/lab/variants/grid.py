@@ -136,8 +136,7 @@ def _slug(model: str) -> str:
 
 
 def _same(a: JudgeVersion, b: JudgeVersion) -> bool:
-    fields = ("rubric_version_id", "provider", "model", "settings", "example_gold")
-    return all(getattr(a, name) == getattr(b, name) for name in fields)
+    return a.model == b.model and judges.substance(a) == judges.substance(b)
 
 
 def start(actor: Actor, dataset: Dataset, grid: Grid) -> list[Run]:

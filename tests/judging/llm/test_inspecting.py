@@ -21,9 +21,12 @@ def calls(*uses, usage=(1000, 100)):
     return Says(tools=list(uses), usage=usage)
 
 
-@pytest.fixture
-def inspector(protocol, item):
-    return lambda **settings: making.version(protocol, **{"tools": ["zoom", "read_text"]} | settings)
+@pytest.fixture(
+    params=[{"provider": "anthropic"}, {"provider": "openai"}, {"provider": "openai", "model": "gpt-6-sol"}],
+    ids=["messages", "chat", "responses"],
+)
+def inspector(request, item):
+    return lambda **settings: making.version(**request.param | {"tools": ["zoom", "read_text"]} | settings)
 
 
 def test_zoom_returns_the_originals_own_pixels(provider, inspector):
@@ -99,14 +102,16 @@ def test_old_crops_give_way_to_a_note_and_the_budget_holds(provider, inspector):
 
     provider.reply = count_as_a_model_does
     scan = factories.png(size=(1400, 1400))
-    judgement = harness.judge(inspector(token_budget=30_000, max_rounds=20), making.item(scan))
+    judgement = harness.judge(inspector(token_budget=30_000, max_rounds=20, max_tokens=16_000), making.item(scan))
     assert judgement.answers[0].failure == "out_of_tokens"
     assert 20_000 < sum(call.input_tokens + call.output_tokens for call in judgement.calls) <= 30_000
     pictures = [len(request.images) for request in provider.requests]
     assert pictures[:4] == [1, 2, 3, 4] and pictures[-1] == 2
     last = provider.requests[-1]
     assert last.images[0] == scan and "The crop was removed" in last.text
-    assert last.body["max_tokens"] < 30_000 - sum(call.input_tokens for call in judgement.calls[:-1])
+    assert last.body.get("max_output_tokens", last.body.get("max_tokens")) < 30_000 - sum(
+        call.input_tokens for call in judgement.calls[:-1]
+    )
 
 
 def test_the_deadline_is_a_named_failure_but_an_outage_is_not(provider, inspector, item):
