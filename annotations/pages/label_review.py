@@ -14,7 +14,6 @@ def pilot_page(request: Request, dataset: Dataset) -> HttpResponse:
         return redirect(request.path)
     context = {
         "dataset": dataset,
-        "section": "Label quality",
         "pilot": progress.pilot(dataset),
         "reviews": reviews,
         "withheld": any(review.withheld for review in reviews),
@@ -26,7 +25,7 @@ def pilot_page(request: Request, dataset: Dataset) -> HttpResponse:
 @page(Role.ENGINEER)
 def make_up_page(request: Request, dataset: Dataset) -> HttpResponse:
     found = composition.describe(request.user, dataset, request.GET.get("field", ""))
-    context = {"dataset": dataset, "section": "Label quality", "make_up": found, "thin": groups.THIN}
+    context = {"dataset": dataset, "make_up": found, "thin": groups.THIN}
     return render(request, "quality/make_up.html", context)
 
 

@@ -87,7 +87,6 @@ def person_page(request: Request, pk: int) -> HttpResponse:
             messages.success(request, f"The labels of {person} now belong to {account}.{second}")
             return redirect("people")
     context = {
-        "section": "People",
         "person": person,
         "form": form,
         "state": accounts.state(person),

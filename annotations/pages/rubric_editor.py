@@ -27,7 +27,6 @@ def editor(request: Request, pk: int | None = None) -> HttpResponse:
     datasets = [d for d in open_datasets if d.name == origin or (base and d.rubric_version.rubric_id == base.rubric_id)]
     chosen = request.POST.getlist("pin") if "newest" in request.POST else [origin]
     context: dict[str, Any] = {
-        "section": "Rubrics",
         "base": base,
         "newest": last,
         "known": [criterion.key for criterion in base.criteria] if base else [],

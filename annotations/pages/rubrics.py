@@ -39,7 +39,6 @@ def rubric_page(request: Request, pk: int) -> HttpResponse:
     other = next((one for one in versions if str(one.number) == against), None)
     using = access.datasets_for(request.user).filter(rubric_version__rubric=version.rubric, archived_at=None)
     context = {
-        "section": "Rubrics",
         "version": version,
         "versions": versions,
         "other": other,

@@ -53,14 +53,14 @@ def steps(dataset: Dataset, labelling: progress.Progress, yours: Waiting) -> lis
     found.append(desk_step("Label the rest", left, labelled, "Label", "desk", open_to_you=yours.to_label))
     begun = total.labelled or total.disputed
     disputed = f"{counted(total.disputed, 'item')} in dispute." if begun else "A third person rules on each."
-    settled, way = begun and not total.disputed, ("Adjudicate", "adjudicate")
+    settled, way = begun and not total.disputed, ("Settle", "adjudicate")
     found.append(desk_step("Settle disputes", disputed, settled, *way, open_to_you=yours.to_settle or not begun))
 
     live = live_judge.live(dataset)
     passed = dataset.attempts.filter(state=Attempt.State.PASSED).order_by("pk")
     waiting = passed.filter(promotions=None).last()
-    if _judged(dataset) or passed.exists():
-        found.append(step("Run a judge", "See how well each agrees with the people.", True, "Agreement", "report"))
+    if has_verdicts(dataset) or passed.exists():
+        found.append(step("Run a judge", "See how well each agrees with the people.", True, "Results", "lab"))
     else:
         found.append(step("Run a judge", "Try it on the development split.", False, "Run", "runs"))
     best = waiting.version if waiting else live.version if live else None
@@ -77,7 +77,7 @@ def next_step(found: list[Step]) -> Step | None:
     return approval if gate.done and not approval.done else next((step for step in found if not step.done), None)
 
 
-def _judged(dataset: Dataset) -> bool:
+def has_verdicts(dataset: Dataset) -> bool:
     development = dataset.split(Split.Kind.DEVELOPMENT)
     return (
         development.runs.filter(judged__gt=0).exists()

@@ -24,7 +24,6 @@ def delete(request: Request, dataset: Dataset) -> HttpResponse:
     counts = deletion.contents(dataset)
     context = {
         "dataset": dataset,
-        "section": "Settings",
         "form": form,
         "counts": counts,
         "sealed": deletion.unexported(dataset),

@@ -66,7 +66,7 @@ def upload(request: Request, pk: int) -> HttpResponse:
                 options = proposal.options.model_copy(update={"dry_run": action == "check"})
                 uploads.start(request.user, found, options, web.shown(request))
             return redirect("upload", pk)
-    context: dict[str, Any] = {"dataset": found.dataset, "section": "Files", "upload": found}
+    context: dict[str, Any] = {"dataset": found.dataset, "upload": found}
     context["state"] = uploads.state_of(found.dataset)
     if found.state in (Upload.State.CHECKED, Upload.State.DONE):
         context["summary"] = Summary(**found.result)

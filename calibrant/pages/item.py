@@ -20,7 +20,6 @@ def item_page(request: Request, pk: int) -> HttpResponse:
     withheld = request.method != "POST" and item_answers.would_unblind(request.user, item)
     context = {
         "dataset": item.dataset,
-        "section": "Items",
         "item": item,
         "metadata": [(name, groups.group_of(item.metadata, f"metadata.{name}")) for name in item.metadata],
     }

@@ -11,7 +11,7 @@ from judging.versions import judges
 @page(Role.ENGINEER)
 def strands_page(request: Request, pk: int) -> HttpResponse:
     version = judges.get_by_pk(request.user, pk)
-    context = {"section": "Judges", "version": version, "file": strands.export(request.user, version)}
+    context = {"version": version, "file": strands.export(request.user, version)}
     return render(request, "exports/strands.html", context)
 
 

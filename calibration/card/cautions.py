@@ -62,4 +62,4 @@ def _on_sample(attempt: Attempt, rows: list[dict[str, Any]]) -> Iterator[str]:
     if unlabelled := max(row["gold"]["unlabelled"] for row in rows):
         yield f"It left out {counted(unlabelled, 'sealed item')} that no one had labelled."
     if studied := max(row["left_out_as_studied"] for row in rows):
-        yield f"It left out {counted(studied, 'sealed item')} whose picture the version had studied elsewhere."
+        yield f"It left out {counted(studied, 'sealed item')} whose image the version had studied elsewhere."

@@ -37,7 +37,6 @@ def attempt_page(request: Request, pk: int) -> HttpResponse:
     state = gate_states.of_decisions(dataset) if attempt.is_disclosed else gate_states.of_attempt(attempt)
     context = {
         "dataset": dataset,
-        "section": "Gate",
         "form": form,
         "card": judge_card.build(request.user, attempt),
         "run": attempt.run,

@@ -61,7 +61,7 @@ def live_page(request: Request, dataset: Dataset) -> HttpResponse:
             messages.success(request, promotions.sentence(promotions.decide(request.user, dataset, decision)))
             return redirect("live-judge", dataset.name)
     state, live = gate_states.of_decisions(dataset), live_judge.live(dataset)
-    context = {"dataset": dataset, "section": "Gate", "form": form, "live": live, "state": state}
+    context = {"dataset": dataset, "form": form, "live": live, "state": state}
     context["earlier"] = promotions.ways_back(dataset, live)
     context["decisions"] = [promotions.as_json(promotion) for promotion in live_judge.history(dataset)]
     return render(request, "gate/live.html", context)
@@ -76,7 +76,7 @@ def retire_page(request: Request, dataset: Dataset) -> HttpResponse:
             messages.success(request, attempts.RETIRED.format(**counts))
             return redirect("gate", dataset.name)
     attempts.conclude_all(dataset.attempts.all())
-    context = {"dataset": dataset, "section": "Gate", "form": form, "state": gate_states.of_split(dataset)}
+    context = {"dataset": dataset, "form": form, "state": gate_states.of_split(dataset)}
     return render(request, "gate/retire.html", context | {"needs": readiness.check(dataset)})
 
 

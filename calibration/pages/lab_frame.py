@@ -1,4 +1,4 @@
-"""What the lab's pages share: their tabs, their empty state and the runs that they wait for."""
+"""What the lab's pages share: their empty state and the runs that they wait for."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,33 +15,22 @@ from annotations.core.specs import validate
 from annotations.http import polling
 from annotations.http.web import Request, View, errors_as_messages, page
 from annotations.models import Dataset, Role, Split
-from calibration.lab import costs
-from calibration.lab.queries import Price, link
+from calibration.lab import advice, costs
+from calibration.lab.queries import Price
 from calibration.lab.scope import NothingJudged, Scope
 from judging.calls.money import dollars
 from judging.models import Run
 from judging.runs import run_actions, run_progress
 
-TABS = {
-    "lab": "Leaderboard",
-    "lab-compare": "Compare",
-    "lab-disagreements": "Disagreements",
-    "lab-slices": "Groups",
-    "lab-examples": "Examples",
-    "lab-suggestions": "Rewording",
-    "lab-grid": "Grid",
-    "lab-probes": "Probes",
-    "lab-escalation": "Escalation",
-}
-
 
 def show(request: Request, dataset: Dataset, template: str, **context: Any) -> HttpResponse:
-    """The judge and criterion in hand go along from tab to tab."""
-    kept = {name: request.GET.get(name) for name in ("judge", "criterion")}
-    here = context.pop("tab", request.resolver_match and request.resolver_match.url_name)
-    tabs = [(text, link(route, dataset, **kept), route == here) for route, text in TABS.items()]
-    frame = {"dataset": dataset, "section": "Lab", "tabs": tabs}
-    return render(request, f"lab/{template}.html", frame | context)
+    return render(request, f"lab/{template}.html", {"dataset": dataset} | context)
+
+
+def _show_empty(request: Request, scope: Scope) -> HttpResponse:
+    key = scope.key(request.GET.get("criterion", ""))
+    prompt = advice.before_results(request.user, scope.dataset, judged=bool(scope.versions))
+    return show(request, scope.dataset, "empty", scope=scope, key=key, prompt=prompt)
 
 
 def studying(view: Callable[[Request, Scope], HttpResponse]) -> View:
@@ -51,10 +40,11 @@ def studying(view: Callable[[Request, Scope], HttpResponse]) -> View:
     @wraps(view)
     def scoped(request: Request, dataset: Dataset) -> HttpResponse:
         watch_runs(request, dataset)
+        scope = Scope(request.user, dataset)
         try:
-            return view(request, Scope(request.user, dataset))
+            return view(request, scope)
         except NothingJudged:
-            return show(request, dataset, "empty")
+            return _show_empty(request, scope)
 
     return scoped
 

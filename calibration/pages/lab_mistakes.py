@@ -18,7 +18,7 @@ from calibration.agreement.report import Row
 from calibration.lab.mistakes import disagreements, failure_modes, slices
 from calibration.lab.queries import AltTest, Browse, ByField, CaseAction, NewProbe, Sampled
 from calibration.lab.ranking import annotator_test, probes
-from calibration.lab.scope import Scope
+from calibration.lab.scope import FAILURE_MODE, Scope
 from calibration.lab.variants import examples
 from calibration.pages.lab_frame import again, say_started, show, studying
 from judging.runs import run_progress, run_states
@@ -78,9 +78,11 @@ def by_group(request: Request, scope: Scope) -> HttpResponse:
     row = scope.chosen(query)
     diagnosis = slices.Diagnosis(scope, row)
     field = query.field or next((group.field for group in diagnosis.weak_groups), groups.DIFFICULTY)
+    tagged = sorted(slices.by_field(scope, row, FAILURE_MODE), key=lambda group: -group.disagreements)
     found = [diagnosis.whole, *slices.by_field(scope, row, field)]
     context = {
         "diagnosis": diagnosis,
+        "modes": [group for group in tagged if group.name != slices.UNTAGGED and group.disagreements],
         "field": field,
         "weighting": report.weighting(row.criterion.scale),
         "fields": scope.fields,

@@ -1,4 +1,4 @@
-"""Pages that make new judge versions: with examples, by a grid, or from a suggested rewording."""
+"""What to try next, and the pages that make new judge versions: with examples, by a grid, or by rewording."""
 
 import re
 
@@ -12,8 +12,8 @@ from annotations.core.errors import BadInput, Refused
 from annotations.core.specs import validate
 from annotations.http.web import Request, asked, errors_as_messages, page, posted, shown
 from annotations.models import Dataset, Role
-from calibration.lab import new_versions
-from calibration.lab.queries import Grid, NewSuggestion, WithExamples, Wording, link
+from calibration.lab import advice, new_versions
+from calibration.lab.queries import Grid, NewSuggestion, OnJudge, WithExamples, Wording, link
 from calibration.lab.scope import Scope
 from calibration.lab.variants import examples, grid, suggestions
 from calibration.models.lab import Suggestion
@@ -21,6 +21,13 @@ from calibration.pages.lab_frame import again, say_started, show, studying, watc
 from judging.models import JudgeVersion
 from judging.outcomes import ProviderFault
 from judging.versions import judges
+
+
+@studying
+def improve(request: Request, scope: Scope) -> HttpResponse:
+    row = scope.chosen(asked(request, OnJudge))
+    about = {"scope": scope, "judge": str(row.version), "key": row.criterion.key, "version": row.version}
+    return show(request, scope.dataset, "improve", prompt=advice.for_judge(scope, row), **about)
 
 
 @page(Role.ENGINEER)
@@ -54,7 +61,7 @@ def _made_with_examples(base: JudgeVersion, version: JudgeVersion, added: bool) 
         return f"{version} has these examples already."
     before = f"{version.judge.key}@{version.number - 1}"
     lacks = f" from {base}, so it lacks what {before} changed" if base.number < version.number - 1 else ""
-    return f"Made {version}{lacks}. Its examples' pictures are left out of this comparison."
+    return f"Made {version}{lacks}. Items that share an image with its examples are left out of this comparison."
 
 
 @page(Role.ENGINEER)
@@ -143,10 +150,11 @@ def one_suggestion(request: Request, pk: int) -> HttpResponse:
         "read": suggestion.read_items.order_by("key"),
         "comparison": suggestions.gain(request.user, suggestion),
     }
-    return show(request, suggestion.dataset, "suggestion", tab="lab-suggestions", **context)
+    return show(request, suggestion.dataset, "suggestion", **context)
 
 
 urlpatterns = [
+    path("datasets/<name:d>/improve", improve, name="lab-improve"),
     path("datasets/<name:d>/examples", with_examples, name="lab-examples"),
     path("datasets/<name:d>/grid", grid_page, name="lab-grid"),
     path("datasets/<name:d>/suggestions", suggest, name="lab-suggestions"),

@@ -94,7 +94,6 @@ def traffic_page(request: Request, dataset: Dataset) -> HttpResponse:
     listed, rows = traffic.browse(request.user, dataset, choice)
     context = {
         "dataset": dataset,
-        "section": "Production",
         "choice": choice,
         "views": VIEWS,
         "page": listed,
@@ -116,7 +115,6 @@ def scored_page(request: Request, pk: int) -> HttpResponse:
     withheld = request.method != "POST" and audited and browsing.still_offered(request.user, scored.dataset, [audited])
     context = {
         "dataset": scored.dataset,
-        "section": "Production",
         "scored": scored,
         "item": scored.content and scored.as_item(),
         "found": None if withheld else traffic.detail(request.user, scored),

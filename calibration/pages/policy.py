@@ -65,7 +65,7 @@ def policy_page(request: Request, dataset: Dataset) -> HttpResponse:
                 return redirect("policy", dataset.name)
             messages.success(request, "The policy is saved." if form.has_changed() else "Nothing was changed.")
             return redirect("gate", dataset.name)
-    context = {"dataset": dataset, "section": "Gate", "form": form, "state": {"token": token}}
+    context = {"dataset": dataset, "form": form, "state": {"token": token}}
     return render(request, "gate/policy.html", context | {"weaker": policy.in_force(dataset).weaknesses(dataset)})
 
 

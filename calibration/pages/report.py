@@ -35,7 +35,6 @@ def confusion_page(request: Request, dataset: Dataset) -> HttpResponse:
     found = confusion.look(request.user, dataset, cell)
     context = {
         "dataset": dataset,
-        "section": "Agreement",
         "cell": cell,
         "shown": SHOWN.get(cell.show or ""),
         "with_failures": cell.show in ("false_pass", "false_fail") and found.row.sample.failures,

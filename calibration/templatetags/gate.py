@@ -14,11 +14,9 @@ from calibration.agreement import confusion
 from calibration.agreement.inputs import Cell
 from calibration.agreement.report import Row
 from calibration.card import rule_words
-from calibration.gate import gate_status
 from judging.calls.money import dollars
 
 register = template.Library()
-register.simple_tag(gate_status.of, name="gate_status")
 register.simple_tag(rule_words.describe, name="rule_words")
 
 SHADES = 4

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from django.db.models import QuerySet
+from django.db.models.functions import Left
 from pydantic import Field
 
 from annotations import access, audit_trail
@@ -12,7 +13,8 @@ from annotations.core.locking import writing
 from annotations.core.specs import Spec
 from annotations.datasets import splits
 from annotations.labelling import blindness, corrections, derived_state
-from annotations.models import Actor, Dataset, Item, Role
+from annotations.models import Actor, Dataset, Item, Role, item_fields
+from annotations.models.item_fields import Use
 from annotations.review import groups
 from judging.extraction import CheckSettings, Grade, Summary, documents, grade
 from judging.extraction.grading import METRICS
@@ -22,6 +24,7 @@ SAMPLE = 2_000
 MAX_SAMPLE = 20_000
 CASES_PER_PAGE = 50
 _AT_ONCE = 200
+_GLANCE, _OPENING = 25, 500
 
 Kind = Literal["hallucination", "wrong", "missing", "extra", "tolerance", "breach", "ambiguous_date", "unreadable"]
 
@@ -47,6 +50,13 @@ class Checked(NamedTuple):
 
 def settings_of(dataset: Dataset) -> CheckSettings:
     return CheckSettings(**DatasetChecks.of(dataset).settings)
+
+
+def outputs_have_fields(dataset: Dataset) -> bool:
+    """Told from how the newest and the oldest few development outputs open, so any page can afford to ask."""
+    openings = access.development_items(dataset).values_list(Left("output", _OPENING), flat=True)
+    glanced = (text for order in ("-pk", "pk") for text in openings.order_by(order)[:_GLANCE])
+    return any(documents.means_json(text) or "```json" in text for text in glanced)
 
 
 def configure(actor: Actor, dataset: Dataset, settings: CheckSettings) -> None:
@@ -130,7 +140,7 @@ def _stretch(items: QuerySet[Item], wanted: CaseFilter) -> list[int]:
 def _each(dataset: Dataset, ids: Iterable[int]) -> Iterator[Checked]:
     settings = settings_of(dataset)
     for chunk in derived_state.chunks(ids, _AT_ONCE):
-        items = Item.objects.filter(pk__in=chunk).defer("instruction", "context", "environment_state").order_by("pk")
+        items = Item.objects.filter(pk__in=chunk).defer(*item_fields.texts(Use.INPUT, Use.BACKGROUND)).order_by("pk")
         settled = corrections.agreed_outputs(dataset, [item.pk for item in items if not item.reference.strip()])
         for item in items:
             graded = grade(item.output, settled.get(item.pk, item.reference), item.source_text, settings)

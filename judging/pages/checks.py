@@ -89,7 +89,7 @@ def case_list(request: Request, dataset: Dataset) -> HttpResponse:
     filters = wanted.model_dump(exclude={"after"}, exclude_unset=True) | {"kind": wanted.kind}
     if opening and found["cases"]:
         return redirect(reverse("item-checks", args=[found["cases"][0]["item"]], query=filters))
-    context = {"dataset": dataset, "section": "Checks", "wanted": wanted, "kinds": KINDS, "about": KINDS[wanted.kind]}
+    context = {"dataset": dataset, "wanted": wanted, "kinds": KINDS, "about": KINDS[wanted.kind]}
     return render(request, "checks/cases.html", context | found)
 
 
@@ -98,7 +98,6 @@ def item_checks(request: Request, pk: int) -> HttpResponse:
     item = access.get_item(request.user, pk)
     context = {
         "dataset": item.dataset,
-        "section": "Checks",
         "item": item,
         "found": dataset_checks.of_item(request.user, item),
     }
@@ -123,7 +122,6 @@ def settings_page(request: Request, dataset: Dataset) -> HttpResponse:
             return redirect("checks", dataset.name)
     context = {
         "dataset": dataset,
-        "section": "Checks",
         "form": form,
         "as_yaml": write_yaml(stated) if stated else "",
         "ocr": ocr.status(request.user, dataset),

@@ -68,7 +68,6 @@ def editor(request: Request) -> HttpResponse:
     elif base and not JudgeForm.holds(request.user, judges.spec_of(base)):
         text, only_yaml = _as_yaml(values), True
     context = {
-        "section": "Judges",
         "base": base,
         "closed": base and restricted_examples.are_closed(request.user, base),
         "form": JudgeForm(request.user, values),

@@ -100,7 +100,6 @@ def one_run(request: Request, pk: int) -> HttpResponse:
         form = LimitsForm(initial={"cap": run.cap, "concurrency": run.concurrency})
     context = {
         "dataset": run.dataset,
-        "section": "Runs",
         "run": run,
         "form": form,
         "state": run_states.of(run),

@@ -30,7 +30,6 @@ def verdict_page(request: Request, pk: int) -> HttpResponse:
     run = record.calls[-1].run if record.calls else None
     context = {
         "dataset": record.item.dataset,
-        "section": "Items",
         "cost": total_cost(record.calls),
         "altered": probes.PROBES.get(run.probe) if run else None,
     }

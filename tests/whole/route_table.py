@@ -20,7 +20,7 @@ _NAMES = {
         quality pilot make-up api-quality api-pilot api-make-up
         rubrics rubric rubric-new rubric-edit rubric-yaml
         api-rubrics api-rubric api-rubric-yaml api-rubric-preview api-rubric-diff
-        judges judge judge-new judge-yaml judge-strands verdict
+        judge-check api-judge-check judges judge judge-new judge-yaml judge-strands verdict
         api-judges api-judge api-judge-yaml api-judge-prompt api-judge-try api-judge-strands api-providers api-verdict
         runs run run-estimate run-progress api-runs api-run api-run-estimate api-run-failures
         report confusion api-report api-confusion
@@ -29,7 +29,7 @@ _NAMES = {
         checks check-cases check-settings item-checks
         api-checks api-check-cases api-check-settings api-ocr api-item-checks
         lab lab-progress lab-compare lab-disagreements lab-slices lab-probes lab-escalation lab-examples lab-grid
-        lab-suggestions lab-suggestion
+        lab-improve lab-suggestions lab-suggestion
         api-leaderboard api-compare api-disagreements api-slices api-probes api-probe-estimate api-annotator-test
         api-escalation api-prices api-item-failure-modes api-item-example api-examples api-grid api-grid-estimate
         api-suggestions api-suggestion

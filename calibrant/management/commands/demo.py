@@ -24,7 +24,7 @@ class Command(base.Command):
             self.stdout.write("\n".join(["The demo's labels are simulated. Sign in with any role:", *lines]))
         self.stdout.flush()
         if offered:
-            self.say(f"{' and '.join(offered)} are ready on the Runs tab, which shows the cost before it starts.")
+            self.say(f"{' and '.join(offered)} are ready under Judges, Runs, which shows the cost before it starts.")
         else:
             self.say("Set ANTHROPIC_API_KEY and start the demo again to add a Claude judge.")
         if not args.no_serve:

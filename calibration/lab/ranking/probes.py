@@ -148,14 +148,14 @@ class Result:
     def _blind_sentence(self) -> str:
         change = self.kappa_change
         if change.value is None:
-            return f"Whether it uses the picture cannot be told: {change.reason}."
+            return f"Whether it uses the image cannot be told: {change.reason}."
         seeing, blind = (agreement.kappa(sample).value for sample in (self.main, self.probed))
         facts = f"On {change.n:,} items, kappa is {seeing:z.2f} with the image and {blind:z.2f} without"
         if paired.finding(change) == paired.WORSE:
-            return f"The judge uses the picture. {facts}."
+            return f"The judge uses the image. {facts}."
         if change.value >= 0:
-            return f"The judge is not using the picture. {facts}, so it does not fall."
-        return f"Nothing shows that the judge is using the picture. {facts}, a fall that chance could explain."
+            return f"The judge is not using the image. {facts}, so it does not fall."
+        return f"Nothing shows that the judge is using the image. {facts}, a fall that chance could explain."
 
     def _change_sentence(self) -> str:
         n = len(self.main)

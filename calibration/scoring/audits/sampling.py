@@ -169,4 +169,4 @@ def _keep(scored: ScoredItem, kind: str) -> Item:
 
 def _refuse_sealed(dataset: Dataset, item: Item) -> None:
     if Item.including_hidden.filter(dataset=dataset, picture=item.picture, split__kind=Split.Kind.SEALED).exists():
-        raise Refused(f"{item.key} cannot move: tuning a judge on its picture would spoil the gate's test.")
+        raise Refused(f"{item.key} cannot move: tuning a judge on its image would spoil the gate's test.")

@@ -144,7 +144,7 @@ def test_a_probe_leaves_out_and_counts_the_half_that_fails(lab, name):
     (result,) = lab.eve.get("datasets/photos/probes", {"judge": "steady"}).json()["probes"]
     assert (result["changed"]["value"], result["changed"]["n"], result["turned_to_pass"]["n"]) == (0, 30, 15)
     assert (result["items"], result["failed"], result["caution"]) == (60, 30, True)
-    assert "30 of 60" in result["sentence"] and "The judge uses the picture" not in result["sentence"]
+    assert "30 of 60" in result["sentence"] and "The judge uses the image" not in result["sentence"]
     changes = lab.eve.get("datasets/photos/disagreements", {"judge": "steady", "trial": name, "show": "changed"})
     assert changes.json()["count"] == 0
 
