@@ -12,7 +12,7 @@ from annotations.core.locking import writing
 from annotations.core.prepared import prepared
 from judging import harness
 from judging.capacity import leases, places, shifts
-from judging.models import Job, Run
+from judging.models import MAIN_TRIAL, Job, Run, Trying
 
 WORK_TASK = "judging.tasks.runs.work"
 _CHANGING = ["state", "concurrency", "batch", "estimate", "cap", "spent", "estimated", "judged", "answered_at"]
@@ -60,6 +60,8 @@ def claim(run: Run, among: QuerySet[Job], count: int) -> list[Job]:
     if run.state != Run.State.RUNNING:
         return []
     waiting = among.filter(state=Job.State.WAITING).select_related("item").order_by("tries", "id")
+    if run.trial == MAIN_TRIAL:  # an item that someone is trying gets its verdict from that try
+        waiting = waiting.exclude(item__in=Trying.objects.filter(version=run.version_id).values("item"))
     claimed = list(waiting[: affordable(run, count)])
     if claimed:
         rows = Job.objects.filter(pk__in=[job.pk for job in claimed])
@@ -100,8 +102,11 @@ def finish_if_done(run: Run) -> None:
 
 
 def recover() -> None:
-    """Put back the jobs of workers that have died, and free their places."""
+    """Put back the jobs of workers that have died, and free their places and the items that they were trying."""
     places.recover()
+    if (tries := leases.lapsed(Trying)).exists():
+        with writing():
+            tries.delete()
     lapsed = leases.lapsed(Job)
     if lapsed.exists():
         with writing():

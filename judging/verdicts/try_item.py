@@ -86,8 +86,6 @@ def try_item(actor: Actor, version: JudgeVersion, item: Item, *, shown: str | No
             return verdicts[0]
         before = state(version, item)
         before.confirm(shown)
-        if job := _jobs(version, item).filter(state__in=Job.IN_FLIGHT).first():
-            raise Refused(f"Run {job.run_id} is judging this item now.")
         leases.lapsed(Trying).delete()
         claim, is_mine = Trying.objects.get_or_create(
             version=version, item=item, defaults={"lease_until": leases.until()}
@@ -97,7 +95,9 @@ def try_item(actor: Actor, version: JudgeVersion, item: Item, *, shown: str | No
         return _verdict_of_another(claim, before)
     try:
         with leases.holding(Trying, [claim.pk]):
-            return _judge(version, item)
+            _refuse_if_in_flight(version, item)
+            verdicts = _present_verdicts(version, item)  # of a job that has ended since the first look
+            return verdicts[0] if verdicts else _judge(version, item)
     finally:
         with writing():
             claim.delete()
@@ -105,6 +105,14 @@ def try_item(actor: Actor, version: JudgeVersion, item: Item, *, shown: str | No
 
 def _jobs(version: JudgeVersion, item: Item) -> QuerySet[Job]:
     return Job.objects.filter(run__in=Run.objects.filter(version=version, trial=MAIN_TRIAL), item=item)
+
+
+def _refuse_if_in_flight(version: JudgeVersion, item: Item) -> None:
+    """Under a run's lock, its claim has either been made, or is still to come and will see the try."""
+    for job in _jobs(version, item).filter(state__in=Job.OPEN).select_related("run"):
+        with writing(job.run.lock_name):
+            if Job.objects.filter(pk=job.pk, state__in=Job.IN_FLIGHT).exists():
+                raise Refused(f"Run {job.run_id} is judging this item now.")
 
 
 def _judge(version: JudgeVersion, item: Item) -> Verdict:

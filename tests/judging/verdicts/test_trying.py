@@ -9,8 +9,9 @@ from django.db import connection
 from django.utils import timezone
 
 from annotations.models import SYSTEM
+from judging import harness
 from judging.models import Job, Trying, Verdict
-from judging.runs import run_actions, run_progress
+from judging.runs import jobs, run_actions, run_progress
 from judging.verdicts import try_item
 from tests import factories, forms
 from tests.fake_provider import Error
@@ -68,6 +69,27 @@ def test_a_run_does_not_pay_for_a_waiting_item_that_was_tried(provider, item):
     run = run_actions.start(SYSTEM, item.dataset, making.version())
     try_item.try_item(SYSTEM, run.version, item)
     assert (run_progress.of(finish(run)).answered, provider.count) == (3, 3)
+
+
+def test_a_run_does_not_claim_an_item_while_it_is_being_tried(provider, item, monkeypatch):
+    (other,) = factories.add_items(item.dataset, 1)
+    run, judge, claimed = run_actions.start(SYSTEM, item.dataset, making.version()), harness.judge, []
+
+    def judge_while_the_run_claims(*arguments, **options):
+        claimed.extend(job.item for job in jobs.claim(run, run.jobs.all(), 2))
+        return judge(*arguments, **options)
+
+    monkeypatch.setattr(harness, "judge", judge_while_the_run_claims)
+    try_item.try_item(SYSTEM, run.version, item)
+    assert claimed == [other]
+    assert run.jobs.get(item=item).state == Job.State.ANSWERED
+
+
+def test_a_run_judges_an_item_whose_try_crashed(provider, item):
+    run = run_actions.start(SYSTEM, item.dataset, making.version())
+    Trying.objects.create(version=run.version, item=item, lease_until=timezone.now() - timedelta(seconds=1))
+    jobs.recover()
+    assert [job.item for job in jobs.claim(run, run.jobs.all(), 1)] == [item]
 
 
 def test_an_item_that_a_run_has_in_flight_is_not_tried(provider, team, api, item):
