@@ -15,7 +15,8 @@ from annotations.models import Item, item_fields
 Text = str | dict[str, Any] | list[Any]
 
 _LAYOUT = columns.Layout({name: [name] for name in columns.ITEM_FIELDS})
-_Texts: Any = create_model("Texts", __base__=Spec, **dict.fromkeys(item_fields.SHOWN, (Text | None, None)))
+_OPTIONAL: Any = (Text | None, None)
+_Texts: Any = create_model("Texts", __base__=Spec, **dict.fromkeys(item_fields.SHOWN, _OPTIONAL))
 
 
 class ItemSpec(_Texts):

@@ -4,7 +4,7 @@ from collections import namedtuple
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from annotations.core.errors import BadInput, naming
 from annotations.datasets import items
@@ -21,8 +21,10 @@ from annotations.models.item_fields import TEXTS
 
 AHEAD = 32
 
+_Fields: Any = cast(Any, namedtuple("Fields", ("key", "images", *TEXTS, "metadata")))
 
-class Record(namedtuple("Record", ("key", "images", *TEXTS, "metadata"))):  # type: ignore[misc]
+
+class Record(_Fields):
     """An item's fields, which are cheaper to make by the million than an `Item`."""
 
     __slots__ = ()

@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from annotations.models.datasets import Dataset, Split
-from annotations.models.item_fields import Content
+from annotations.models.field_kinds import Kind, Use, declare
 from annotations.models.people import User
 from annotations.models.rubrics import RubricVersion
 
@@ -36,7 +36,7 @@ class PublishedItems(models.Manager["Item"]):
         return super().get_queryset().exclude(batch__in=Import.objects.filter(published_at=None))
 
 
-class Item(Content):
+class Item(models.Model):
     """An output to be judged, with what it was made from. An unsaved one carries a production request."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="items", db_index=False)
@@ -49,6 +49,21 @@ class Item(Content):
     pilot = models.BooleanField(default=False)
     hand_picked = models.BooleanField(default=False, help_text="Put in development on purpose, not by its hash.")
     studied_at = models.DateTimeField(null=True, help_text="When an engineer saw it, if it could still be sealed then.")
+
+    # What it holds, in the order of an export's columns, so a new field goes last. `item_fields` derives the rest.
+    images = declare(models.JSONField(default=list, help_text="Stored image names, in order."), Kind.IMAGES, Use.INPUT)
+    instruction = declare(models.TextField(blank=True), Kind.TEXT, Use.INPUT, "prompt")
+    output = declare(models.TextField(blank=True), Kind.TEXT, Use.OUTPUT, "actual_output", "model_output")
+    context = declare(models.TextField(blank=True), Kind.TEXT, Use.INPUT)
+    reference = declare(models.TextField(blank=True), Kind.TEXT, Use.REFERENCE, "expected_output")
+    source_text = declare(models.TextField(blank=True), Kind.TEXT, Use.SOURCE)
+    source_text_origin = declare(
+        models.CharField(max_length=100, blank=True, help_text="What read it, unless a file gave it."),
+        Kind.TEXT,
+        Use.NOTE,
+    )
+    environment_state = declare(models.TextField(blank=True), Kind.TEXT, Use.BACKGROUND)
+    metadata = declare(models.JSONField(default=dict), Kind.OBJECT, Use.NOTE)
 
     objects: ClassVar[PublishedItems] = PublishedItems()
     including_hidden: ClassVar[models.Manager["Item"]] = models.Manager()

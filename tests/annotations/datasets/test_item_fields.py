@@ -15,7 +15,7 @@ from tests.servers import ROOT, Site
 DECLARED = """
     audience = declare(models.TextField(blank=True), Kind.TEXT, Use.INPUT, "reader")
 
-    class Meta:"""
+    objects:"""
 
 
 def test_the_client_has_the_fields_that_scoring_takes_but_for_attachments():
@@ -29,8 +29,8 @@ def test_a_new_field_is_one_declaration_and_its_migration(tmp_path):
         shutil.copytree(ROOT / folder, copy / folder)
     for file in ("manage.py", "pyproject.toml"):
         shutil.copy(ROOT / file, copy)
-    declarations = copy / "annotations/models/item_fields.py"
-    declarations.write_text(declarations.read_text().replace("\n\n    class Meta:", DECLARED))
+    declarations = copy / "annotations/models/items.py"
+    declarations.write_text(declarations.read_text().replace("\n\n    objects:", DECLARED))
     made = Site(tmp_path / "home", copy, migrated=False).run("makemigrations", "annotations", "--noinput")
     assert "Add field audience to item" in made.stdout, made.stderr
 
