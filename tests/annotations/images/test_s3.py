@@ -28,7 +28,9 @@ class Bucket(BaseHTTPRequestHandler):
         self.answer(200)
 
     def do_GET(self):
-        self.answer(200 if self.path in self.server.objects else 404, self.server.objects.get(self.path, b""))
+        self.server.signature = self.headers["Authorization"]
+        status = 200 if self.path in self.server.objects else self.server.missing
+        self.answer(status, self.server.objects.get(self.path, b""))
 
     do_HEAD = do_GET
 
@@ -43,17 +45,30 @@ class Bucket(BaseHTTPRequestHandler):
 @pytest.fixture
 def bucket():
     with ThreadingHTTPServer(("127.0.0.1", 0), Bucket) as server:
-        server.objects = {}
+        server.objects, server.missing = {}, 404
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
 
 
+def site_on(bucket, home):
+    aws = {"AWS_ENDPOINT_URL_S3": f"http://127.0.0.1:{bucket.server_port}", "AWS_REGION": "eu-west-3"}
+    aws |= {"AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy", "AWS_EC2_METADATA_DISABLED": "true"}
+    return servers.Site(home, CALIBRANT_S3_BUCKET="scans", **aws)
+
+
+@pytest.mark.process
+def test_a_bucket_that_may_not_be_listed_is_explained(bucket, tmp_path):
+    bucket.missing, site = 403, site_on(bucket, tmp_path / "home")
+    (tmp_path / "items.jsonl").write_bytes(making.jsonl([{"output": "A square", "images": making.data_url()}]))
+    refusal = site.json("import", "items", tmp_path / "items.jsonl", "--dataset", "photos", exit_code=1)
+    assert (refusal["code"], "s3:ListBucket" in refusal["error"]) == ("storage_unavailable", True)
+    assert "/eu-west-3/s3/" in bucket.signature
+
+
 @pytest.mark.process
 def test_an_upload_is_stored_shown_and_backed_up_from_the_bucket(bucket, tmp_path):
-    aws = {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{bucket.server_port}", "AWS_DEFAULT_REGION": "us-east-1"}
-    aws |= {"AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy", "AWS_EC2_METADATA_DISABLED": "true"}
-    site, picture = servers.Site(tmp_path / "home", CALIBRANT_S3_BUCKET="scans", **aws), factories.png()
+    site, picture = site_on(bucket, tmp_path / "home"), factories.png()
     token = site.json("user", "add", "eve", "--role", "engineer")["token"]
     with site.serve() as server:
         eve = Api(server.url, token)

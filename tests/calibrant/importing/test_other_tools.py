@@ -1,10 +1,12 @@
 """Files that Label Studio and Strands Evals really wrote."""
 
+import json
 from itertools import combinations
 
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
+from annotations.images import image_store
 from annotations.models import Item, Label
 from tests import factories
 from tests.calibrant.importing import making
@@ -59,6 +61,30 @@ def test_predictions_become_a_recorded_judge_and_a_label_made_from_one_is_not_bl
     take("all", "label-studio-1.23/export.json", "--map", "images=")
     assert {item for item, _, _ in making.verdicts()} == {"205"}
     assert set(Label.objects.filter(blind=False).values_list("item__key", flat=True)) == {"205"}
+
+
+@pytest.mark.parametrize(
+    ("written", "file", "key"),
+    [
+        ("/data/local-files/?d=shelf%20photos%5Ca.png", "shelf photos/a.png", "7"),
+        ("/data/local-files/?d=shelf+photos%2F%E5%9B%BE.png", "shelf photos/图.png", "7"),
+        ("/data/local-files/?d=c++%20logo.png", "c++ logo.png", "7"),
+        ("/data/local-files/?d=100%25.png", "100%25.png", "7"),
+        ("/data/upload/1/ab12cd34-%E5%9B%BE.png", "images/图.png", "%E5%9B%BE.png"),
+        ("upload/1/ab12cd34-x.png", "x.png", "7"),
+        ("upload/1/ab12cd34-x.png", "images/ab12cd34-x.png", "7"),
+    ],
+)
+@pytest.mark.parametrize("packed", [False, True])
+def test_an_image_is_found_however_label_studio_wrote_its_path(bring, write, written, file, key, packed):
+    export = json.dumps([{"id": 7, "data": {"image": written, "output": "A card"}, "annotations": []}])
+    if packed:
+        bring("items", "export.zip", making.zipped({"export.json": export, file: factories.png()}))
+    else:
+        assert "holds only its path" in bring("items", "export.json", export, code=2)
+        write(file, factories.png())
+        bring("items", "export.json", export)
+    assert making.items("key", "images") == [(key, [image_store.name_of(factories.png())])]
 
 
 def test_a_strands_report_gives_items_and_verdicts_and_an_error_is_no_score(take):
