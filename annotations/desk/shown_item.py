@@ -1,7 +1,7 @@
 """What the desks show of an item and its criteria. An item's metadata may name its system, so it is never here."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from django.urls import reverse
 from pydantic import BaseModel, Field, create_model
@@ -10,7 +10,7 @@ from annotations.core import json_fields
 from annotations.desk import markup
 from annotations.models import Criterion, Dataset, Item, item_fields
 
-_Texts: Any = create_model("Texts", **dict.fromkeys(item_fields.SHOWN, str))
+_Texts: Any = create_model("Texts", **dict.fromkeys(item_fields.SHOWN, cast(Any, str)))
 
 
 class OutputField(BaseModel):

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from django.urls import path, reverse
 from pydantic import BaseModel, Field, create_model
@@ -17,7 +17,7 @@ from annotations.review import browsing
 from judging.verdicts import item_answers
 from judging.verdicts.verdict_detail import RawScore
 
-_Texts: Any = create_model("Texts", **dict.fromkeys(TEXTS, str))
+_Texts: Any = create_model("Texts", **dict.fromkeys(TEXTS, cast(Any, str)))
 
 
 class Referral(Spec):
