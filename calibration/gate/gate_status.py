@@ -85,6 +85,13 @@ class Status:
         }
 
 
+def awaiting(actor: Actor) -> list[Attempt]:
+    """The passes that await a lead, on every dataset in use that the actor may see."""
+    passes = attempts.attempts(actor).filter(state=Attempt.State.PASSED, promotions=None)
+    datasets = access.datasets_for(actor).filter(archived_at=None, pk__in=passes.values("dataset")).order_by("name")
+    return [attempt for dataset in datasets for attempt in Status(actor, dataset, None).undecided]
+
+
 def of(actor: Actor, dataset: Dataset, judge: str = "") -> Status:
     access.check(actor, dataset, Role.ENGINEER)
     return Status(actor, dataset, judges.get_version(judge, dataset) if judge else None)

@@ -14,9 +14,11 @@ from calibration.agreement import confusion
 from calibration.agreement.inputs import Cell
 from calibration.agreement.report import Row
 from calibration.card import rule_words
+from calibration.gate import gate_status
 from judging.calls.money import dollars
 
 register = template.Library()
+register.simple_tag(gate_status.awaiting, name="awaiting_decision")
 register.simple_tag(rule_words.describe, name="rule_words")
 
 SHADES = 4

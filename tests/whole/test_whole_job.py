@@ -1,25 +1,34 @@
-"""One team does its whole job through the pages of a real server, from an empty data folder to a live judge."""
+"""One team does its whole job on a real server, from an empty data folder to a live judge, by the pages' own prompts.
+
+No one types an address or opens a tab: each presses what the page puts forward, or goes back to the overview.
+"""
 
 import re
 import subprocess
 
 import requests
+from playwright.sync_api import expect
 
 from tests import factories, servers
-from tests.annotations.desk.driving import open_desk, press, saved, shown
+from tests.annotations.desk.driving import press, saved, shown
 from tests.calibrant.importing import making
 from tests.whole import crawling
 
 ITEMS, AT_THE_DESK = 260, 3
-RUBRIC = "key: captions\ncriteria:\n  - {key: correct, question: 'Is it right?', scale: binary}\n"
+WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
+CRITERIA = ["quality", "correctness", "faithfulness", "instruction_following"]  # of the rubric that is offered first
 
 
 def truth(item):
-    return "yes" if int(item[1:]) % 2 else "no"
+    return dict(zip(CRITERIA, [5, "yes", "yes", "yes"] if int(item[1:]) % 2 else [2, "no", "no", "no"], strict=True))
 
 
-def join(browser, url, link, name):
-    page = browser.new_context(base_url=url).new_page()
+def answer(page, values):
+    press(page, *(str(value)[0] for value in values.values()), "Enter")
+
+
+def join(browser, url, link, name, viewport):
+    page = browser.new_context(base_url=url, viewport=viewport).new_page()
     page.set_default_timeout(60_000)
     page.goto(link)
     assert name != "lee" or not crawling.faults(page)
@@ -31,100 +40,99 @@ def join(browser, url, link, name):
     return page
 
 
+def follow(page, *prompts):
+    """Presses each in turn. It must be the page's first primary button."""
+    for prompt in prompts:
+        button = page.locator("main .primary:visible").first
+        expect(button).to_have_text(re.compile(prompt), timeout=60_000)
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
+        button.click()
+
+
+def overview(page):
+    page.get_by_role("link", name="Calibrant", exact=True).click()
+    page.get_by_role("link", name="photos", exact=True).click()
+
+
 def invite(lead, role):
-    lead.goto("/people")
     lead.get_by_role("radio", name=re.compile(f"^{role}", re.IGNORECASE)).check()
     with lead.expect_navigation():
-        lead.get_by_role("button", name="Create a link").click()
-    return re.search(r"/join/[\w-]+", lead.content())[0]
-
-
-def tab(page, name):
-    page.get_by_role("navigation", name="Dataset").get_by_role("link", name=name, exact=True).click()
+        follow(lead, "Create a link")
+    return lead.input_value("#secret")
 
 
 def upload(page, name, data, result):
-    tab(page, "Files")
     page.set_input_files("#file", {"name": name, "mimeType": "application/octet-stream", "buffer": data})
-    page.get_by_role("button", name="Upload and preview").click()
-    page.get_by_role("button", name="Import", exact=True).click()
+    follow(page, "Upload and preview", "^Import$")
     page.get_by_text(result).wait_for()
+    follow(page, "See what the dataset needs next")
 
 
 def test_from_an_upload_to_an_approved_judge(browser, provider, tmp_path):
     site = servers.Site(tmp_path / "home", migrated=False)
-    provider.reply = lambda request: request.verdict(correct=truth(request.output.split()[-1]))
+    provider.reply = lambda request: request.verdict(**truth(request.output.split()[-1]))
     keys = [f"i{n}" for n in range(ITEMS)]
     sheet = making.delimited([["id", "image", "output"], *([key, f"{key}.png", f"Caption {key}"] for key in keys)])
     packed = making.zipped({"items.csv": sheet} | {f"{key}.png": factories.png(n) for n, key in enumerate(keys)})
-    (tmp_path / "rubric.yaml").write_text(RUBRIC)
-    site.json("rubric", "add", tmp_path / "rubric.yaml")
 
     with site.serve(stdout=subprocess.PIPE, text=True) as server:
-        lee = join(browser, server.url, server.stdout.readline().split()[-1], "lee")
-        roles = {"ana": "annotator", "ben": "annotator", "eve": "engineer"}
-        ana, ben, eve = (join(browser, server.url, invite(lee, role), name) for name, role in roles.items())
-
-        eve.get_by_role("link", name="New dataset").click()
-        eve.get_by_label("Name").fill("photos")
-        eve.get_by_label("Rubric").select_option("captions@1")
-        eve.get_by_role("button", name="Create dataset").click()
-        upload(eve, "photos.zip", packed, f"Added {ITEMS} items.")
-        tab(eve, "Overview")
-        eve.get_by_text("more sealed items").first.wait_for()
+        lee = join(browser, server.url, server.stdout.readline().split()[-1], "lee", WIDE)
+        follow(lee, "New dataset")
+        lee.get_by_label("Name").fill("photos")
+        follow(lee, "Create dataset", "Import items")
+        upload(lee, "photos.zip", packed, f"Added {ITEMS} items.")
+        follow(lee, "Invite people")
+        team = [("ana", "annotator", WIDE), ("ben", "annotator", NARROW), ("eve", "engineer", NARROW)]
+        ana, ben, eve = (join(browser, server.url, invite(lee, role), name, size) for name, role, size in team)
 
         labelled = {}
         for page in (ana, ben):
-            item = open_desk(page)
+            overview(page)
+            follow(page, "Start labelling")
+            page.wait_for_url("**/label")
+            item = shown(page)
             for number in range(AT_THE_DESK):
-                slip = page is ben and number == 0
-                press(page, "y" if (truth(item) == "yes") != slip else "n", "Enter")
+                slip = {"correctness": "no" if truth(item)["correctness"] == "yes" else "yes"}
+                answer(page, truth(item) | (slip if page is ben and number == 0 else {}))
                 labelled.setdefault(item, []).append(page)
                 item = shown(page, item)
             saved(page)
-            page.goto("/")
+            overview(page)
         assert list(labelled.values()) == [[ana, ben]] * AT_THE_DESK
 
-        disputed = open_desk(eve, desk="adjudicate")
+        overview(eve)
+        follow(eve, "Settle 1 dispute")
+        eve.wait_for_url("**/adjudicate")
+        disputed = shown(eve)
         assert disputed == next(iter(labelled))
-        press(eve, truth(disputed)[0], "Enter")
+        press(eve, truth(disputed)["correctness"][0], "Enter")
         eve.get_by_text("No dispute to settle").wait_for()
-        rest = [[key, truth(key), truth(key)] for key in keys if key not in labelled]
-        bulk = making.delimited([["id", "cy correct", "di correct"], *rest]).encode()
-        upload(eve, "labels.csv", bulk, f"Added {2 * len(rest)} labels.")
+        follow(eve, "See what is next")
+        eve.get_by_role("link", name="import labels that you have").click()
+        rest = [[key, name, *truth(key).values()] for key in keys if key not in labelled for name in ("cy", "di")]
+        bulk = making.delimited([["id", "annotator", *CRITERIA], *rest]).encode()
+        upload(eve, "labels.csv", bulk, f"Added {len(CRITERIA) * len(rest):,} labels.")
 
-        eve.goto("/judges")
-        eve.get_by_role("link", name="Make the first judge").click()
-        eve.get_by_role("button", name="Edit as YAML").click()
-        eve.get_by_label("YAML").fill(
-            "{key: sonnet, rubric: captions@1, provider: anthropic, model: claude-sonnet-5-6}"
-        )
-        eve.get_by_role("button", name="Save version").click()
-        eve.get_by_role("heading", name="sonnet@1").wait_for()
-        eve.goto("/datasets/photos/runs")
-        eve.get_by_role("button", name="Start run").click()
-        eve.get_by_text("Finished", exact=True).first.wait_for()
-        tab(eve, "Agreement")
-        eve.get_by_text("1.00").first.wait_for()
+        follow(eve, "Make a judge")
+        eve.get_by_label("Name", exact=True).fill("sonnet")
+        eve.get_by_label("Model", exact=True).fill("claude-sonnet-5-6")
+        follow(eve, "Save version", "Run on photos", "Start run", "See how it agrees with people")
+        eve.get_by_role("heading", name="sonnet@1 stands alone").wait_for()
+        follow(eve, "Go to the gate", "Request the gate")
+        eve.get_by_text("sonnet@1 passed the gate").wait_for()
 
-        tab(eve, "Gate")
-        eve.get_by_role("button", name="Request the gate").click()
-        eve.wait_for_url("**/attempts/*")
-        lee.goto(eve.url)
+        overview(lee)
+        follow(lee, "Read the evidence")
         lee.get_by_label("Reason").fill("It agrees with our people.")
-        with lee.expect_navigation():
-            lee.get_by_role("button", name="Approve").click()
-        lee.goto("/audit")
-        assert "It agrees with our people." in lee.inner_text("main")
+        follow(lee, "Approve", "Open production")
+        lee.get_by_role("link", name="Audit trail").click()
+        lee.get_by_text("It agrees with our people.").wait_for()
 
         headers = {"Authorization": f"Bearer {site.json('user', 'add', 'sam', '--role', 'service')['token']}"}
         item = {"output": "Caption i1001", "images": making.data_url()}
-        answer = requests.post(f"{server.url}/api/v1/datasets/photos/score", json=item, headers=headers).json()
-    assert (answer["judge"], answer["verdicts"][0]["value"], answer["verdicts"][0]["calibrated"]) == (
-        "sonnet@1",
-        "yes",
-        True,
-    )
+        scored = requests.post(f"{server.url}/api/v1/datasets/photos/score", json=item, headers=headers).json()
+    assert scored["judge"] == "sonnet@1"
+    assert [(one["value"], one["calibrated"]) for one in scored["verdicts"]] == [(5, True), *[("yes", True)] * 3]
     assert provider.count == ITEMS + 1
     for page in (lee, ana, ben, eve):
         page.context.close()
