@@ -31,7 +31,7 @@ def scratch() -> Iterator[Path]:
 
 def new_site(folder: Path, **environment: str) -> Site:
     """The real program with its data in `folder`, on the embedded defaults unless `environment` says otherwise."""
-    return Site(folder, **{"DATABASE_URL": "", "REDIS_URL": ""} | environment)
+    return Site(folder, migrated=False, **{"DATABASE_URL": "", "REDIS_URL": ""} | environment)
 
 
 def enter(site: Site) -> None:

@@ -13,7 +13,6 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from annotations.models import SYSTEM
 from benchmarks import harness
 from judging.extraction import CheckSettings, grade
 
@@ -45,7 +44,7 @@ def read(folder: Path, data: Path, items: list[dict]) -> tuple[dict[str, str], s
     site.json("import", "items", folder / "items.jsonl", "--dataset", DATASET, "--rubric", rubric, "--development")
     harness.enter(site)
 
-    from annotations.models import Dataset
+    from annotations.models import SYSTEM, Dataset
     from judging.checks import ocr, ocr_engine
 
     dataset = Dataset.objects.get(name=DATASET)
