@@ -139,7 +139,7 @@ def batch_requests(version: JudgeVersion, item: Item, probe: str = "") -> list[d
 
 
 def batch_client(version: JudgeVersion) -> Any:
-    """The SDK's client, which does not retry. `providers.model.fault_of` reads its errors."""
+    """The SDK's client, which does not retry. `faults.fault_of` reads its errors."""
     provider = _model_provider(version)
     return provider.client(provider.spec(version))
 

@@ -151,4 +151,4 @@ class ProviderFault(CalibrantError):
     def advice(self, *, sealed: bool = False) -> str:
         """The message with its remedy, which is Calibrant's own text and so fit for any door."""
         told = self.told(sealed=sealed).rstrip()
-        return f"{told}{'' if told.endswith(('.', '!', '?')) else '.'} {self.remedy}" if self.remedy else told
+        return f"{told}{'' if told.endswith(('.', '!', '?')) else '.'} {self.remedy}".rstrip()

@@ -26,7 +26,8 @@ from calibration.scoring import admission, responses, scorer, single
 from calibration.scoring.refusals import NotScored
 from judging import harness
 from judging.capacity import leases, limits, places, shifts
-from judging.outcomes import FAILURES
+from judging.outcomes import FAILURES, ProviderFault
+from judging.runs import doubts
 
 WORK_TASK = "calibration.tasks.scoring.work"
 MAX_ITEMS = 10_000
@@ -251,9 +252,8 @@ class _BatchWork(shifts.Work[ScoredItem, scorer.Outcome]):
     def store(self, results: Sequence[scorer.Outcome]) -> None:
         for outcome in results:
             scorer.store(outcome)
-            fault = outcome.fault
-            if fault and fault.kind not in FAILURES and (fault.kind == "setup" or _is_outage(self.batch)):
-                stop(self.batch, fault.kind, fault.message)
+            if (fault := outcome.fault) and _ends(self.batch, fault):
+                stop(self.batch, fault.kind, fault.advice())
 
     def finish_if_done(self) -> None:
         if not items_of(self.batch).filter(pending=True).exists():
@@ -267,7 +267,10 @@ class _BatchWork(shifts.Work[ScoredItem, scorer.Outcome]):
             self.finish_if_done()
 
 
-def _is_outage(batch: ScoreBatch) -> bool:
-    """Whether the last two items both went unanswered. One alone may be that item's own trouble."""
-    last = items_of(batch).filter(pending=False).exclude(seconds=None).reverse().values_list("fault", flat=True)[:2]
-    return sum(fault not in ("", *FAILURES) for fault in last) == 2
+def _ends(batch: ScoreBatch, fault: ProviderFault) -> bool:
+    """A wrong setting ends a batch at once, and an outage at its second item, or later if controls are answered."""
+    if fault.kind in FAILURES or fault.permanent:
+        return fault.permanent
+    in_a_row = doubts.IN_A_ROW if fault.doubts_item else 2
+    last = items_of(batch).filter(pending=False).exclude(seconds=None).reverse().values_list("fault", flat=True)
+    return sum(code not in ("", *FAILURES) for code in last[:in_a_row]) == in_a_row

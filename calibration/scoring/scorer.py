@@ -98,7 +98,7 @@ def store(outcome: Outcome) -> None:
     scored, calls = outcome.scored, outcome.calls
     scored.cost, scored.pending, scored.lease_until = total_cost(calls), False, None
     if outcome.fault:
-        scored.fault, scored.fault_message = outcome.fault.kind, outcome.fault.message
+        scored.fault, scored.fault_message = outcome.fault.kind, outcome.fault.advice()
     scored.estimated = estimated_cost(calls)
     sampling.give_chance(scored)
     for verdict in outcome.verdicts:

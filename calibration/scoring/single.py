@@ -91,7 +91,7 @@ def score(
                 scorer.store(outcome)
                 ticket.leave()
     if fault := outcome.fault:
-        raise NotScored(fault.kind, fault.message, judge=str(live.version), retry_after=fault.retry_after)
+        raise NotScored(fault.kind, fault.advice(), judge=str(live.version), retry_after=fault.retry_after)
     return responses.score(scored, outcome.verdicts)
 
 

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from annotations.models import Item
 from judging import providers
 from judging.calls import prices
-from judging.models import Call, JudgeVersion
+from judging.models import Call, Job, JudgeVersion, Run
 
 SAMPLE = 20
 ENOUGH_JUDGED = 10
@@ -45,6 +45,14 @@ def estimate(version: JudgeVersion, items: QuerySet[Item] | Sequence[Item], batc
         costs = [guess or 0.0 for guess in guesses]
         basis = f"From the prompts of {len(costs)} items, with a guess at the length of the replies."
     return Estimate(count, count * sum(costs) / len(costs) * (prices.BATCH_SHARE if batch else 1), basis)
+
+
+def next_item(run: Run) -> float:
+    """What a cap allows for one more item. A refusal may be free, so failures never bring it under the estimate."""
+    average = run.spent / run.judged if run.judged else 0.0
+    if run.judged and not run.jobs.filter(state=Job.State.FAILED).exists():
+        return average
+    return max(average, (run.estimate or 0.0) / max(run.judged + run.jobs.filter(state__in=Job.OPEN).count(), 1))
 
 
 def _past_costs(version: JudgeVersion, dataset: int | None) -> list[float]:

@@ -14,9 +14,9 @@ from annotations.datasets import items
 from annotations.models import Item
 from judging import harness
 from judging.capacity.places import Ticket
-from judging.models import Job, Run, Verdict
+from judging.models import Call, Job, Run, Verdict
 from judging.outcomes import Judgement, ProviderFault, counted_cost, estimated_cost
-from judging.runs import jobs
+from judging.runs import doubts, estimates, jobs
 
 logger = logging.getLogger(__name__)
 
@@ -29,14 +29,16 @@ class JobResult:
 
 
 class _Hooks:
-    """Says why one item waits, and stops its requests once the run has stopped."""
+    """Says why one item waits, and stops its requests once the run has stopped or they would pass its cap."""
 
     def __init__(self, run: Run, *, just_claimed: bool) -> None:
         self.run, self.just_claimed = run, just_claimed
+        self.calls: list[Call] = []
 
     def before_call(self, endpoint: str) -> None:
         if not self.just_claimed:
             self._check_running()
+            self._check_cap()
         self.just_claimed = False
 
     def on_turn(self, seconds: float) -> None:
@@ -51,6 +53,16 @@ class _Hooks:
     def _check_running(self) -> None:
         if not Run.objects.filter(pk=self.run.pk, state=Run.State.RUNNING).exists():
             raise ProviderFault("The run has stopped.", "stopped")
+
+    def _check_cap(self) -> None:
+        """The cap left room for an answer, and not for time-outs and control requests on the way to it."""
+        extra = counted_cost(call for call in self.calls if call.error or call.purpose == Call.Purpose.CONTROL)
+        run = Run.objects.filter(pk=self.run.pk).first() if extra else None
+        if run is None or run.cap is None:
+            return
+        in_flight = run.jobs.filter(state__in=Job.IN_FLIGHT).count()
+        if run.spent + extra + in_flight * estimates.next_item(run) > run.cap:
+            raise ProviderFault("The run has reached its cap.", "stopped")
 
 
 def judge(run: Run, job: Job, batched: Sequence[dict[str, Any] | None] = (), ticket: Ticket | None = None) -> JobResult:
@@ -67,9 +79,11 @@ def judge(run: Run, job: Job, batched: Sequence[dict[str, Any] | None] = (), tic
             on_turn=hooks.on_turn,
             on_wait=hooks.on_wait,
             batched=batched,
+            calls=hooks.calls,
         )
     except Exception as error:
         result = as_fault(run, error)
+        result.calls = hooks.calls
     return JobResult(job, result, began)
 
 
@@ -91,6 +105,9 @@ def store_results(run: Run, outcomes: Sequence[JobResult]) -> None:
     rows = locked.values_list("pk", *items.SUPPLEMENTS)
     present = {pk: dict(zip(items.SUPPLEMENTS, texts, strict=True)) for pk, *texts in rows}
     settled: dict[str, list[int]] = {}
+    turned_down = [outcome for outcome in outcomes if doubts.failure_in(outcome.result)]
+    for outcome in turned_down:
+        doubts.note(run, outcome.job)
     for outcome in outcomes:
         job, result = outcome.job, outcome.result
         if (
@@ -109,12 +126,17 @@ def store_results(run: Run, outcomes: Sequence[JobResult]) -> None:
     if estimated := estimated_cost(calls):
         cost["estimated"] = F("estimated") + estimated
     judged = sum(map(len, settled.values()))
-    answered = {"answered_at": timezone.now()} if judged else {}
+    answered: dict[str, object] = {"answered_at": timezone.now()} if judged else {}
+    if judged and not turned_down:
+        answered["doubted"] = []
     Run.objects.filter(pk=run.pk).update(judged=F("judged") + judged, **cost, **answered)
     jobs.reload(run)
+    for outcome in turned_down:
+        doubts.weigh(run, outcome.job, outcome.result)
     for outcome in outcomes:
         if isinstance(outcome.result, ProviderFault) and _should_pause(run, outcome.result, outcome.began):
-            jobs.pause(run, outcome.result.told(sealed=run.is_sealed))
+            where = "" if run.is_sealed else f" It stopped at the item {outcome.job.item.key}."
+            jobs.pause(run, outcome.result.advice(sealed=run.is_sealed) + where)
     unpriced = any(call.cost is None and not call.estimated for call in calls)
     if unpriced and run.cap is not None and run.jobs.filter(state=Job.State.WAITING).exists():
         jobs.pause(run, "Its model has lost its price, so its cap cannot be held. Give it a price to go on.")
@@ -136,7 +158,7 @@ def _save(run: Run, job: Job, judgement: Judgement) -> str:
 
 
 def _should_pause(run: Run, fault: ProviderFault, began: datetime) -> bool:
-    """It is no outage if the provider answered other items meanwhile. This one then goes to the back of the queue."""
-    if fault.kind == "stopped":
+    """It is no outage if the provider answered others meanwhile. This item then goes to the back of the queue."""
+    if fault.kind == "stopped" or fault.doubts_item:
         return False
     return fault.permanent or run.answered_at is None or run.answered_at < began

@@ -13,6 +13,7 @@ from annotations.core.prepared import prepared
 from judging import harness
 from judging.capacity import leases, places, shifts
 from judging.models import MAIN_TRIAL, Job, Run, Trying
+from judging.runs import estimates
 
 WORK_TASK = "judging.tasks.runs.work"
 _CHANGING = ["state", "concurrency", "batch", "estimate", "cap", "spent", "estimated", "judged", "answered_at"]
@@ -47,7 +48,7 @@ def affordable(run: Run, wanted: int) -> int:
     if run.cap is None:
         return wanted
     in_flight = run.jobs.filter(state__in=Job.IN_FLIGHT).count()
-    each = run.spent / run.judged if run.judged else (run.estimate or 0.0) / max(run.jobs.count(), 1)
+    each = estimates.next_item(run)
     fitting = int((run.cap - run.spent) / each + 1e-9) - in_flight if each else wanted
     if fitting < 1 and not in_flight and run.jobs.filter(state=Job.State.WAITING).exists():
         partly = ", counting calls of unknown cost at their estimate" if run.estimated else ""

@@ -8,7 +8,8 @@ from datetime import timedelta
 from itertools import islice
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.conf import settings
+from django.db.models import Exists, F, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotations.core.locking import writing
@@ -17,14 +18,16 @@ from judging.calls import faults, redaction
 from judging.capacity import leases
 from judging.models import Batch, Call, Job, Run
 from judging.outcomes import ProviderFault, Unanswerable
-from judging.runs import job_results, jobs
+from judging.runs import doubts, job_results, jobs
 
 MAX_ITEMS = 900
 MAX_BYTES = 48 * 2**20  # a worker holds a batch in memory while it sends it
 MAX_TRIES = 4
 POLL_SECONDS = (1.0, 60.0)  # a young batch is looked at often, an old one seldom
+RESEND_BACKOFF = 60  # times a single request's pause, since each try uploads the whole batch
 CLOCK_SKEW = timedelta(minutes=5)
 HELD = "The provider holds this run as Message Batches. Their results come when each ends, within a day."
+_TRIED = f"It has been tried {MAX_TRIES} times. Try again later, or without message batches."
 
 
 def half_done(run: Run) -> QuerySet[Job]:
@@ -49,13 +52,14 @@ def _step(run: Run, batch: Batch, act: Callable[[Run, Batch, Any], None]) -> Non
     import anthropic
 
     with leases.holding(Batch, [batch.pk]):
-        message = HELD
+        message, wait = HELD, 0.0
         try:
             act(run, batch, harness.batch_client(run.version).with_options(timeout=600).messages.batches)
         except anthropic.APIError as error:
-            message = _meet(run, faults.fault_of(error))
+            message, wait = _meet(run, batch, faults.fault_of(error), sending=act is _send)
         finally:
-            pause = min(max((timezone.now() - batch.created_at).total_seconds() / 4, POLL_SECONDS[0]), POLL_SECONDS[1])
+            age = (timezone.now() - batch.created_at).total_seconds()
+            pause = max(min(age / 4, POLL_SECONDS[1]), POLL_SECONDS[0], wait)
             with writing():
                 rows = Batch.objects.filter(pk=batch.pk)
                 still_out = rows.update(lease_until=None, poll_at=timezone.now() + timedelta(seconds=pause))
@@ -63,15 +67,24 @@ def _step(run: Run, batch: Batch, act: Callable[[Run, Batch, Any], None]) -> Non
         jobs.say_waiting(run, message, pause + 10)
 
 
-def _meet(run: Run, fault: ProviderFault | Unanswerable) -> str:
-    """A passing fault needs nothing: the next look at the batch finds out what the provider has."""
+def _meet(run: Run, batch: Batch, fault: ProviderFault | Unanswerable, *, sending: bool) -> tuple[str, float]:
+    """What to say, and the seconds to wait. The next look at the batch finds out what the provider has."""
     if isinstance(fault, Unanswerable):
-        fault = ProviderFault(str(fault), "rejected")
-    fault.may_quote = True
-    message = redaction.key_hider()(fault.told(sealed=run.is_sealed))
+        fault = ProviderFault(str(fault), "rejected", remedy="Run it without message batches, to find the item.")
+    fault.message, fault.may_quote = redaction.key_hider()(fault.message), True
+    told, wait = fault.told(sealed=run.is_sealed), fault.retry_after or 0.0
     if fault.permanent:
-        jobs.pause(run, message)
-    return f"Waiting to try again. {message}"
+        jobs.pause(run, fault.advice(sealed=run.is_sealed))
+    elif sending:
+        tries = batch.jobs.aggregate(most=Max("tries", default=1))["most"]
+        if tries >= MAX_TRIES:
+            jobs.pause(run, f"The provider did not take the batch. {told.rstrip('.')}. {_TRIED}")
+        else:
+            wait = max(wait, settings.BACKOFF_SECONDS * RESEND_BACKOFF * 2 ** (tries - 1))
+    if sending and (fault.permanent or fault.kind == "busy"):  # it was surely not taken, so there is none to look for
+        with writing():
+            Batch.objects.filter(pk=batch.pk).update(size=0)
+    return f"Waiting to try again. {told}", wait
 
 
 def _reserve(run: Run) -> Batch | None:
@@ -115,7 +128,7 @@ def _poll(run: Run, batch: Batch, api: Any) -> None:
 
     batch.refresh_from_db()
     if not batch.provider_id and not _adopt(batch, api):
-        return _close(run, batch, "The provider did not take the batch.")
+        return _close(run, batch, "")
     try:
         status = api.retrieve(batch.provider_id).processing_status
         if status == "ended":
@@ -160,12 +173,13 @@ def _collect(run: Run, batch: Batch, api: Any) -> None:
     for row in api.results(batch.provider_id):
         _, job, at = row.custom_id.split("-")
         results[int(job)][int(at)] = row.result.to_dict(mode="json", warnings=False)
-    trouble = ""
+    trouble, few = "", sum(any(map(_fault_in, own.values())) for own in results.values()) < doubts.IN_A_ROW
     for job in batch.jobs.select_related("item"):
         own = [result for _, result in sorted(results[job.pk].items())]
         replies = [result.get("message") for result in own]
-        # A request that was turned down is made again directly, which names the item's failure or pauses the run.
-        if any(replies) or (run.state == Run.State.RUNNING and any(map(_was_turned_down, own))):
+        met = list(filter(None, map(_fault_in, own)))
+        directly = any(_needs_asking(fault, stubborn=few and job.tries >= MAX_TRIES - 1) for fault in met)
+        if any(replies) or (directly and run.state == Run.State.RUNNING):
             outcome = job_results.judge(run, job, replies)
             with writing(run.lock_name):
                 job_results.store_results(run, [outcome])
@@ -174,16 +188,20 @@ def _collect(run: Run, batch: Batch, api: Any) -> None:
     _close(run, batch, trouble)
 
 
-def _was_turned_down(result: dict[str, Any]) -> bool:
-    passing = ("api_error", "overloaded_error", "rate_limit_error", "timeout_error")
-    return result["type"] == "errored" and result["error"]["error"]["type"] not in passing
+def _fault_in(result: dict[str, Any]) -> ProviderFault | Unanswerable | None:
+    return faults.in_reply(result["error"]) if result["type"] == "errored" else None
+
+
+def _needs_asking(fault: ProviderFault | Unanswerable, *, stubborn: bool) -> bool:
+    """Made again directly, a request names the item's failure or pauses the run. An outage waits for the next batch."""
+    return isinstance(fault, Unanswerable) or fault.permanent or (stubborn and bool(fault.failure))
 
 
 def _close(run: Run, batch: Batch, trouble: str) -> None:
     """What the batch left unanswered waits for the next one."""
     with writing(run.lock_name):
-        if batch.jobs.filter(tries__gte=MAX_TRIES).exists():
-            jobs.pause(run, f"{trouble} It has been tried {MAX_TRIES} times.")
+        if trouble and batch.jobs.filter(tries__gte=MAX_TRIES).exists():
+            jobs.pause(run, f"{trouble} {_TRIED}")
         batch.jobs.update(state=Job.State.WAITING, batch=None)
         Batch.objects.filter(pk=batch.pk).delete()
         jobs.reload(run)

@@ -27,7 +27,7 @@ def work(pk: int) -> bool:
     except Run.DoesNotExist:  # its dataset has been deleted
         return False
     except Exception as error:
-        jobs.pause(run, job_results.as_fault(run, error).told(sealed=run.is_sealed))
+        jobs.pause(run, job_results.as_fault(run, error).advice(sealed=run.is_sealed))
         return False
 
 

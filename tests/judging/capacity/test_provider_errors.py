@@ -81,4 +81,6 @@ def test_an_upgrade_cuts_such_words_from_stored_runs(provider):
 )
 def test_a_proxys_page_is_told_by_its_status_and_plain_words_as_they_are(provider, settings, protocol, body, said):
     settings.TRIES, provider.reply = 1, Raw(body, status=502)
-    assert judged(factories.dataset(1), making.version(protocol)).message == f"The provider answered 502: {said}"
+    assert judged(factories.dataset(1), making.version(protocol)).message.startswith(
+        f"The provider answered 502: {said}. "
+    )
