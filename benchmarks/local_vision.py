@@ -15,7 +15,6 @@ from collections import Counter
 from pathlib import Path
 from statistics import median
 
-from annotations.models import SYSTEM
 from benchmarks import harness
 from tests.servers import Site
 
@@ -51,7 +50,7 @@ def add_judge(site: Site, folder: Path, provider: str, model: str) -> str:
 
 
 def judge(site: Site, folder: Path, provider: str, model: str) -> list[object]:
-    from annotations.models import Dataset
+    from annotations.models import SYSTEM, Dataset
     from calibration.agreement import report
     from judging.models import Call, Verdict
 

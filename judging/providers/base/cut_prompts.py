@@ -21,7 +21,7 @@ from judging.llm.conversation import Part, Prompt, Reply, Turn, count_tokens
 from judging.models import Call
 from judging.outcomes import ProviderFault, Unanswerable
 
-SKIP = "CALIBRANT_SKIP_CUT_CHECK"
+POLICY = "CALIBRANT_CUT_PROMPTS"  # pause, fail or ignore; with _ENDPOINT after it, for one endpoint
 SMALLEST_CONTEXT = 2048  # tokens; a shorter prompt is never in doubt
 IMAGE_TOKENS = 768  # what Ollama sets aside for an image, whatever its size
 FRONT = 40  # characters that are taken from a text
@@ -29,6 +29,7 @@ GROWTH = 1.1  # a prompt is in doubt again when it is this much longer than one 
 REMEMBERED_SECONDS = 3600  # a server may be restarted with another context
 
 _VENDORS = (None, "api.anthropic.com", "api.openai.com")  # they refuse what is too long, as the clouds do
+_CUT = "The server cut off the front of a long prompt, so the model did not see the whole item."
 _SHORT = "This request only tests how tokens are counted, and there is nothing in it to judge. " * 3
 _whole: dict[tuple[object, ...], tuple[float, float]] = {}  # the size that is out of doubt, and until when
 
@@ -60,7 +61,8 @@ def guarded(model: Model, spec: ModelSpec, caller: Caller, ask: Ask, prompt: Pro
     counted, size = _count(reply), _size(prompt)
     if not _in_doubt(prompt, size, counted) or not caller.item:
         return reply
-    call, endpoint = caller.last, model.endpoint(spec)
+    call, variable = caller.last, f"{POLICY}_{model.endpoint(spec).upper()}"
+    policy = (os.environ.get(variable) or os.environ.get(POLICY, "")).strip().lower()
     address = model.environment(spec).get("base_url")
     server = (address, spec.model)
     known, until = _whole.get(server, (0, 0))
@@ -68,7 +70,7 @@ def guarded(model: Model, spec: ModelSpec, caller: Caller, ask: Ask, prompt: Pro
         (size <= known and time.monotonic() < until)
         or (call and (call.batched or call in caller.resumed))
         or urlsplit(address or "").hostname in _VENDORS
-        or endpoint in os.environ.get(SKIP, "").lower().replace("-", "_").replace(",", " ").split()
+        or policy == "ignore"
     ):
         return reply
 
@@ -76,17 +78,20 @@ def guarded(model: Model, spec: ModelSpec, caller: Caller, ask: Ask, prompt: Pro
     usable = list(caller.resumable)
     try:
         if _was_cut(model, ask, prompt, counted):
-            raise ProviderFault(
-                "The server cut off the front of a long prompt, where the images and examples are, so its verdict "
-                f"was not kept. {remedy(size)} If `calibrant judge check` shows that it takes long prompts whole, "
-                f"set {SKIP}={endpoint} in Calibrant's environment.",
-                "setup",
-            )
+            raise Unanswerable("too_large", _CUT) if policy == "fail" else _fault(size, variable)
         sound = usable
     finally:
         caller.resumable[:], caller.last = sound, call  # a later try must not start from a reply that is in doubt
     _whole[server] = (size * GROWTH, time.monotonic() + REMEMBERED_SECONDS)
     return reply
+
+
+def _fault(size: int, variable: str) -> ProviderFault:
+    ways_on = (
+        f"Where neither can be done, set {variable}=fail to count such items as failures, "
+        "or set it to ignore if `calibrant judge check` passes."
+    )
+    return ProviderFault(f"{_CUT} Its verdict was not kept.", "setup", remedy=f"{remedy(size)} {ways_on}")
 
 
 def _count(reply: Reply) -> int:
