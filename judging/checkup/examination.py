@@ -34,6 +34,7 @@ _BLIND = (
     "Choose a model that takes images, and a server that passes them on: llama.cpp needs --mmproj. "
     "A very small image_side or image_tokens has the same effect."
 )
+_WEAK = "If the context is long enough already, the model loses track in prompts of this length: choose another."
 _TOOLS = (
     "Start the server with tool calls on (vLLM: --enable-auto-tool-choice, llama.cpp: --jinja), and choose a model "
     "that has them. Where the server puts the reply's schema before tools, revise the judge with mode: plain. "
@@ -122,7 +123,7 @@ class Examination:
         number = f"the number in the {'first image' if size.images else 'first line'}"
         where = f"of a prompt as long as the dataset's longest: about {self.longest.tokens:,} tokens{images}"
         if missed := self._missed(caller, size):
-            return "failed", f"It did not read {number} {where}. {missed}", self._more_context()
+            return "failed", f"It did not read {number} {where}. {missed}", f"{self._more_context()} {_WEAK}"
         return "passed", f"It read {number} {where}.", ""
 
     def _more_context(self) -> str:

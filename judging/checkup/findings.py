@@ -13,11 +13,11 @@ Result = Literal["passed", "warning", "failed", "skipped"]
 TITLES: dict[Subject, str] = {
     "connection": "Key and model",
     "reply": "Shape of the reply",
-    "image": "Sees an image",
-    "long_prompt": "Takes a long prompt",
-    "tools": "Calls tools",
-    "usage": "Reports usage",
-    "price": "Has a price",
+    "image": "Images",
+    "long_prompt": "Long prompts",
+    "tools": "Tools",
+    "usage": "Usage",
+    "price": "Price",
 }
 
 
