@@ -126,7 +126,8 @@ def _examine(checkup: Checkup, examination: Examination, calls: list[Call]) -> l
         return [finding.model_dump() for finding in examination.findings(caller)]
     finally:
         for call in caller.calls:
-            call.purpose = Call.Purpose.QUESTION
+            if call.purpose != Call.Purpose.CONTROL:
+                call.purpose = Call.Purpose.QUESTION
         with writing():
             harness.save_calls(caller.calls, checkup.dataset)
         calls += caller.calls

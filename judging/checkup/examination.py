@@ -8,7 +8,7 @@ from functools import cached_property
 from django.conf import settings
 
 from annotations.models import Dataset
-from judging.calls import prices
+from judging.calls import faults, prices
 from judging.calls.caller import Caller
 from judging.checkup import made_up
 from judging.checkup.findings import CheckupFinding, Result, Subject
@@ -22,9 +22,11 @@ from judging.providers.base.model import ModelProvider
 
 Said = tuple[Result, str, str]  # with the detail and the remedy
 
-_AGAIN = "Make sure that the server is up at that address, and check again."
-_SETUP = "Put the key and the address right in the server's environment, and restart it."
-_REJECTED = "Check the model's name and the judge's settings. Where the server has no schemas, revise with mode: plain."
+_CONNECTION = {
+    "setup": "Then check again.",
+    "rejected": "Check the model's name and the judge's settings. Where the server has no schemas, use mode: plain.",
+    "outage": "Make sure that the server is up at that address, and check again.",
+}
 _LONGER_REPLY = "Revise the judge with a higher max_tokens or a lower effort."
 _SHAPE = (
     "Revise the judge with mode: schema, on a server that enforces schemas, or choose a stronger model. "
@@ -82,7 +84,7 @@ class Examination:
             self.provider.check_ready(self.version)
             shape = self._reply(_with_time(caller))
         except ProviderFault as fault:
-            remedy = {"setup": _SETUP, "rejected": _REJECTED}.get(fault.kind, _AGAIN)
+            remedy = _own_remedy(fault) or _CONNECTION.get(fault.kind, fault.remedy)
             yield "connection", ("failed", fault.message, remedy)
             return
         yield "connection", ("passed", f"{self.spec.model} answers.", "")
@@ -177,7 +179,13 @@ def _attempt(step: Callable[[Caller], Said], caller: Caller, remedy: str) -> Sai
     except Unanswerable as error:
         return "failed", str(error), _LONGER_REPLY if error.failure == "cut_off" else remedy
     except ProviderFault as fault:
-        return "failed", fault.message, remedy if fault.permanent else f"Check again. If it stays so: {remedy}"
+        usual = remedy if fault.permanent else f"Check again. If it stays so: {remedy}"
+        return "failed", fault.message, _own_remedy(fault) or usual
+
+
+def _own_remedy(fault: ProviderFault) -> str:
+    """That of a recognised cause. The one for a whole kind of fault may only advise this very check."""
+    return next((cause.remedy for cause in faults.CAUSES if cause.name == fault.cause), "")
 
 
 def _usage(calls: list[Call]) -> Said:

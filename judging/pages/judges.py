@@ -79,7 +79,9 @@ def judge_page(request: Request, pk: int) -> HttpResponse:
             dataset = access.get_dataset(request.user, request.POST.get("dataset", ""), Role.ENGINEER)
             item = try_item.find_item(request.user, dataset, request.POST.get("item", ""))
             return redirect("verdict", try_item.try_item(request.user, version, item, shown=shown(request)).pk)
-        except (Forbidden, NotFound, ProviderFault, Refused) as error:
+        except ProviderFault as fault:
+            context["fault"] = fault.advice()
+        except (Forbidden, NotFound, Refused) as error:
             context["fault"] = error.message
     kin = judges.versions(request.user).filter(judge=version.judge)
     versions = [restricted_examples.as_shown(request.user, one) for one in kin]

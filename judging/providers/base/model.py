@@ -19,7 +19,7 @@ from judging.llm import examples, image_input, inspecting, prompts, repair, tool
 from judging.llm.conversation import Prompt, Reply
 from judging.models import JudgeVersion
 from judging.outcomes import Answer, ProviderFault
-from judging.providers.base import control
+from judging.providers.base import control, cut_prompts
 from judging.providers.base.form_hints import FormHints, for_models
 from judging.providers.base.provider import Provider
 
@@ -79,7 +79,10 @@ class ModelProvider(Provider):
         def request(prompt: Prompt) -> tuple[_Transport, dict[str, Any]]:
             return _Transport(self, spec, prompt), self.body(spec, prompt)
 
-        return caller.call(*request(prompt), purpose, deadline, lambda: request(control.like(prompt)))
+        def ask(prompt: Prompt, purpose: str) -> Reply:
+            return caller.call(*request(prompt), purpose, deadline, lambda: request(control.like(prompt)))
+
+        return cut_prompts.guarded(self, spec, caller, ask, prompt, purpose)
 
     def expected_usage(self, prompt: Prompt) -> Usage:
         """The prompt's schema has a property for each answer."""
