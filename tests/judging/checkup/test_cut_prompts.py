@@ -43,10 +43,9 @@ def test_a_run_pauses_with_the_remedy_and_asks_afresh_once_the_context_is_raised
 ):
     run = judged(long_items(1, pictures, output), making.version("openai"))
     assert (run.state, Verdict.objects.count()) == ("paused", 0)
-    assert "OLLAMA_CONTEXT_LENGTH=16384" in run.message or "OLLAMA_CONTEXT_LENGTH=8192" in run.message
     assert Call.objects.count() == provider.count == 4
 
-    server.context = 16384
+    server.context = int(run.message.partition("OLLAMA_CONTEXT_LENGTH=")[2].split()[0])
     finish(run_actions.act(SYSTEM, run, "resume"))
     assert Verdict.objects.get().call.input_tokens > 4096
 
