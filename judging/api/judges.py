@@ -17,7 +17,7 @@ from judging.checkup.findings import CheckupOffer, CheckupReport
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion
 from judging.verdicts import try_item, verdict_detail
-from judging.versions import judges, restricted_examples
+from judging.versions import judges, restricted_examples, revisions
 
 
 class JudgeSummary(BaseModel):
@@ -38,6 +38,7 @@ class JudgeList(BaseModel):
 class JudgeDetail(JudgeSummary):
     settings: dict[str, Any]
     yaml: str | None = Field(description="Null for a recorded judge.")
+    mends: list[str] = Field(description="What the newest revision would mend in its requests.")
 
 
 class NewJudge(JudgeSpec):
@@ -127,7 +128,7 @@ class OneJudge(Api):
         """One version, with every setting written out. Examples from a dataset that is closed to you are left out."""
         version = restricted_examples.as_shown(self.user, judges.get_by_pk(self.user, pk))
         yaml = None if version.is_recorded else judges.as_yaml(version)
-        return JudgeDetail(**_summary(version), settings=version.settings, yaml=yaml)
+        return JudgeDetail(**_summary(version), settings=version.settings, yaml=yaml, mends=revisions.missed(version))
 
 
 class JudgePrompt(Api):

@@ -19,6 +19,7 @@ from judging.models import Call, JudgeVersion
 from judging.outcomes import ProviderFault, Unanswerable
 from judging.providers.base import cut_prompts
 from judging.providers.base.model import ModelProvider
+from judging.versions import revisions
 
 Said = tuple[Result, str, str]  # with the detail and the remedy
 
@@ -39,9 +40,9 @@ _BLIND = (
 _WEAK = "If the context is long enough already, the model loses track in prompts of this length: choose another."
 _TOOLS = (
     "Start the server with tool calls on (vLLM: --enable-auto-tool-choice, llama.cpp: --jinja), and choose a model "
-    "that has them. Where the server puts the reply's schema before tools, revise the judge with mode: plain. "
-    "Otherwise remove its tools."
+    "that has them. Otherwise revise the judge without tools."
 )
+_REVISION = "Take the revision that the judge's page offers, which mends how tools are offered, and check that."
 
 
 class Examination:
@@ -96,7 +97,7 @@ class Examination:
         else:
             yield "long_prompt", _attempt(self._long_prompt, caller, self._more_context())
         if self.spec.tools:
-            yield "tools", _attempt(self._tools, caller, _TOOLS)
+            yield "tools", _attempt(self._tools, caller, self._tools_remedy())
         yield "usage", _usage(caller.calls)
         yield "price", self._priced()
 
@@ -158,7 +159,10 @@ class Examination:
         steps = [step for call in caller.calls[earlier:] for step in call.steps]
         if called := [step["tool"] for step in steps if step["tool"] in spec.tools]:
             return "passed", f"It called {called[0]}, and took the result.", ""
-        return "failed", f"It was told to call {spec.tools[0]}, and did not.", _TOOLS
+        return "failed", f"It was told to call {spec.tools[0]}, and did not.", self._tools_remedy()
+
+    def _tools_remedy(self) -> str:
+        return _REVISION if revisions.missed(self.version) else _TOOLS
 
     def _priced(self) -> Said:
         if price := self._price():

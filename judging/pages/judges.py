@@ -71,7 +71,7 @@ def _checkup(request: Request, version: JudgeVersion, datasets: list[Dataset]) -
 def judge_page(request: Request, pk: int) -> HttpResponse:
     version = judges.get_by_pk(request.user, pk)
     readable = restricted_examples.as_shown(request.user, version)
-    context: dict[str, Any] = {"section": "Judges", "version": readable}
+    context: dict[str, Any] = {"version": readable}
     if version.is_recorded:
         return render(request, "judges/recorded.html", context)
     if request.method == "POST":

@@ -13,6 +13,7 @@ from annotations.http.web import Request, errors_as_messages, errors_on, page, p
 from annotations.models import Dataset, Role
 from judging.calls.money import dollars
 from judging.capacity import limits
+from judging.checkup import checkups
 from judging.models import MAIN_TRIAL, JudgeVersion, Run
 from judging.runs import run_actions, run_progress, run_states
 from judging.versions import judges
@@ -75,15 +76,18 @@ def run_list(request: Request, dataset: Dataset) -> HttpResponse:
 
 @page(Role.ENGINEER)
 def estimate(request: Request, dataset: Dataset) -> HttpResponse:
-    form, plan = StartForm(dataset, request.GET), None
+    form, plan, unchecked = StartForm(dataset, request.GET), None, None
     if form.is_valid():
         try:
             version = judges.get_version(form.cleaned_data["judge"], dataset)
             items = run_actions.sample(dataset, form.cleaned_data["limit"])
             plan = run_actions.offer(request.user, dataset, version, items, batch=form.cleaned_data["batch"])
+            unchecked = version if checkups.is_due(version) else None
         except CalibrantError as error:
             form.add_error(None, error.message)
-    return render(request, "runs/estimate.html", {"plan": plan, "form": form})
+    return render(
+        request, "runs/estimate.html", {"plan": plan, "form": form, "dataset": dataset, "unchecked": unchecked}
+    )
 
 
 @page(Role.ENGINEER)

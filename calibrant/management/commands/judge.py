@@ -7,7 +7,8 @@ from annotations.models import Actor, Role
 from calibrant.management import base
 from judging.checkup import checkups
 from judging.checkup.findings import CheckupReport
-from judging.versions import judges, restricted_examples
+from judging.judge_spec import NEWEST_REVISION
+from judging.versions import judges, restricted_examples, revisions
 
 
 class Command(base.Command):
@@ -30,6 +31,8 @@ class Command(base.Command):
         text = base.read_text(args.target)
         with naming(args.target):
             version, added = judges.add_version(actor, judges.read_spec(load_yaml(text)))
+        if not added and revisions.missed(version):
+            self.say(f"Add `revision: {NEWEST_REVISION}` to the file for a version with mended requests.")
         if added and checkups.is_due(version):
             self.say(f"Before you pay for a run, `calibrant judge check {version}` shows whether it works.")
         return base.Result({"judge": str(version), "added": added}, f"{'Added' if added else 'Unchanged:'} {version}")

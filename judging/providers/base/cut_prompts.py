@@ -57,9 +57,11 @@ def remedy(tokens: int) -> str:
 
 def guarded(model: Model, spec: ModelSpec, caller: Caller, ask: Ask, prompt: Prompt, purpose: str) -> Reply:
     """The reply to a prompt about an item. Raises `ProviderFault` where the server has cut the prompt."""
-    reply = ask(prompt, purpose)
+    before, reply = caller.last, ask(prompt, purpose)
     counted, size = _count(reply), _size(prompt)
     if not _in_doubt(prompt, size, counted) or not caller.item:
+        return reply
+    if before and (purpose == Call.Purpose.REPAIR or prompt.turns[-1].results) and _grew(prompt, before, counted):
         return reply
     call, variable = caller.last, f"{POLICY}_{model.endpoint(spec).upper()}"
     policy = (os.environ.get(variable) or os.environ.get(POLICY, "")).strip().lower()
@@ -117,6 +119,16 @@ def _in_doubt(prompt: Prompt, size: int, counted: int) -> bool:
         return False
     text = sum(count_tokens(part) for part in _parts(prompt) if isinstance(part, str))
     return counted > SMALLEST_CONTEXT / 2 or text >= max(SMALLEST_CONTEXT, 3 * counted)
+
+
+def _grew(prompt: Prompt, before: Call, counted: int) -> bool:
+    """Whether a repair or a round of tools counts as it should beside the request that it goes on from."""
+    growth = counted - before.input_tokens - before.cache_read_tokens - before.cache_write_tokens
+    crops = [
+        one.picture for turn in prompt.turns for one in turn.results if one.use.name == "zoom" and not one.is_error
+    ]
+    added = _size(replace(prompt, system="", turns=prompt.turns[-1:]))
+    return not growth or growth > added / 2 or not all(crops)  # crops that gave way to a note make it shorter
 
 
 def _was_cut(model: Model, ask: Ask, prompt: Prompt, counted: int) -> bool:

@@ -197,3 +197,16 @@ def test_a_check_for_a_restricted_dataset_is_not_shown_to_outsiders(team, api, i
     item.dataset.save()
     assert api(team.eve).get(f"judges/{version.pk}/check").json()["last"] is None
     assert api(team.eve).post(f"judges/{version.pk}/check", {"dataset": "photos"}).status_code == 404
+
+
+def test_an_earlier_revision_that_calls_no_tools_is_sent_to_the_newest(server, item, check):
+    making.version("openai", tools=["zoom"], revision=1)
+    server.calls_tools = False
+    assert "Take the revision" in check()[1]["tools"]
+
+
+def test_the_check_is_offered_until_the_version_is_checked(team, signed_in, item):
+    version, eve, estimate = making.version(), signed_in(team.eve), "/datasets/photos/run-estimate?judge=sonnet@1"
+    assert f'href="/judges/{version.pk}?dataset=photos">check that it works' in eve.get(estimate).text
+    checkups.check(SYSTEM, version, item.dataset)
+    assert "check that it works" not in eve.get(estimate).text

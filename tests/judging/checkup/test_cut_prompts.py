@@ -1,6 +1,7 @@
 """A verdict on a prompt that the server has cut is never kept, and an honest server is never accused."""
 
 import base64
+from dataclasses import replace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -18,7 +19,7 @@ from tests import factories
 from tests.calibration.gate.helpers import label, make_live, sealed
 from tests.fake_provider import Says
 from tests.judging import making
-from tests.judging.checkup.stand_ins import Server
+from tests.judging.checkup.stand_ins import ARGUMENTS, Server
 from tests.judging.runs.helpers import finish, judged
 
 LONG = "Some plain words. " * 780  # 3,500 tokens, which leave no room in 4,096 for an image
@@ -75,6 +76,17 @@ def test_the_operator_can_let_a_run_go_on(db, monkeypatch, policy, failure):
     monkeypatch.setenv("CALIBRANT_CUT_PROMPTS_OPENAI", policy)
     assert finish(run_actions.act(SYSTEM, run, "resume")).state == "finished"
     assert Verdict.objects.get().failure == failure
+
+
+def test_a_crop_that_pushes_the_items_image_out_is_noticed(db, provider, server):
+    def reply(request):
+        zooms = [] if len(request.images) > 1 else [("zoom", ARGUMENTS["zoom"])]
+        return replace(server(request), tools=zooms)
+
+    provider.reply = reply
+    run = judged(long_items(output=LONG[:10_000]), making.version("openai", tools=["zoom"]))
+    assert (run.state, Verdict.objects.count()) == ("paused", 0)
+    assert len(provider.requests[2].images) == 2
 
 
 def test_a_count_too_low_for_any_prompt_is_not_believed(db, provider):
