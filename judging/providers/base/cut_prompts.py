@@ -93,7 +93,7 @@ def _fault(size: int, variable: str) -> ProviderFault:
         f"Where neither can be done, set {variable}=fail to count such items as failures, "
         "or set it to ignore if `calibrant judge check` passes."
     )
-    return ProviderFault(f"{_CUT} Its verdict was not kept.", "setup", remedy=f"{remedy(size)} {ways_on}")
+    return ProviderFault(f"{_CUT} Its verdict was not kept. {remedy(size)} {ways_on}", "setup")
 
 
 def _count(reply: Reply) -> int:
@@ -118,6 +118,8 @@ def _in_doubt(prompt: Prompt, size: int, counted: int) -> bool:
     if size < SMALLEST_CONTEXT or not counted:
         return False
     text = sum(count_tokens(part) for part in _parts(prompt) if isinstance(part, str))
+    if counted >= max(size, 3 * text):  # more than a token for each byte of text, so the images are in it
+        return False
     return counted > SMALLEST_CONTEXT / 2 or text >= max(SMALLEST_CONTEXT, 3 * counted)
 
 

@@ -12,7 +12,6 @@ from annotations.core.errors import BadInput
 from annotations.models import Actor, Criterion, Item, RubricVersion
 from judging.calls import faults, prices
 from judging.calls.caller import Caller
-from judging.calls.faults import fault_of as fault_of
 from judging.calls.usage import Usage
 from judging.judge_spec import ModelSpec
 from judging.llm import examples, image_input, inspecting, prompts, repair, tools
