@@ -30,20 +30,20 @@ MENDS = [
         2,
         "openai",
         lambda spec: spec.uses_responses and not spec.api,
-        "It asks through the Responses API. OpenAI’s current models refuse tools on Chat Completions.",
+        "Requests go to the Responses API. OpenAI’s current models refuse tools on Chat Completions.",
     ),
     Mend(
         2,
         "openai",
         lambda spec: _chat_tools(spec) and spec.mode != "plain",
-        "It sends no reply format beside tools. With one, vLLM and Ollama never call a tool, and Groq refuses.",
+        "No reply format is sent beside tools. With one, vLLM and Ollama never call a tool, and Groq refuses.",
     ),
     Mend(2, "openai", _chat_tools, "The model’s reasoning goes back to it between rounds, as DeepSeek requires."),
     Mend(
         2,
         "openai",
         lambda spec: _chat_tools(spec) and not spec.takes_reply_limit,
-        "It adds no max_tokens near the end of the token budget. Reasoning models refuse that.",
+        "No max_tokens is added near the end of the token budget. Reasoning models refuse it.",
     ),
     Mend(2, "openai", lambda spec: "zoom" in spec.tools, "Very small crops are padded. Qwen’s models refuse them."),
 ]

@@ -11,6 +11,7 @@ from annotations.images import image_store
 from judging import harness
 from judging.calls import redaction
 from judging.llm import image_input
+from judging.outcomes import ProviderFault
 from tests import factories
 from tests.judging import making
 
@@ -113,3 +114,16 @@ def test_a_pattern_never_changes_a_value(provider, two_criteria):
     provider.reply = lambda request: request.verdict("It has 3 faults.", quality=3)
     answer = harness.judge(making.version(redact_patterns=[r"\d"]), two_criteria).answers[1]
     assert (answer.value, answer.explanation) == (3, "It has [redacted] faults.")
+
+
+@pytest.mark.parametrize("step", ["exists", "save"])
+def test_storage_that_refuses_a_copy_stops_the_work_and_says_so(provider, item, monkeypatch, step):
+    large = making.item(factories.png(size=(200, 200)))
+
+    def refuse(*_):
+        raise OSError("The bucket answered 403.")
+
+    monkeypatch.setattr(image_input.default_storage, step, refuse)
+    with pytest.raises(ProviderFault, match="Check the storage") as raised:
+        harness.judge(making.version(image_side=56), large)
+    assert raised.value.permanent and not provider.count

@@ -79,6 +79,18 @@ def test_a_revision_is_offered_and_added_just_where_a_request_would_differ(provi
     assert (sent(1) != sent(2)) == (first != second) == bool(revisions.missed(first))
 
 
+def test_the_page_says_what_is_mended_and_the_revision_is_saved_once(old, team, signed_in):
+    eve = signed_in(team.eve)
+    page = eve.get(f"/judges/{old.pk}")
+    assert OFFER in forms.text(page) and "never call a tool" in forms.text(page)
+    assert "Responses" not in forms.text(page)
+    link = f"/new-judge?from={old.pk}&mend=1"
+    assert link.replace("&", "&amp;") in page.text
+    saved, again = (forms.text(forms.submit(eve, link, "Save version")) for _ in range(2))
+    assert "Saved sonnet@2" in saved and OFFER not in saved
+    assert "Nothing changed" in again
+
+
 def test_a_change_in_the_form_takes_the_mends_and_says_so(old, team, signed_in):
     eve, editor = signed_in(team.eve), f"/new-judge?from={old.pk}"
     assert "never call a tool" in forms.text(eve.get(editor))
