@@ -20,7 +20,10 @@ from judging.versions.judge_form import JudgeForm
 
 
 def _start(request: Request, base: JudgeVersion | None) -> dict[str, Any]:
-    values = {"provider": request.GET.get("provider", providers.USUAL), "rubric": rubric_versions.STARTERS[0]}
+    values: dict[str, Any] = {
+        "provider": request.GET.get("provider", providers.USUAL),
+        "rubric": rubric_versions.STARTERS[0],
+    }
     if base:
         readable = restricted_examples.as_shown(request.user, base)
         values = judges.spec_of(readable).model_dump(mode="json", exclude={"note", "revision"})

@@ -182,7 +182,12 @@ def _second_revision(player: Player) -> Iterator[Any]:
     sliver = {"left": 0, "top": 0, "right": 1, "bottom": 0.05}
     rounds = [_reply("Looking.", [("zoom", sliver), ("other", {})], tokens=90_000)]
     player = replace(player, settings={"revision": 2, "tools": ["zoom"], "mode": "schema"})
-    choices = [{}, {"max_tokens": 20_000}, {"api": "responses"}, {"api": "chat", "model": "gpt-6"}]
+    choices: list[dict[str, Any]] = [
+        {},
+        {"max_tokens": 20_000},
+        {"api": "responses"},
+        {"api": "chat", "model": "gpt-6"},
+    ]
     for settings in [*choices, *({"model": name} for name in ("gpt-4o", "gpt-5", "gpt-6.1-sol", "gpt-oss", "o3"))]:
         yield player.judge(_item(images=_pictures()[:1]), *rounds, **settings)
 
