@@ -52,16 +52,16 @@ class Examination:
 
     @cached_property
     def longest(self) -> Prompt | None:
-        """The dataset's longest prompt, with an image if any has one. It is measured, and never sent."""
-        if self.dataset is None:
-            return None
-        found = (made_up.longest_item(self.dataset, self.spec, with_image=wanted) for wanted in (True, False))
-        asked = [one for item in found if item for _, one in self.provider.prompts(self.version, self.spec, item)]
-        return max(asked, key=lambda one: (bool(Measurements.of(one).images), one.tokens), default=None)
+        """The dataset's longest prompt. It is measured, and never sent."""
+        item = made_up.longest_item(self.dataset, self.spec) if self.dataset else None
+        asked = self.provider.prompts(self.version, self.spec, item) if item else []
+        return max((prompt for _, prompt in asked), key=lambda prompt: prompt.tokens, default=None)
 
-    @property
+    @cached_property
     def needs_images(self) -> bool:
-        return self.longest is None or bool(Measurements.of(self.longest).images)
+        if self.dataset is None or self.longest is None:
+            return True
+        return bool(Measurements.of(self.longest).images) or made_up.has_images(self.dataset)
 
     def _price(self) -> prices.Price | None:
         return prices.price_of(self.spec.model, self.provider.endpoint(self.spec))

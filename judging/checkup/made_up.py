@@ -39,14 +39,18 @@ class Measurements:
         return cls(sizes, sum(len(part.encode()) for part in parts if isinstance(part, str)))
 
 
-def longest_item(dataset: Dataset, spec: ModelSpec, *, with_image: bool) -> Item | None:
+def longest_item(dataset: Dataset, spec: ModelSpec) -> Item | None:
     """The development item that gives this judge the most to read."""
     weight: Expression = Length(Cast("images", TextField())) * Value(IMAGE_WEIGHT)
     for name in spec.shown_fields:
         weight += Length(name)
     items = access.development_items(dataset)
-    pk = (items.exclude(images=[]) if with_image else items).order_by(weight.desc()).values_list("pk").first()
+    pk = items.order_by(weight.desc()).values_list("pk").first()
     return items.get(pk=pk[0]) if pk else None
+
+
+def has_images(dataset: Dataset) -> bool:
+    return access.development_items(dataset).exclude(images=[]).exists()
 
 
 def without_examples(version: JudgeVersion) -> JudgeVersion:

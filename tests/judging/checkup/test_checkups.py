@@ -71,6 +71,14 @@ def test_a_server_that_cuts_the_datasets_longest_prompt_fails_until_its_context_
     assert check()[0]["long_prompt"] == "passed"
 
 
+def test_where_only_some_items_have_images_both_the_image_and_the_longest_text_are_tested(server, item, check):
+    factories.add_items(item.dataset, 1, output=LONG * 2)
+    making.version("openai")
+    server.context = 4096
+    results, _ = check()
+    assert (results["image"], results["long_prompt"]) == ("passed", "failed")
+
+
 @pytest.mark.parametrize("tool", ["zoom", "read_text"])
 def test_a_server_that_ignores_tools_fails(server, item, check, tool):
     making.version("openai", tools=[tool])
