@@ -18,19 +18,12 @@ class CalibrantConfig(AppConfig):
         pre_migrate.connect(copy_before_migrating, sender=apps.get_app_config("annotations"))
         supplemented.connect(_mark_stale)
         post_migrate.connect(_guard_records, sender=apps.get_app_config("annotations"))
-        post_migrate.connect(_store_starters, sender=apps.get_app_config("annotations"))
 
 
 def _mark_stale(**arguments: Any) -> None:
     from judging.verdicts import staleness  # not before it is needed, since it loads the harness
 
     staleness.mark(**arguments)
-
-
-def _store_starters(**_: Any) -> None:
-    from annotations.rubrics import rubric_versions
-
-    rubric_versions.store_starters()
 
 
 def _guard_records(**_: Any) -> None:

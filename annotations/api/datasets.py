@@ -108,7 +108,7 @@ class Datasets(Api):
     @operation(Role.ENGINEER, takes=NewDataset, gives=DatasetSummary, status=201)
     def post(self, body: NewDataset) -> DatasetSummary:
         """Create an empty dataset."""
-        version = rubric_versions.get_version(body.rubric)
+        version = rubric_versions.get_or_store(body.rubric)
         return _summary(creation.create(self.user, rubric_version=version, **body.model_dump(exclude={"rubric"})))
 
 

@@ -72,6 +72,7 @@ class Rubrics(Api):
     @operation(Role.ENGINEER, gives=RubricList)
     def get(self) -> RubricList:
         """Every version of every rubric."""
+        rubric_versions.store_starters()
         return RubricList(rubrics=[RubricSummary(**_summary(version)) for version in rubric_versions.versions()])
 
     @operation(Role.ENGINEER, takes=RubricSpec, gives=SavedRubric)
@@ -108,7 +109,7 @@ class Difference(Api):
     @operation(Role.ENGINEER, query=OtherVersion, gives=RubricDiff)
     def get(self, pk: int, query: OtherVersion) -> RubricDiff:
         """What this version changes from another."""
-        return _diff(diffs.rubric_diff(rubric_versions.get_version(query.against), rubric_versions.by_id(pk)))
+        return _diff(diffs.rubric_diff(rubric_versions.get_or_store(query.against), rubric_versions.by_id(pk)))
 
 
 urlpatterns = [

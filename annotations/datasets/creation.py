@@ -45,7 +45,7 @@ def create(
         description=check_description(description),
         overlap=check_overlap(overlap),
         sealed_share=check_share(sealed_share),
-        rubric_version=rubric_version or rubric_versions.get_version(rubric_versions.STARTERS[0]),
+        rubric_version=rubric_version or rubric_versions.get_or_store(rubric_versions.STARTERS[0]),
         simulated=simulated,
         created_by=actor.person,
     )

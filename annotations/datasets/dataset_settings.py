@@ -97,7 +97,7 @@ def change(
         if new.get("archived") is False:
             set_archived(actor, dataset, False)
         if "rubric" in new:
-            pin(actor, dataset, rubric_versions.get_version(new["rubric"]))
+            pin(actor, dataset, rubric_versions.get_or_store(new["rubric"]))
         for name, setter in _SETTERS.items():
             if name in new:
                 setter(actor, dataset, new[name])

@@ -51,7 +51,7 @@ def settings_page(request: Request, dataset: Dataset) -> HttpResponse:
         with errors_as_messages(request):
             messages.success(request, _act(request, dataset, action))
         return redirect(request.path)
-    candidate = rubric_versions.get_version(request.GET.get("rubric") or str(dataset.rubric_version))
+    candidate = rubric_versions.get_or_store(request.GET.get("rubric") or str(dataset.rubric_version))
     context = {
         "dataset": dataset,
         "form": form,
@@ -72,7 +72,7 @@ def _act(request: Request, dataset: Dataset, action: str | None) -> str:
     person = data.get("person", "")
     match action:
         case "pin":
-            dataset_settings.pin(actor, dataset, rubric_versions.get_version(data.get("rubric", "")), shown(request))
+            dataset_settings.pin(actor, dataset, rubric_versions.get_or_store(data.get("rubric", "")), shown(request))
             return f"People now label under {dataset.rubric_version}."
         case "members":
             wanted = dataset_settings.Settings(restricted="restricted" in data, members=data.getlist("members"))

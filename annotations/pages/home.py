@@ -71,13 +71,15 @@ def home(request: Request) -> HttpResponse:
 
 @page(Role.ENGINEER)
 def new_dataset(request: Request) -> HttpResponse:
-    rubric = request.GET.get("rubric") or str(rubric_versions.newest(rubric_versions.STARTERS[0]))
+    rubric = request.GET.get("rubric") or str(
+        rubric_versions.newest(rubric_versions.STARTERS[0]) or f"{rubric_versions.STARTERS[0]}@1"
+    )
     form = NewDatasetForm(posted(request), initial={"rubric": rubric})
     if form.is_valid():
         with errors_on(form):
             fields = dict(form.cleaned_data)
             dataset = creation.create(
-                request.user, rubric_version=rubric_versions.get_version(fields.pop("rubric")), **fields
+                request.user, rubric_version=rubric_versions.get_or_store(fields.pop("rubric")), **fields
             )
             return redirect("dataset", dataset.name)
     return render(request, "datasets/new.html", {"form": form})

@@ -16,6 +16,7 @@ from annotations.rubrics.rubric_spec import RubricSpec
 
 @page(Role.ENGINEER)
 def rubric_list(request: Request) -> HttpResponse:
+    rubric_versions.store_starters()
     datasets = list(access.datasets_for(request.user).order_by("name"))
     rows = [
         (next(versions), [dataset for dataset in datasets if dataset.rubric_version.rubric_id == rubric])

@@ -1,5 +1,6 @@
 """Rubric versions."""
 
+from collections.abc import Collection
 from importlib.resources import files
 
 from annotations import access, audit_trail
@@ -18,12 +19,18 @@ def starter(key: str) -> RubricSpec:
     return read_yaml((files("annotations") / "starters" / f"{key}.yaml").read_text(encoding="utf-8"), RubricSpec)
 
 
-def store_starters() -> None:
-    """After each migration, store those whose name is free."""
-    with writing("rubrics"):
-        for key in STARTERS:
-            if newest(key) is None:
-                _store(SYSTEM, starter(key), 1)
+def store_starters(keys: Collection[str] = STARTERS) -> None:
+    """Store those that are not there yet, so that they can be listed and chosen."""
+    stored = set(Rubric.objects.filter(key__in=keys).values_list("key", flat=True))
+    for key in keys:
+        if key not in stored:
+            add_version(SYSTEM, starter(key))
+
+
+def get_or_store(reference: str) -> RubricVersion:
+    """As `get_version`, for an act that may be the first to use a starter."""
+    store_starters({split_version(reference)[0]} & {*STARTERS})
+    return get_version(reference)
 
 
 def get_version(reference: str) -> RubricVersion:
@@ -43,7 +50,10 @@ def versions() -> list[RubricVersion]:
 
 
 def choices() -> list[str]:
-    return [str(version) for version in versions()]
+    """Each reference that `get_or_store` can give, by key and newest first."""
+    stored = RubricVersion.objects.values_list("rubric__key", "number")
+    found = {*stored, *((key, 1) for key in STARTERS)}
+    return [f"{key}@{number}" for key, number in sorted(found, key=lambda one: (one[0], -one[1]))]
 
 
 def by_id(pk: int) -> RubricVersion:
@@ -61,24 +71,19 @@ def add_version(actor: Actor, spec: RubricSpec) -> tuple[RubricVersion, bool]:
     """The new version and True, or the newest and False where nothing in it has changed."""
     access.require(actor, Role.ENGINEER)
     with writing("rubrics"):
-        last = newest(check_name(spec.key, "rubric"))
+        rubric, _ = Rubric.objects.get_or_create(key=check_name(spec.key, "rubric"))
+        last = newest(spec.key)
         if last and _text(RubricSpec.of(last)) == _text(spec):
             return last, False
-        version = _store(actor, spec, last.number + 1 if last else 1)
+        version = rubric.versions.create(number=last.number + 1 if last else 1, note=spec.note, author=actor.person)
+        for criterion in unsaved_criteria(spec):
+            if criterion.definition.pk is None:
+                criterion.definition.rubric = rubric
+                criterion.definition.save()
+            criterion.version = version
+            criterion.save()
         audit_trail.record(actor, "rubric.added", rubric=str(version))
     return version, True
-
-
-def _store(actor: Actor, spec: RubricSpec, number: int) -> RubricVersion:
-    rubric, _ = Rubric.objects.get_or_create(key=check_name(spec.key, "rubric"))
-    version = rubric.versions.create(number=number, note=spec.note, author=actor.person)
-    for criterion in unsaved_criteria(spec):
-        if criterion.definition.pk is None:
-            criterion.definition.rubric = rubric
-            criterion.definition.save()
-        criterion.version = version
-        criterion.save()
-    return version
 
 
 def unsaved_criteria(spec: RubricSpec) -> list[Criterion]:

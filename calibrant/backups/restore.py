@@ -17,18 +17,11 @@ from annotations.core.errors import BadInput, Refused, naming
 from annotations.core.locking import writing
 from annotations.images import image_store
 from annotations.labelling import derived_state
-from annotations.rubrics.rubric_versions import STARTERS
 from calibrant import home
 from calibrant.backups import layout
 
-# An unused database holds the starter rubrics and the link for the first lead; anything else hangs on such rows.
-_SIGNS_OF_USE = {
-    "annotations_user": "TRUE",
-    "annotations_dataset": "TRUE",
-    "annotations_rubric": f"key NOT IN {STARTERS}",
-    "annotations_rubricversion": "number > 1",
-    "judging_judge": "TRUE",
-}
+# All that a server writes before anyone has used it is the link for the first lead; anything else hangs on these.
+_SIGNS_OF_USE = ("annotations_user", "annotations_dataset", "annotations_rubric")
 
 
 def restore(path: Path) -> layout.Manifest:
@@ -63,7 +56,7 @@ def _read_manifest(archive: zipfile.ZipFile) -> layout.Manifest:
 def _refuse_to_overwrite() -> None:
     with connection.cursor() as cursor:
         for table in set(_SIGNS_OF_USE) & set(connection.introspection.table_names()):
-            cursor.execute(f"SELECT 1 FROM {table} WHERE {_SIGNS_OF_USE[table]} LIMIT 1")
+            cursor.execute(f"SELECT 1 FROM {table} LIMIT 1")
             if cursor.fetchone():
                 raise Refused(
                     "This database already holds data, and a restore never overwrites any. "

@@ -100,10 +100,10 @@ def rubric_for(dataset: Dataset | None, source: Source, kind: str, asked: str | 
     if asked is not None:
         # A bare name keeps the pinned version, so that repeating a command changes nothing.
         pinned = dataset and split_version(asked) == (dataset.rubric_version.rubric.key, None)
-        return dataset.rubric_version if dataset and pinned else rubric_versions.get_version(asked)
+        return dataset.rubric_version if dataset and pinned else rubric_versions.get_or_store(asked)
     spec = source.rubric() if dataset is None or (kind == "all" and not dataset.items.exists()) else None
     if spec is None:
-        return dataset.rubric_version if dataset else rubric_versions.get_version(rubric_versions.STARTERS[0])
+        return dataset.rubric_version if dataset else rubric_versions.get_or_store(rubric_versions.STARTERS[0])
     versions = RubricVersion.objects.filter(rubric__key=check_name(spec.key, "rubric")).order_by("-number")
     text = spec.model_dump_json(exclude={"note"})
     return next((one for one in versions if RubricSpec.of(one).model_dump_json(exclude={"note"}) == text), spec)

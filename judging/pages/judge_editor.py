@@ -52,6 +52,7 @@ def _as_yaml(values: dict[str, Any]) -> str:
 @page(Role.ENGINEER)
 def editor(request: Request) -> HttpResponse:
     """The form and its YAML twin. Each button posts the whole draft, so the server keeps nothing until it is saved."""
+    rubric_versions.store_starters()
     origin = request.GET.get("from", "")
     base = judges.get_by_pk(request.user, int(origin[:18])) if origin.isascii() and origin.isdigit() else None
     values, text, problems = _start(request, base), request.POST.get("yaml"), []

@@ -88,7 +88,7 @@ def draft(actor: Actor, spec: JudgeSpec) -> JudgeVersion:
     """The unsaved version that `add_version` would store, which is enough for an estimate."""
     access.require(actor, Role.ENGINEER)
     try:
-        rubric = rubric_versions.get_version(spec.rubric)
+        rubric = rubric_versions.get_or_store(spec.rubric)
     except NotFound as error:
         raise BadInput(error.message) from error
     spec = read_spec(spec.model_dump())

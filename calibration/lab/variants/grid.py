@@ -90,7 +90,7 @@ class Plan:
 def plan(actor: Actor, dataset: Dataset, grid: Grid) -> Plan:
     """It stores nothing and calls no one. The oldest wording comes first, so a bare name ends up with the newest."""
     access.check(actor, dataset, Role.ENGINEER)
-    wordings, specs = [rubric_versions.get_version(name) for name in grid.rubrics], []
+    wordings, specs = [rubric_versions.get_or_store(name) for name in grid.rubrics], []
     for base in [new_versions.get_base(actor, name, dataset) for name in grid.judges]:
         models = grid.models if base.model and grid.models else [base.model]
         for rubric, model in product(wordings or [base.rubric_version], models):

@@ -1,5 +1,4 @@
 import pytest
-from django.urls import reverse
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -47,7 +46,7 @@ def test_rewording_keeps_labels_and_redefining_queues_them_again(labelled, team,
     eve, old = signed_in(team.eve), labelled.rubric_version
     url, data = f"/rubrics/{old.pk}/edit", form(old, **changes) | {"pin": "photos"}
     assert f">{kind}</span>" in eve.post(url, data | {"action": "preview"}).text
-    assert RubricVersion.objects.exclude(rubric__key__in=rubric_versions.STARTERS).count() == 1
+    assert RubricVersion.objects.count() == 1
     assert f">{kind}</span>" in eve.post(url, data, follow=True).text
     labelled.refresh_from_db()
     assert str(labelled.rubric_version) == "captions@2" and "\r" not in labelled.rubric_version.criteria[0].question
@@ -69,7 +68,7 @@ def test_an_unchanged_form_adds_nothing_and_a_bad_one_loses_nothing(team, signed
     assert "Criterion 1: a level is given twice" in text and "Kept &lt;text&gt;" in text
     text = eve.post(url, {"yaml": "key: captions\ncriteria: [", "action": "save"}).text
     assert "not valid YAML" in text and "criteria: [" in text
-    assert RubricVersion.objects.exclude(rubric__key__in=rubric_versions.STARTERS).count() == 1
+    assert RubricVersion.objects.count() == 1
 
 
 def test_no_one_adds_to_a_rubric_or_over_a_version_that_they_have_not_seen(team, signed_in):
@@ -143,13 +142,8 @@ def test_the_largest_rubric_fits_the_form(team, signed_in):
     assert "Nothing changed" in signed_in(team.eve).post(f"/rubrics/{version.pk}/edit", data, follow=True).text
 
 
-def test_the_starters_are_there_from_the_start_so_that_no_read_stores_one(team, signed_in, api):
-    starters, eve = list(RubricVersion.objects.order_by("rubric__key")), signed_in(team.eve)
-    assert list(map(str, starters)) == ["extraction@1", "image-task@1"]
-    assert [one["id"] for one in api(team.eve).get("rubrics").json()["rubrics"]] == [one.pk for one in starters]
-    assert all("extraction@1" in eve.get(url).text for url in ("/rubrics", reverse("judge-new")))
-    form = forms.find(eve, "/new-dataset", "Create dataset")
-    assert form.fields["rubric"] == ["image-task@1"]
+def test_a_starter_is_offered_before_it_is_stored(team, signed_in):
+    form = forms.find(signed_in(team.eve), "/new-dataset", "Create dataset")
+    assert (form.fields["rubric"], rubric_versions.versions()) == (["image-task@1"], [])
     form.submit(name="invoices", rubric="extraction@1")
-    rubric_versions.store_starters()
-    assert rubric_versions.versions() == starters
+    assert [str(version) for version in rubric_versions.versions()] == ["extraction@1"]

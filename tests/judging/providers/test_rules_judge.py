@@ -33,7 +33,7 @@ def values(*arguments, **options):
 
 @pytest.fixture
 def starters(db):
-    return [rubric_versions.get_version(name) for name in ("extraction", "image-task")]
+    return [rubric_versions.get_or_store(name) for name in ("extraction", "image-task")]
 
 
 @pytest.mark.parametrize(
