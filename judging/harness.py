@@ -68,7 +68,7 @@ def _keeping_calls(caller: Caller) -> Iterator[None]:
         raise
 
 
-def save_calls(calls: Sequence[Call], dataset: Dataset, run: Run | None = None) -> None:
+def save_calls(calls: Sequence[Call], dataset: Dataset | None, run: Run | None = None) -> None:
     """Call it inside `writing`, for the calls of a fault too."""
     for call in calls:
         call.dataset, call.run = dataset, run

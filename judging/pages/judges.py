@@ -102,8 +102,8 @@ def judge_page(request: Request, pk: int) -> HttpResponse:
     )
 
 
-@page(Role.ENGINEER)
 @require_POST
+@page(Role.ENGINEER)
 def check(request: Request, pk: int) -> HttpResponse:
     version, name = judges.get_by_pk(request.user, pk), request.POST.get("dataset", "")
     dataset = access.get_dataset(request.user, name, Role.ENGINEER) if name else None
