@@ -109,7 +109,7 @@ def check(request: Request, pk: int) -> HttpResponse:
     dataset = access.get_dataset(request.user, name, Role.ENGINEER) if name else None
     with errors_as_messages(request):
         checkups.check(request.user, version, dataset, shown=shown(request))
-    return redirect(f"{reverse('judge', args=[pk])}?{urlencode({'dataset': name, 'checked': 1})}")
+    return redirect(f"{reverse('judge', args=[pk])}?{urlencode({'dataset': name, 'checked': '1'})}")
 
 
 @page(Role.ENGINEER)
