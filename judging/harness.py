@@ -36,6 +36,7 @@ def judge(
     before_call: Callable[[str], object] | None = None,
     on_turn: Callable[[float], object] | None = None,
     on_wait: Callable[[str, float], object] | None = None,
+    on_doubt: Callable[[Call], object] | None = None,
     batched: Sequence[dict[str, Any] | None] = (),
     calls: list[Call] | None = None,
 ) -> Judgement:
@@ -46,10 +47,11 @@ def judge(
     limit, and `on_wait(message, seconds)` before each back-off, with a message that is fit to show if `sealed`.
     Each may raise to stop, and `calls`, if given, then holds those made so far. `batched` holds the replies to
     `batch_requests` in their order, with None for one to ask again. Repairs are asked directly.
+    `on_doubt(call)` runs before the extra requests that test whether the server cut that call's prompt.
     """
     provider = providers.of(version)
     deadline = time.monotonic() + (seconds or settings.ITEM_SECONDS)
-    caller = Caller(version, item, deadline, sealed, ticket, before_call, on_turn, on_wait, batched)
+    caller = Caller(version, item, deadline, sealed, ticket, before_call, on_turn, on_wait, batched, on_doubt)
     caller.calls = [] if calls is None else calls
     with _keeping_calls(caller):
         answers = provider.judge(version, probes.alter(item, probe, version.rubric_version), caller)

@@ -80,6 +80,7 @@ class Caller:
     on_turn: Callable[[float], object] | None = None
     on_wait: Callable[[str, float], object] | None = None
     batched: Sequence[dict[str, Any] | None] = ()
+    on_doubt: Callable[[Call], object] | None = None
     member: JudgeVersion | None = None
     calls: list[Call] = field(default_factory=list)
     resumed: list[Call] = field(default_factory=list)

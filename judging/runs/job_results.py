@@ -34,6 +34,7 @@ class _Hooks:
     def __init__(self, run: Run, *, just_claimed: bool) -> None:
         self.run, self.just_claimed = run, just_claimed
         self.calls: list[Call] = []
+        self.doubted: list[Call] = []  # each is sent a second time, to test for a cut prompt
 
     def before_call(self, endpoint: str) -> None:
         if not self.just_claimed:
@@ -55,8 +56,11 @@ class _Hooks:
             raise ProviderFault("The run has stopped.", "stopped")
 
     def _check_cap(self) -> None:
-        """The cap left room for an answer, and not for time-outs and control requests on the way to it."""
-        extra = counted_cost(call for call in self.calls if call.error or call.purpose == Call.Purpose.CONTROL)
+        """The cap left room for an answer, and not for time-outs, control requests and tests on the way to it."""
+        asides = (Call.Purpose.CONTROL, Call.Purpose.QUESTION)
+        extra = counted_cost(
+            call for call in self.calls if call.error or call.purpose in asides or call in self.doubted
+        )
         run = Run.objects.filter(pk=self.run.pk).first() if extra else None
         if run is None or run.cap is None:
             return
@@ -78,6 +82,7 @@ def judge(run: Run, job: Job, batched: Sequence[dict[str, Any] | None] = (), tic
             before_call=hooks.before_call,
             on_turn=hooks.on_turn,
             on_wait=hooks.on_wait,
+            on_doubt=hooks.doubted.append,
             batched=batched,
             calls=hooks.calls,
         )

@@ -76,6 +76,8 @@ def guarded(model: Model, spec: ModelSpec, caller: Caller, ask: Ask, prompt: Pro
     ):
         return reply
 
+    if call and caller.on_doubt:
+        caller.on_doubt(call)
     sound = [earlier for earlier in caller.resumable if earlier is not call]
     usable = list(caller.resumable)
     try:

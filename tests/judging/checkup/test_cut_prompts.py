@@ -14,7 +14,7 @@ from judging import harness
 from judging.models import Call, Run, Verdict
 from judging.outcomes import ProviderFault
 from judging.providers.base import cut_prompts
-from judging.runs import run_actions
+from judging.runs import estimates, run_actions
 from tests import factories
 from tests.calibration.gate.helpers import label, make_live, sealed
 from tests.fake_provider import Says
@@ -76,6 +76,17 @@ def test_the_operator_can_let_a_run_go_on(db, monkeypatch, policy, failure):
     monkeypatch.setenv("CALIBRANT_CUT_PROMPTS_OPENAI", policy)
     assert finish(run_actions.act(SYSTEM, run, "resume")).state == "finished"
     assert Verdict.objects.get().failure == failure
+
+
+@pytest.mark.parametrize(("context", "room", "sent"), [(10**6, 1.5, 1), (10**6, 2.5, 2), (4096, 1.5, 1)])
+def test_the_test_for_a_cut_keeps_to_a_runs_cap(db, provider, server, context, room, sent):
+    server.context = context
+    dataset, version = long_items(2), making.version("openai", model="claude-sonnet-5-6")
+    cap = room * estimates.estimate(version, dataset.items.all()).cost / 2
+    run = judged(dataset, version, cap=cap)
+    assert (run.state, provider.count, run.spent <= cap) == ("paused", sent, True)
+    assert "Raise the cap" in run.message
+    assert Verdict.objects.count() == (sent == 2)
 
 
 def test_a_crop_that_pushes_the_items_image_out_is_noticed(db, provider, server):
