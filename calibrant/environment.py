@@ -3,10 +3,11 @@
 import math
 import os
 import zoneinfo
+from contextlib import suppress
 from typing import NoReturn
 
-_TRUE = ("true", "yes", "y", "on", "ok", "1")
-_FALSE = ("false", "no", "n", "off", "0")
+_TRUE = ("true", "yes", "y", "on", "ok")
+_FALSE = ("false", "no", "n", "off")
 
 
 def text(name: str) -> str:
@@ -40,6 +41,8 @@ def seconds(name: str, default: float, *, may_be_zero: bool = False) -> float:
 
 
 def flag(name: str) -> bool:
+    with suppress(ValueError):
+        return int(text(name)) != 0
     if (word := text(name).lower()) not in ("", *_TRUE, *_FALSE):
         refuse(name, "true or false")
     return word in _TRUE

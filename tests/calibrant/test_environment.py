@@ -49,6 +49,11 @@ def test_good_values_are_read_and_an_empty_one_gives_the_default(start):
     assert (found["PROVIDER_RPM"], found["ALLOW_PRIVATE_URLS"]) == ({"": 60, "LAB_1": 5}, True)
 
 
+@pytest.mark.parametrize(("value", "on"), [("1", True), ("2", True), ("-1", True), ("0", False), ("00", False)])
+def test_a_flag_may_be_any_whole_number(start, value, on):
+    assert start(ALLOW_PRIVATE_URLS=value)["ALLOW_PRIVATE_URLS"] is on
+
+
 def test_a_command_stops_at_a_bad_value_with_one_line(site):
     site.env["CALIBRANT_CALL_SECONDS"] = "5m"
     done = site.run("check")
