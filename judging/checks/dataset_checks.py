@@ -59,11 +59,15 @@ def outputs_have_fields(dataset: Dataset) -> bool:
     return any(documents.means_json(text) or "```json" in text for text in glanced)
 
 
-def configure(actor: Actor, dataset: Dataset, settings: CheckSettings) -> None:
+def configure(actor: Actor, dataset: Dataset, settings: CheckSettings) -> bool:
+    """Gives whether anything changed."""
     access.check_change(actor, dataset, Role.ENGINEER)
     with writing(dataset.lock_name):
+        if settings.stated() == settings_of(dataset).stated():
+            return False
         DatasetChecks.objects.update_or_create(dataset=dataset, defaults={"settings": settings.stated()})
         audit_trail.record(actor, "checks.configured", dataset, **settings.stated())
+    return True
 
 
 def summary(actor: Actor, dataset: Dataset, scope: Scope) -> dict[str, Any]:

@@ -117,8 +117,9 @@ def settings_page(request: Request, dataset: Dataset) -> HttpResponse:
     )
     if form.is_valid():
         with errors_on(form):
-            dataset_checks.configure(request.user, dataset, form.settings())
-            messages.success(request, "Saved. The figures below follow the new settings.")
+            changed = dataset_checks.configure(request.user, dataset, form.settings())
+            saved = "Saved. The figures below follow the new settings."
+            messages.success(request, saved if changed else "Nothing changed.")
             return redirect("checks", dataset.name)
     context = {
         "dataset": dataset,

@@ -13,15 +13,19 @@ from tests import factories
 from tests.judging import making
 from tests.whole import crawling, world
 
-# Reading is recorded, and saving a draft is what makes it a version.
-NOTES_OF_READING = {"annotations_exposure"}
-NOT_EDITS = {"lab-suggestion"}
-EDITORS = "check-settings dataset-settings judge-new monitoring person policy rubric-edit rubric-new"
+NOTES_OF_READING = {"annotations_exposure", "studied_at"}
+MAKING_SOMETHING_NEW = {"judge-new", "lab-suggestion", "rubric-new"}
+INVALID_FIELDS = "button => [...button.form.querySelectorAll(':invalid')].map(field => field.outerHTML)"
+EDITORS = "check-settings dataset-settings judge-new monitoring person policy rubric-edit"
 
 
 def stored():
-    models = [model for model in layout.models_of(apps) if model._meta.db_table not in NOTES_OF_READING]
-    return {model._meta.db_table: list(model._base_manager.order_by("pk").values_list()) for model in models}
+    found = {}
+    for model in layout.models_of(apps):
+        columns = [field.attname for field in model._meta.concrete_fields if field.name not in NOTES_OF_READING]
+        if model._meta.db_table not in NOTES_OF_READING:
+            found[model._meta.db_table] = list(model._base_manager.order_by("pk").values_list(*columns))
+    return found
 
 
 def unusual_settings(team, dataset):
@@ -52,8 +56,10 @@ def test_an_untouched_form_changes_nothing_on_valid_pages_with_a_silent_console(
     for start in [*unusual_settings(team, made.dataset), None]:
         for name in crawling.pages(page, start or "/"):
             url, buttons = page.url, page.get_by_role("button", name="Save")
-            for at in range(0 if name in NOT_EDITS else buttons.count()):
+            makes = (name in MAKING_SOMETHING_NEW and not start) or "redefine=" in url
+            for at in range(0 if makes else buttons.count()):
                 before = stored()
+                assert buttons.nth(at).evaluate(INVALID_FIELDS) == [], url
                 with page.expect_navigation():
                     buttons.nth(at).click()
                 faults.extend((url, at, table) for table, rows in stored().items() if rows != before[table])

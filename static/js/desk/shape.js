@@ -1,4 +1,4 @@
-// The shape of a JSON output, with the fields and lines that a labeller adds. `annotations/fields.py` has the same rules.
+// The shape of a JSON output, with the fields and lines that a labeller adds. `annotations/core/json_fields.py` has the same rules.
 //
 // A node is a Map for an object, an Array for a list, or a field. A route is the keys and list positions that lead to one.
 
