@@ -18,7 +18,7 @@ from judging.calls.caller import Caller
 from judging.judge_spec import ModelSpec
 from judging.llm import image_input
 from judging.llm.conversation import Part, Prompt, Reply, Turn, count_tokens
-from judging.models import Call
+from judging.models import Call, Job, Run
 from judging.outcomes import ProviderFault, Unanswerable
 
 POLICY = "CALIBRANT_CUT_PROMPTS"  # pause, fail or ignore; with _ENDPOINT after it, for one endpoint
@@ -82,7 +82,11 @@ def guarded(model: Model, spec: ModelSpec, caller: Caller, ask: Ask, prompt: Pro
     usable = list(caller.resumable)
     try:
         if _was_cut(model, ask, prompt, counted):
-            raise Unanswerable("too_large", _CUT) if policy == "fail" else _fault(size, variable)
+            if policy == "fail" or _resumed_all_the_same(caller):
+                raise Unanswerable("too_large", _CUT)
+            if call:
+                call.error = _CUT
+            raise _fault(size, variable, in_run=_in_run(caller))
         sound = usable
     finally:
         caller.resumable[:], caller.last = sound, call  # a later try must not start from a reply that is in doubt
@@ -90,10 +94,23 @@ def guarded(model: Model, spec: ModelSpec, caller: Caller, ask: Ask, prompt: Pro
     return reply
 
 
-def _fault(size: int, variable: str) -> ProviderFault:
+def _in_run(caller: Caller) -> bool:
+    return bool(caller.in_background and caller.item and caller.item.pk)
+
+
+def _resumed_all_the_same(caller: Caller) -> bool:
+    """Whether this item has paused its run by a cut before, and the server has room for the run's other items."""
+    if not _in_run(caller):
+        return False
+    cut = Call.objects.filter(item=caller.item, version=caller.version, error=_CUT)
+    return cut.filter(run__state=Run.State.RUNNING, run__jobs__state=Job.State.ANSWERED).exists()
+
+
+def _fault(size: int, variable: str, *, in_run: bool) -> ProviderFault:
+    resume = "resume: once other items have been answered, this one counts as failed if it is cut again. Or "
     ways_on = (
-        f"Where neither can be done, set {variable}=fail to count such items as failures, "
-        "or set it to ignore if `calibrant judge check` passes."
+        f"Where neither can be done, {resume if in_run else ''}set {variable}=fail to count all such items as "
+        "failures, or set it to ignore if `calibrant judge check` passes."
     )
     return ProviderFault(f"{_CUT} Its verdict was not kept. {remedy(size)} {ways_on}", "setup")
 

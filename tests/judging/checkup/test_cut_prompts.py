@@ -89,6 +89,23 @@ def test_the_test_for_a_cut_keeps_to_a_runs_cap(db, provider, server, context, r
     assert Verdict.objects.count() == (sent == 2)
 
 
+@pytest.mark.parametrize(("context", "failures"), [(4096, ["too_large"]), (10**6, [])])
+def test_an_item_that_is_cut_again_after_a_resume_fails_alone(db, server, context, failures):
+    dataset = long_items()
+    factories.add_items(dataset, 2)
+    run = judged(dataset, making.version("openai"))
+    assert (run.state, "resume" in run.message, Verdict.objects.exclude(failure="").count()) == ("paused", True, 0)
+    server.context = context
+    assert finish(run_actions.act(SYSTEM, run, "resume")).state == "finished"
+    assert sorted(Verdict.objects.values_list("failure", flat=True), reverse=True) == [*failures, "", "", ""][:3]
+
+
+def test_resuming_fails_no_item_of_a_run_in_which_every_prompt_is_cut(db):
+    run = judged(long_items(2), making.version("openai"))
+    for _ in range(3):
+        assert (finish(run_actions.act(SYSTEM, run, "resume")).state, Verdict.objects.count()) == ("paused", 0)
+
+
 def test_a_crop_that_pushes_the_items_image_out_is_noticed(db, provider, server):
     def reply(request):
         zooms = [] if len(request.images) > 1 else [("zoom", ARGUMENTS["zoom"])]
