@@ -56,7 +56,12 @@ CAUSES = (
         remedy="Add credit, or raise the spending limit, in the account with the provider.",
     ),
     Cause("credit", Whose.SETTING, (402,), remedy="Add credit to the account with the provider."),
-    Cause("model", Whose.SETTING, (404,), remedy="Check the model's name and the provider's address."),
+    Cause(
+        "model",
+        Whose.SETTING,
+        (404,),
+        remedy="Check the model's name and the provider's address. A server with no Responses API needs api: chat.",
+    ),
     Cause(
         "workspace",
         Whose.SETTING,
@@ -68,7 +73,7 @@ CAUSES = (
         "schema",
         Whose.UNSURE,
         _REFUSALS,
-        r"allowedPartnerModelFeatures|output_config\.format|response_format",
+        r"allowedPartnerModelFeatures|output_config\.format|text\.format|response_format",
         failure="turned_down",
         remedy="The server may not take a reply schema. Make a version with mode: plain.",
     ),
@@ -105,7 +110,8 @@ CAUSES = (
         Whose.ITEM,
         _REFUSALS,
         r"content_filter|content filtering policy|ResponsibleAIPolicyViolation|content_?policy_?violation"
-        r"|requires moderation|input was flagged|data_?inspection_?failed|bio_policy|misalignment_policy_violation",
+        r"|requires moderation|(input|prompt) was flagged|data_?inspection_?failed"
+        r"|bio_policy|misalignment_policy_violation",
         failure="refused",
     ),
     Cause(

@@ -16,10 +16,12 @@ def _prepared(django_db_setup, django_db_blocker):
     """For each protocol, a dataset with a live judge and a candidate that lacks the verdicts of three sealed items."""
     with django_db_blocker.unblock(), transaction.atomic():
         lead, rubric, made = factories.user("prepared-lead", Role.LEAD), factories.rubric(), {}
-        for protocol in ("anthropic", "openai"):
+        for protocol in ("anthropic", "openai", "responses"):
+            settings = {"provider": "openai", "api": protocol} if protocol == "responses" else {"provider": protocol}
             dataset, gold = helpers.ready(name=protocol, version=rubric)
             live, candidate = (
-                making.version(protocol, f"{protocol}-{key}", model="claude-sonnet-5-6") for key in ("live", "next")
+                making.version(key=f"{protocol}-{key}", model="claude-sonnet-5-6", **settings)
+                for key in ("live", "next")
             )
             ProductionSettings.objects.create(dataset=dataset, audit_share=0)
             helpers.make_live(dataset, live, lead)

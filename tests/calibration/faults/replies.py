@@ -58,6 +58,21 @@ def chat(name, reply, *rest, **options):
     return Case(name, "openai", reply, *rest, **options)
 
 
+def responses(name, reply, *rest, **options):
+    return Case(f"responses-{name}", "responses", reply, *rest, **options)
+
+
+def ended(status, **fields):
+    return raw(200, {"object": "response", "status": status, "output": [], "error": None, "usage": None, **fields})
+
+
+def failed(code, message):
+    return ended("failed", error={"code": code, "message": message})
+
+
+REFUSAL = {"type": "message", "role": "assistant", "content": [{"type": "refusal", "refusal": "I cannot help"}]}
+USAGE_POLICY = "Invalid prompt: your prompt was flagged as potentially violating our usage policy."
+NO_SCHEMA = "Invalid parameter: 'text.format' of type 'json_schema' is not supported with this model."
 PAGE = b"<html><head><title>413 Request Entity Too Large</title></head><body>nginx</body></html>"
 FILTERED = "The response was filtered due to the prompt triggering Azure OpenAI's content management policy."
 FLAGGED = "openai/gpt-test requires moderation on OpenAI. Your input was flagged."
@@ -133,5 +148,36 @@ CASES = [
          SETTING, "rejected", "Insufficient", "Add credit", estimated=True),
     chat("deepseek-reasoning", error(400, "The reasoning_content in the thinking mode must be passed back to the API."),
          SETTING, "rejected", "thinking mode", "Take the revision"),
+
+    responses("refusal", Says(extra={"output": [REFUSAL]}), ITEM, "refused", "I cannot help", billed=EACH),
+    responses("filter", Says(stop="content_filter"), ITEM, "refused", "as content_filter", billed=EACH),
+    responses("cut-off", Says("{", "max_output_tokens"), ITEM, "cut_off", "as max_output_tokens", billed=EACH),
+    responses("incomplete", Says("{", "max_messages"), ITEM, "unexpected_stop", "as max_messages", billed=EACH),
+    responses("flagged", error(400, USAGE_POLICY, code="invalid_prompt"), ITEM, "refused", "usage policy"),
+    responses("too-long", error(400, "Your input exceeds the context window.", code="context_length_exceeded"),
+              ITEM, "too_large", "context window"),
+    responses("failed-policy", failed("bio_policy", "Not for us"), ITEM, "refused", "Not for us", estimated=True),
+    responses("failed-image", failed("image_parse_error", "Unusable"),
+              ITEM, "image_rejected", "Unusable", estimated=True),
+    responses("failed-prompt", failed("invalid_prompt", ODD), ITEM, "turned_down", ODD, controls=1, estimated=True),
+    responses("error", error(500, "Internal trouble", type="server_error"),
+              OUTAGE, "outage", "Internal trouble", BACK, controls=1),
+    responses("busy", error(429, "Rate limit met", code="rate_limit_exceeded"), OUTAGE, "busy", "limit met", LATER),
+    responses("failed-error", failed("server_error", "Internal trouble"),
+              OUTAGE, "outage", "Internal trouble", BACK, controls=1, estimated=True),
+    responses("failed-busy", failed("rate_limit_exceeded", "Rate limit met"),
+              OUTAGE, "busy", "limit met", LATER, estimated=True),
+    responses("failed-without-a-word", ended("failed"),
+              OUTAGE, "outage", "status is failed", BACK, controls=1, estimated=True),
+    responses("cancelled", ended("cancelled"),
+              OUTAGE, "outage", "status is cancelled", BACK, controls=1, estimated=True),
+    responses("key", error(401, "Incorrect API key", code="invalid_api_key"),
+              SETTING, "setup", "Incorrect API key", "Set a valid key"),
+    responses("not-served", raw(404, {"detail": "No such route"}), SETTING, "rejected", "No such route", "api: chat"),
+    responses("schema", error(400, NO_SCHEMA), SETTING, "rejected", "text.format", "mode: plain", controls=1),
+    responses("failed-quota", failed("insufficient_quota", "You exceeded it"),
+              SETTING, "rejected", "You exceeded", "Add credit", estimated=True),
+    responses("failed-region", failed("data_residency_mismatch", "Not from here"),
+              SETTING, "rejected", "Not from here", "for the region", estimated=True),
 ]
 # fmt: on
