@@ -144,7 +144,7 @@ class Caller:
             if not fault.permanent:
                 self._control(control, fault, deadline)
         if fault.permanent or doubted_before:
-            raise Unanswerable(fault.failure, fault.message)
+            raise Unanswerable(fault.failure, fault.advice() if fault.kind == "timeout" else fault.message)
         fault.doubts_item = True
         raise fault
 

@@ -21,7 +21,7 @@ _REMEDIES = {
     "refused": _REFUSED,
     "image_rejected": _CHECK,
     "turned_down": _CHECK,
-    "provider_error": _CHECK,
+    "provider_error": f"{_CHECK} If replies come too late, raise CALIBRANT_CALL_SECONDS and CALIBRANT_ITEM_SECONDS.",
 }
 
 

@@ -7,7 +7,9 @@ from django.utils import timezone
 
 from annotations.models import SYSTEM
 from judging import harness
+from judging.calls import faults
 from judging.models import Batch, Call, Verdict
+from judging.providers.base.model import ModelProvider
 from judging.runs import message_batches, run_actions, run_progress, run_worker
 from tests import factories
 from tests.fake_provider import Error, Raw, Request, _Handler
@@ -95,6 +97,27 @@ def test_one_item_that_always_times_out_fails_and_counts_at_its_estimate(provide
     settings.ITEM_SECONDS, provider.reply = 0.5, only_for(Raw(b" " * 1000, drip=0.05))
     run = judged(dataset, version)
     assert (run.state, failures(), run.estimated > 0) == ("finished", {"i0": "provider_error"}, True)
+    assert "CALIBRANT_CALL_SECONDS" in Verdict.objects.get().explanation
+
+
+@pytest.mark.parametrize("kind", ["development", "sealed"])
+@pytest.mark.parametrize("controls_too", [False, True])
+def test_a_run_that_pauses_on_time_outs_names_the_limit(provider, monkeypatch, kind, controls_too):
+    def send(self, client, body, seconds):
+        if controls_too or "Output " in str(body["messages"]):
+            raise faults.timed_out("No answer came.")
+        return real(self, client, body, seconds)
+
+    real = ModelProvider.send
+    monkeypatch.setattr(ModelProvider, "send", send)
+    dataset = factories.dataset(3, sealed_share=int(kind == "sealed"))
+    run = judged(dataset, making.version(), split=dataset.split(kind))
+    assert (run.state, failures(), "CALIBRANT_CALL_SECONDS" in run.message) == ("paused", {}, True)
+
+
+def test_the_longest_reply_limit_is_sent_without_streaming(provider, item):
+    assert harness.judge(making.version(max_tokens=128_000), item).answers[0].value == "yes"
+    assert (provider.requests[0].body["max_tokens"], "stream" in provider.requests[0].body) == (128_000, False)
 
 
 def test_an_outage_that_spares_control_requests_once_fails_no_item(provider):
