@@ -73,7 +73,7 @@ Control = Callable[[], tuple[Transport[Billed], dict[str, Any]]]
 class Caller:
     version: JudgeVersion
     item: Item | None
-    deadline: float  # on the monotonic clock
+    deadline: float  # on the clock of `now`
     sealed: bool = False
     ticket: Ticket | None = None  # without one, each request takes a place of its own
     before_call: Callable[[str], object] | None = None
@@ -90,6 +90,11 @@ class Caller:
 
     def __post_init__(self) -> None:
         self.in_background = bool(self.batched or (self.ticket and self.ticket.is_workers))
+        self._in_line = 0.0
+
+    def now(self) -> float:
+        """The monotonic clock, less a worker's waits for the rate limit, which are no fault of the item."""
+        return time.monotonic() - self._in_line
 
     def call(
         self,
@@ -134,7 +139,7 @@ class Caller:
         """
         doubted_before = self._was_doubted()
         self._control(control, fault, deadline)
-        if time.monotonic() < deadline:
+        if self.now() < deadline:
             try:
                 return ask(settings.TRIES if fault.permanent else 1)
             except ProviderFault as repeated:
@@ -156,7 +161,7 @@ class Caller:
 
     def _control(self, control: Control, fault: ProviderFault, deadline: float) -> None:
         """Send a control request, and raise what it meets unless it is answered."""
-        until = time.monotonic() + CONTROL_SECONDS if self.in_background else self.deadline
+        until = self.now() + CONTROL_SECONDS if self.in_background else self.deadline
         try:
             self._ask(*control(), Call.Purpose.CONTROL, until, settings.TRIES if fault.permanent else 1)
             return
@@ -215,14 +220,14 @@ class Caller:
     def _try(self, transport: Transport[Read], body: dict[str, Any], call: Call, deadline: float) -> Read:
         send = transport.connect()
         with self._turn(transport.endpoint, deadline):
-            started = time.monotonic()
+            started = self.now()
             seconds = min(deadline - started, settings.CALL_SECONDS)
             if seconds <= 0:
                 raise ProviderFault("The time allowed for this item ran out.", "timeout")
             try:
                 return self._record(transport, call, lambda: within(seconds, lambda: send(body, seconds)))
             finally:
-                call.seconds = time.monotonic() - started
+                call.seconds = self.now() - started
 
     @contextmanager
     def _turn(self, endpoint: str, deadline: float) -> Iterator[None]:
@@ -230,7 +235,7 @@ class Caller:
         with nullcontext(self.ticket) if self.ticket else Ticket() as ticket:
 
             def patience() -> float:
-                return math.inf if ticket.is_workers else max(deadline - time.monotonic(), 0) * PATIENCE
+                return math.inf if ticket.is_workers else max(deadline - self.now(), 0) * PATIENCE
 
             if not self.ticket:
                 with writing(durable=False):
@@ -245,6 +250,8 @@ class Caller:
                 if self.on_turn:
                     self.on_turn(pause)
                 _sleep(pause)
+                if self.in_background:
+                    self._in_line += pause
             if self.before_call:
                 self.before_call(endpoint)
             leases.release_connection()
@@ -276,7 +283,7 @@ class Caller:
         pause = settings.BACKOFF_SECONDS * min(2 ** (tries - 1), LONGEST_PAUSE) * random.uniform(0.5, 1)
         if fault.retry_after is not None:
             pause = max(pause, fault.retry_after * random.uniform(1, 1.1))
-        if fault.permanent or time.monotonic() + pause >= deadline:
+        if fault.permanent or self.now() + pause >= deadline:
             raise fault
         if self.on_wait:
             self.on_wait(fault.told(sealed=self.sealed), pause)

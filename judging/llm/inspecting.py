@@ -1,7 +1,6 @@
 """An inspecting judge: the model may call tools before its verdict, within its rounds, tokens and deadline."""
 
 import json
-import time
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -44,7 +43,7 @@ class Inspection:
     ) -> None:
         self.provider, self.spec, self.caller = provider, spec, caller
         self.sight = tools.Sight(item.images, spec.redactor(item.source_text), limits)
-        self.deadline = time.monotonic() + spec.deadline_seconds
+        self.deadline = caller.now() + spec.deadline_seconds
         self.tokens_left = spec.token_budget
         self.undercount = 0  # how far the provider's count of the last prompt was above ours
         self.answered = False

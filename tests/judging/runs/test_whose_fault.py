@@ -1,18 +1,21 @@
 """Control requests, and what a run does where they cannot tell."""
 
+import time
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.utils import timezone
 
 from annotations.models import SYSTEM
 from judging import harness
-from judging.calls import faults
+from judging.calls import caller, faults
+from judging.capacity import limits
 from judging.models import Batch, Call, Verdict
 from judging.providers.base.model import ModelProvider
 from judging.runs import message_batches, run_actions, run_progress, run_worker
 from tests import factories
-from tests.fake_provider import Error, Raw, Request, _Handler
+from tests.fake_provider import Error, Raw, Request, Says, _Handler
 from tests.judging import making
 from tests.judging.runs.helpers import finish, judged
 
@@ -214,3 +217,13 @@ def test_a_request_that_is_asked_again_does_not_take_the_next_ones_batched_reply
     provider.script(Error(500))
     judgement = harness.judge(version, two_criteria, batched=[None, second])
     assert [(call.purpose, call.batched) for call in judgement.calls] == [("verdict", False)] * 2 + [("verdict", True)]
+
+
+def test_waiting_for_the_rate_limit_uses_up_no_deadline(provider, monkeypatch):
+    waits = []
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + sum(waits), sleep=waits.append)
+    monkeypatch.setattr(caller, "time", clock)
+    monkeypatch.setattr(limits, "turn_with", lambda endpoint, longest: 25)
+    provider.script(Says(tools=[("read_text", {})]))
+    run = judged(factories.dataset(1), making.version(tools=["read_text"], deadline_seconds=40))
+    assert (run.state, failures(), waits) == ("finished", {}, [25, 25])
