@@ -122,7 +122,7 @@ def request(
 
 
 def resume(actor: Actor, attempt: Attempt, sending: Sending | None = None, shown: str | None = None) -> None:
-    """Judge what a reserved attempt still lacks. With no `sending`, it goes on as it was sent."""
+    """Judge what a reserved attempt still lacks. What `sending` leaves out stays as it was sent."""
     dataset, version = attempt.dataset, attempt.version
     access.check_change(actor, dataset, Role.ENGINEER)
     with derived_state.changing(dataset):
@@ -131,9 +131,8 @@ def resume(actor: Actor, attempt: Attempt, sending: Sending | None = None, shown
         if attempt.state == State.RESERVED and not version.is_recorded:
             if change := RequestChange.of(attempt):
                 raise Refused(change.sentence)
-            options = sending.model_dump(include=set(Sending.model_fields)) if sending else {}
-            if attempt.run and sending is None:
-                options = {"cap": attempt.run.cap, "batch": attempt.run.batch}
+            options: dict[str, Any] = {"cap": attempt.run.cap, "batch": attempt.run.batch} if attempt.run else {}
+            options |= sending.model_dump(include=set(Sending.model_fields), exclude_unset=True) if sending else {}
             attempt.run = run_actions.start(
                 actor, dataset, version, split=attempt.split, items=_items(attempt), **options
             )

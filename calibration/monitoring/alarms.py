@@ -124,7 +124,7 @@ def acknowledge(actor: Actor, pk: int, reason: str, shown: str | None = None) ->
     with writing(alarm.dataset.lock_name):
         alarm.refresh_from_db()
         state(alarm).confirm(shown)
-        if (alarm.acknowledged_by, alarm.reason) != (actor, reason):
+        if (alarm.acknowledged_by, alarm.reason) != (actor.person, reason):
             audit_trail.record(actor, "alarm.acknowledged", alarm.dataset, message=alarm.message, reason=reason)
         if alarm.acknowledged_at is None:
             alarm.acknowledged_at, alarm.acknowledged_by, alarm.reason = timezone.now(), actor.person, reason

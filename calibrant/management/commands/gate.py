@@ -44,7 +44,8 @@ class Command(base.Command):
             raise BadInput("Name a judge, or give --check to see what the gate still needs.")
         if args.cancel:
             return _cancel(actor, dataset, args.judge, args.shown)
-        sending = validate({name: getattr(args, name) for name in Sending.model_fields}, Sending)
+        given = {name: getattr(args, name) for name in Sending.model_fields}
+        sending = validate({name: value for name, value in given.items() if value is not None}, Sending)
         outcome = attempts.request(actor, dataset, judges.get_version(args.judge, dataset), sending, args.shown)
         if (attempt := outcome.attempt) and attempt.run and not attempt.is_spent:
             worker.wait(attempt.run, self.say)

@@ -147,6 +147,12 @@ def test_resuming_keeps_the_cap(paused, lee):
     assert list(Run.objects.values_list("state", "cap")) == [("running", 0.25)]
 
 
+@pytest.mark.parametrize(("given", "cap"), [({}, 0.25), ({"cap": 2}, 2), ({"cap": None}, None)])
+def test_asking_again_keeps_the_cap_unless_it_names_one(paused, team, api, given, cap):
+    api(team.lee).post("datasets/photos/gate", {"judge": "sonnet"} | given)
+    assert list(Run.objects.values_list("state", "cap")) == [("running", cap)]
+
+
 @pytest.mark.parametrize("names_its_state", [True, False])
 def test_a_policy_that_was_locked_meanwhile_is_not_said_to_be_saved(names_its_state, ready, lee):
     form = forms.find(lee, "/datasets/photos/policy", "Save the policy")
