@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SLOW := browser or process or exhaustive
+# Tests start the program hundreds of times, and each start would compile it anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow lint
 

@@ -54,12 +54,17 @@ def pytest_itemcollected(item):
             item.add_marker(mark)
 
 
-def pytest_collection_modifyitems(config, items):
+def _suits_the_database(item):
     """The run on PostgreSQL leaves out the tests that never open the test database: they would only repeat."""
     if os.environ.get("TEST_DATABASE") == "postgresql":
-        using = [one for one in items if one.get_closest_marker("django_db") or DATABASE_FIXTURES & {*one.fixturenames}]
-        config.hook.pytest_deselected(items=list(set(items) - set(using)))
-        items[:] = using
+        opens_it = item.get_closest_marker("django_db") or DATABASE_FIXTURES & {*item.fixturenames}
+        return opens_it and not item.get_closest_marker("sqlite")
+    return not item.get_closest_marker("postgresql")
+
+
+def pytest_collection_modifyitems(config, items):
+    config.hook.pytest_deselected(items=[item for item in items if not _suits_the_database(item)])
+    items[:] = filter(_suits_the_database, items[:])
 
 
 @pytest.fixture(scope="session")

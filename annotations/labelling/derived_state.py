@@ -1,5 +1,6 @@
 """Keeps gold and the queue's openings true. Whatever changes an item's state calls it, in the same transaction."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -64,11 +65,15 @@ def refresh(dataset: Dataset, items: Iterable[int]) -> None:
 
 def save(states: Collection[ItemState]) -> None:
     """Store what follows from states that were loaded, or kept up to date, in this transaction."""
+    seated = defaultdict(list)
     for item in states:
         for answer in item.seat_spares():
-            Label.objects.filter(pk=answer.pk).update(status=answer.status, slot=answer.slot)
+            seated[answer.slot].append(answer.pk)
         if item.checks:
             _save_corrected_output(item)
+    for slot, labels in seated.items():
+        for chunk in chunks(labels):
+            Label.objects.filter(pk__in=chunk).update(status=Label.Status.VOTE, slot=slot)
     _save_gold(states)
     save_openings(states)
 

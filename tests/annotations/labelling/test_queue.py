@@ -109,9 +109,8 @@ def test_a_killed_server_has_every_label_that_it_acknowledged(site, tmp_path):
     assert len(set(stored)) == len(stored) <= len(acknowledged) + 3
 
 
+@pytest.mark.sqlite  # only SQLite's commits are relaxed
 def test_a_write_that_skips_the_disk_leaves_the_next_label_durable(transactional_db):
-    if connection.vendor != "sqlite":
-        pytest.skip("only SQLite's commits are relaxed")
 
     def waits_for_disk():
         return connection.cursor().execute("PRAGMA synchronous").fetchone() == (2,)

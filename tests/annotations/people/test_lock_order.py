@@ -11,7 +11,7 @@ from calibrant.importing.checking.label_rows import Labels
 from tests import factories
 from tests.servers import wait_for
 
-pytestmark = pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time")
+pytestmark = pytest.mark.postgresql  # SQLite has one writer at a time
 
 
 def someone_waits():

@@ -52,9 +52,8 @@ def check_namesakes_stay_apart(cli, tmp_path):
     assert (User.objects.count(), Gold.objects.get().votes) == (2, 2)
 
 
+@pytest.mark.sqlite  # only SQLite let them in
 def test_stored_namesakes_stay_two_people(transactional_db, cli, tmp_path):
-    if connection.vendor != "sqlite":
-        pytest.skip("only SQLite let them in")
     try:
         executor = MigrationExecutor(connection)
         executor.migrate(FIRST_SCHEMA[:1])

@@ -11,7 +11,6 @@ from annotations.models import User
 from calibrant import process_locks
 from tests.servers import wait_for
 
-on_postgresql = pytest.mark.skipif("connection.vendor != 'postgresql'", reason="SQLite's locks are files")
 HOLDER = "SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND pid != pg_backend_pid()"
 
 
@@ -46,7 +45,7 @@ def test_a_long_wait_is_remarked_on(db, monkeypatch):
     assert remarks == ["waiting", "held"]
 
 
-@on_postgresql
+@pytest.mark.postgresql
 def test_work_stops_once_its_lock_is_lost(db):
     with process_locks.held("import"), pytest.raises(CalibrantError, match="held this work's lock"):
         connection.cursor().execute(f"SELECT pg_terminate_backend(pid, 60000) FROM ({HOLDER}) AS holder")
@@ -54,7 +53,7 @@ def test_work_stops_once_its_lock_is_lost(db):
     assert is_free("import")
 
 
-@on_postgresql
+@pytest.mark.postgresql
 def test_a_lock_outlasts_the_limit_on_idle_transactions_and_holds_up_no_vacuum(db, monkeypatch):
     connection.ensure_connection()
     monkeypatch.setitem(connection.settings_dict["OPTIONS"], "options", "-c idle_in_transaction_session_timeout=200")
@@ -64,7 +63,7 @@ def test_a_lock_outlasts_the_limit_on_idle_transactions_and_holds_up_no_vacuum(d
         assert cursor.fetchall() == [(None, None)]
 
 
-@on_postgresql
+@pytest.mark.postgresql
 def test_a_direct_connection_keeps_unread_rows_on_the_server(transactional_db, team):
     rows = User.objects.iterator(1)
     next(rows)
