@@ -5,6 +5,7 @@ import secrets
 import sqlite3
 import sys
 import tempfile
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -45,7 +46,22 @@ def prepare_database() -> None:
         if set(loader.applied_migrations) - set(loader.disk_migrations):
             raise Refused("A newer Calibrant has used this database. Upgrade to open it.")
         if set(loader.disk_migrations) - set(loader.applied_migrations):
+            if not connection.introspection.table_names():
+                _create_tables(loader.graph.nodes)
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _create_tables(migrations: Iterable[tuple[str, str]]) -> None:
+    """An empty database has no data to carry forward, so it gets today's tables at once, and in one transaction."""
+    from django.apps import apps
+    from django.db import connection
+    from django.db.migrations.recorder import MigrationRecorder
+
+    recorded = MigrationRecorder.Migration
+    with connection.schema_editor() as editor:
+        for model in [recorded, *apps.get_models()]:
+            editor.create_model(model)
+        recorded.objects.bulk_create(recorded(app=app, name=name) for app, name in migrations)
 
 
 def copy_before_migrating(plan: list[Any] | None = None, **_: Any) -> None:
