@@ -19,6 +19,9 @@ def main() -> None:
             os.environ["CALIBRANT_HOME"] = user_data_dir("calibrant-demo", appauthor=False)
             os.environ.pop("DATABASE_URL", None)
             os.environ.pop("REDIS_URL", None)
+    if not os.environ.get("DATABASE_URL"):
+        # REST framework would load PostgreSQL's driver through this optional package, and SQLite has no use for it.
+        sys.modules["django.contrib.postgres"] = None  # type: ignore[assignment]
 
     from calibrant.management.listing import Program
 

@@ -5,8 +5,6 @@ from functools import cache
 from html import escape
 from typing import Any
 
-from markdown_it import MarkdownIt
-
 from annotations.core import json_fields
 
 MAX_MARKDOWN_CHARACTERS = 50_000
@@ -68,6 +66,8 @@ def _letters(text: str) -> list[str]:
 @cache
 def _parser() -> Any:
     """Blocks, code and bold only: HTML, links, images, escapes and underscores stay as they were typed."""
+    from markdown_it import MarkdownIt
+
     parser = MarkdownIt("zero", {"breaks": True})
     parser.enable(["table", "code", "fence", "blockquote", "list", "heading", "newline", "backticks"])
     rules = {

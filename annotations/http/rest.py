@@ -9,7 +9,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpResponseBase
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 from rest_framework import views
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -20,7 +20,12 @@ from annotations.core.specs import validate
 from annotations.models import Role, User
 
 
-class Failure(BaseModel):
+class Described(BaseModel):
+    # The shape of a reply that is made as plain data. Only the OpenAPI schema reads it, so a start need not build it.
+    model_config = ConfigDict(defer_build=True)
+
+
+class Failure(Described):
     error: str
     code: str
     problems: list[str] = []

@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from rapidfuzz.distance import Indel
-
 from annotations.models import Criterion, RubricVersion
 
 # Chinese and Japanese have no spaces between words, so each of their characters is compared on its own.
@@ -20,6 +18,8 @@ class Piece:
 
 def words(old: str, new: str) -> list[Piece]:
     """A word-level diff, for `parts/diff.html`. Without the added pieces it reads as `old`, and so for `new`."""
+    from rapidfuzz.distance import Indel
+
     before, after = _TOKEN.findall(old), _TOKEN.findall(new)
     pieces: list[Piece] = []
     removed = added = ""

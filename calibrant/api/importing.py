@@ -15,7 +15,7 @@ from annotations.core.specs import validate
 from annotations.files import sources
 from annotations.files.base import cells
 from annotations.files.base.options import Options
-from annotations.http.rest import Api, operation
+from annotations.http.rest import Api, Described, operation
 from annotations.models import Dataset, Role
 from annotations.models.uploads import Upload
 from calibrant.importing import engine, preview, uploads
@@ -39,7 +39,7 @@ class StartingImport(BaseModel):
     shown: Shown = None
 
 
-class UploadState(BaseModel):
+class UploadState(Described):
     id: int
     name: str
     state: Upload.State

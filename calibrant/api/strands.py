@@ -3,15 +3,15 @@ from typing import Any
 from django.http import HttpResponse
 from django.urls import path
 from django.utils.http import content_disposition_header
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from annotations.http.rest import Api, operation
+from annotations.http.rest import Api, Described, operation
 from annotations.models import Role
 from calibrant.exports import strands
 from judging.versions import judges
 
 
-class StrandsExperiment(BaseModel):
+class StrandsExperiment(Described):
     cases: list[dict[str, Any]] = Field(description="Always empty.")
     evaluators: list[dict[str, Any]] = Field(description="One for each criterion, as Strands Evals defines them.")
 

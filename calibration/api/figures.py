@@ -2,13 +2,15 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
+
+from annotations.http.rest import Described
 
 Value = int | str
 Weighting = Literal["quadratic", "unweighted"]
 
 
-class Figure(BaseModel):
+class Figure(Described):
     """A value on `n` items with its 95% interval. Where it is undefined, only a null `value` and the `reason`."""
 
     value: float | None
@@ -18,14 +20,14 @@ class Figure(BaseModel):
     reason: str | None = None
 
 
-class JudgeCost(BaseModel):
+class JudgeCost(Described):
     cost_per_thousand: float | None = Field(description="US dollars; null where it is unpriced or not measured.")
     cost_is_stated: bool
     cost_is_measured: bool = Field(default=True, description="False where the version has made no call yet.")
     seconds: float | None = Field(description="The median for one item.")
 
 
-class PeoplesAgreement(BaseModel):
+class PeoplesAgreement(Described):
     criterion: str
     items: int = Field(description="Those with two or more blind labels.")
     labelled: int
@@ -35,7 +37,7 @@ class PeoplesAgreement(BaseModel):
     prevalence: dict[str, int] = Field(description="Items by their gold value.")
 
 
-class AgreementFigures(BaseModel):
+class AgreementFigures(Described):
     kappa: Figure
     kappa_unweighted: Figure
     spearman: Figure
@@ -48,7 +50,7 @@ class AgreementFigures(BaseModel):
     kappa_vs_annotators: Figure
 
 
-class ItemCounts(BaseModel):
+class ItemCounts(Described):
     items: int = Field(description="Those with gold and a verdict.")
     answered: int
     failed: int

@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, RootModel
+from pydantic import Field, RootModel
 
+from annotations.http.rest import Described
 from calibration.api.figures import AgreementFigures, Figure, JudgeCost, Value, Weighting
 from calibration.policy import Policy
 from judging.runs.run_actions import Plan
@@ -13,7 +14,7 @@ from judging.runs.run_progress import Progress
 AttemptResult = Literal["waiting", "passed", "not_passed", "cancelled"]
 
 
-class GateDecision(BaseModel):
+class GateDecision(Described):
     action: Literal["approve", "reject", "roll_back", "withdraw"]
     judge: str
     attempt: int
@@ -25,13 +26,13 @@ class GateDecision(BaseModel):
     at: datetime
 
 
-class GateDecisions(BaseModel):
+class GateDecisions(Described):
     live: GateDecision | None
     promotions: list[GateDecision]
     state: str = Field(description="To send as `shown` with a decision.")
 
 
-class GateNeeds(BaseModel):
+class GateNeeds(Described):
     result: Literal["ready", "insufficient_data", "no_attempts_left"]
     attempts_left: int
     message: str
@@ -48,7 +49,7 @@ class GateObstacle(GateNeeds):
     judge: str
 
 
-class GateAttempt(BaseModel):
+class GateAttempt(Described):
     result: AttemptResult
     judge: str
     attempt: int
@@ -68,7 +69,7 @@ class GateOutcome(GateAttempt):
     attempts_left: int
 
 
-class GateForecast(BaseModel):
+class GateForecast(Described):
     judge: str
     sealed_items: int
     chance: Figure
@@ -91,20 +92,20 @@ class GateThresholds(Policy):
     """The policy's settings."""
 
 
-class PolicyInForce(BaseModel):
+class PolicyInForce(Described):
     policy: GateThresholds
     locked: bool
     weaker_policy: list[str]
     state: str = Field(description="To send as `shown` with a change.")
 
 
-class RetiredSplit(BaseModel):
+class RetiredSplit(Described):
     retired: int = Field(description="The split's number.")
     opened: int
     still_sealed: int
 
 
-class GateRule(BaseModel):
+class GateRule(Described):
     rule: str
     value: float | None
     limit: float
@@ -138,14 +139,14 @@ class AttemptCost(JudgeCost):
     attempt_is_estimated: bool = Field(default=False, description="Whether part of `attempt` is an estimate.")
 
 
-class AgainstLiveJudge(BaseModel):
+class AgainstLiveJudge(Described):
     judge: str
     same_sealed_split: bool
     criteria: list[dict[str, Any]] = Field(description="As a comparison gives them, each with `sealed_kappa`.")
     cost: JudgeCost
 
 
-class GatedVersion(BaseModel):
+class GatedVersion(Described):
     kind: str
     author: str | None
     rubric: str

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from annotations.http.rest import Described
 from calibration.api.figures import Figure, ItemCounts, JudgeCost, Value, Weighting
 from calibration.lab.queries import Probe
 from judging.runs.run_progress import Progress
@@ -12,7 +13,7 @@ Token = Annotated[str, Field(description="To send as `shown`, so that nothing is
 Dollars = Annotated[float | None, Field(description="US dollars; null where a model is unpriced.")]
 
 
-class CriterionContrast(BaseModel):
+class CriterionContrast(Described):
     criterion: str
     weighting: Weighting
     difference: Figure
@@ -32,22 +33,22 @@ class CriterionContrast(BaseModel):
     stale: int
 
 
-class ComparedCriterion(BaseModel):
+class ComparedCriterion(Described):
     criterion: str
     kind: str
 
 
-class ComparedSetting(BaseModel):
+class ComparedSetting(Described):
     a: Any
     b: Any
 
 
-class ComparedCosts(BaseModel):
+class ComparedCosts(Described):
     a: JudgeCost
     b: JudgeCost
 
 
-class VersionComparison(BaseModel):
+class VersionComparison(Described):
     a: str
     b: str
     split: str
@@ -65,19 +66,19 @@ class RankedVersion(ItemCounts, JudgeCost):
     leaders_lead: CriterionContrast | None
 
 
-class RankedRubric(BaseModel):
+class RankedRubric(Described):
     rubric: str
     weighting: Weighting
     human_alpha: Figure
     judges: list[RankedVersion]
 
 
-class GateLines(BaseModel):
+class GateLines(Described):
     kappa: float
     spearman: float
 
 
-class Ranking(BaseModel):
+class Ranking(Described):
     criterion: str
     split: str
     gate: GateLines
@@ -87,19 +88,19 @@ class Ranking(BaseModel):
     rubrics: list[RankedRubric]
 
 
-class DisagreementLabel(BaseModel):
+class DisagreementLabel(Described):
     annotator: str
     value: Value | None
     note: str
 
 
-class DisagreementRuling(BaseModel):
+class DisagreementRuling(Described):
     kind: str
     value: Value | None
     reason: str
 
 
-class DisagreementVerdict(BaseModel):
+class DisagreementVerdict(Described):
     judge: str
     trial: str
     value: Value | None
@@ -107,7 +108,7 @@ class DisagreementVerdict(BaseModel):
     explanation: str
 
 
-class Disagreement(BaseModel):
+class Disagreement(Described):
     item: int
     id: str
     output: str
@@ -119,14 +120,14 @@ class Disagreement(BaseModel):
     failure_modes: list[str]
 
 
-class DisagreementList(BaseModel):
+class DisagreementList(Described):
     judge: str
     criterion: str
     count: int
     items: list[Disagreement]
 
 
-class GroupAgreement(BaseModel):
+class GroupAgreement(Described):
     field: str
     group: str
     items: int
@@ -138,7 +139,7 @@ class GroupAgreement(BaseModel):
     offset: Figure
 
 
-class AgreementByGroup(BaseModel):
+class AgreementByGroup(Described):
     judge: str
     criterion: str
     sentence: str
@@ -148,7 +149,7 @@ class AgreementByGroup(BaseModel):
     groups: list[GroupAgreement]
 
 
-class ProbeResult(BaseModel):
+class ProbeResult(Described):
     probe: Probe
     trial: str
     criterion: str
@@ -162,12 +163,12 @@ class ProbeResult(BaseModel):
     sentence: str
 
 
-class ProbeResults(BaseModel):
+class ProbeResults(Described):
     judge: str
     probes: list[ProbeResult]
 
 
-class HeldOutAnnotator(BaseModel):
+class HeldOutAnnotator(Described):
     annotator: str
     items: int
     advantage: float
@@ -175,7 +176,7 @@ class HeldOutAnnotator(BaseModel):
     won: bool
 
 
-class AnnotatorTestResult(BaseModel):
+class AnnotatorTestResult(Described):
     judge: str
     criterion: str
     allowance: float
@@ -188,7 +189,7 @@ class AnnotatorTestResult(BaseModel):
     annotators: list[HeldOutAnnotator]
 
 
-class EscalationRule(BaseModel):
+class EscalationRule(Described):
     rule: int | None = Field(description="Null for a member alone.")
     name: str
     escalate_on: list[str]
@@ -198,7 +199,7 @@ class EscalationRule(BaseModel):
     efficient: bool
 
 
-class EscalationRules(BaseModel):
+class EscalationRules(Described):
     first: str
     then: str
     criterion: str
@@ -212,7 +213,7 @@ class EscalationRules(BaseModel):
     state: Token
 
 
-class MadeVersion(BaseModel):
+class MadeVersion(Described):
     judge: str
 
 
@@ -220,27 +221,27 @@ class PricedVersion(JudgeCost):
     judge: str
 
 
-class FailureModeList(BaseModel):
+class FailureModeList(Described):
     failure_modes: list[str]
 
 
-class Picked(BaseModel):
+class Picked(Described):
     picked: bool
 
 
-class PickedItem(BaseModel):
+class PickedItem(Described):
     item: int
     id: str
     gold: dict[str, Value | None]
     notes: str
 
 
-class PickedItems(BaseModel):
+class PickedItems(Described):
     items: list[PickedItem]
     state: Token
 
 
-class GridCell(BaseModel):
+class GridCell(Described):
     judge: str
     version: str = Field(description="With the number that it has, or will get.")
     new: bool
@@ -250,23 +251,23 @@ class GridCell(BaseModel):
     estimate: Dollars
 
 
-class GridPlan(BaseModel):
+class GridPlan(Described):
     estimate: Dollars
     to_judge: int
     cells: list[GridCell]
     state: Token
 
 
-class StartedGrid(BaseModel):
+class StartedGrid(Described):
     runs: list[Progress]
 
 
-class SavedWording(BaseModel):
+class SavedWording(Described):
     rubric: str
     judge: str
 
 
-class SuggestionSummary(BaseModel):
+class SuggestionSummary(Described):
     suggestion: int
     judge: str
     criterion: str
@@ -274,12 +275,12 @@ class SuggestionSummary(BaseModel):
     saved: SavedWording | None
 
 
-class SuggestionList(BaseModel):
+class SuggestionList(Described):
     suggestions: list[SuggestionSummary]
     state: Token
 
 
-class WordingPiece(BaseModel):
+class WordingPiece(Described):
     kind: Literal["same", "removed", "added"]
     text: str
 

@@ -3,14 +3,15 @@
 from datetime import date, datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from annotations.http.rest import Described
 from calibration.api.figures import Figure, Value
 from calibration.scoring.audits.sampling import ProductionSpec
 from judging.verdicts.verdict_detail import RawScore
 
 
-class RaisedAlarm(BaseModel):
+class RaisedAlarm(Described):
     id: int
     dataset: str
     judge: str
@@ -28,7 +29,7 @@ class RaisedAlarm(BaseModel):
     state: str = Field(description="Send it as `shown` when you close the alarm.")
 
 
-class TrafficVolume(BaseModel):
+class TrafficVolume(Described):
     items: int
     failed: int
     audited: int
@@ -42,12 +43,12 @@ class TrafficDay(TrafficVolume):
     day: date
 
 
-class TrafficFault(BaseModel):
+class TrafficFault(Described):
     fault: str
     items: int
 
 
-class DriftWatch(BaseModel):
+class DriftWatch(Described):
     alarm: bool
     alarm_at_item: int | None
     evidence: float
@@ -60,7 +61,7 @@ class DriftWatch(BaseModel):
     path: list[list[float]] = Field(description="Pairs of a count of audited items and the evidence after it.")
 
 
-class MonitoredCriterion(BaseModel):
+class MonitoredCriterion(Described):
     criterion: str
     weighting: Literal["quadratic", "none"]
     calibrated: bool
@@ -96,7 +97,7 @@ class MonitoringReport(TrafficVolume):
     alarms: list[RaisedAlarm]
 
 
-class TrafficVerdict(BaseModel):
+class TrafficVerdict(Described):
     criterion: str
     value: Value
     passed: bool | None
@@ -105,7 +106,7 @@ class TrafficVerdict(BaseModel):
     explanation: str
 
 
-class TrafficItem(BaseModel):
+class TrafficItem(Described):
     scored: int
     id: str
     at: datetime
@@ -124,7 +125,7 @@ class TrafficItemDetail(TrafficItem):
     content: dict[str, Any] | None = Field(description="Null once the retention time has passed.")
 
 
-class TrafficPage(BaseModel):
+class TrafficPage(Described):
     count: int
     page: int
     pages: int

@@ -1,27 +1,27 @@
 from typing import Any
 
 from django.urls import path
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from annotations.http.rest import Api, operation
+from annotations.http.rest import Api, Described, operation
 from annotations.models import Dataset, Role
 from annotations.review.progress import Tally
 from calibration.agreement import quality
 from calibration.api.figures import Figure, PeoplesAgreement
 
 
-class LabelTallies(BaseModel):
+class LabelTallies(Described):
     total: Tally
     splits: dict[str, Tally]
     criteria: dict[str, Tally]
 
 
-class TimeToFinish(BaseModel):
+class TimeToFinish(Described):
     working_seconds: float | None = Field(description="Shared among all who label.")
     days: float | None = Field(description="At the rate of the last week.")
 
 
-class AnnotatorWork(BaseModel):
+class AnnotatorWork(Described):
     person: str
     items: int
     timed_items: int
@@ -29,7 +29,7 @@ class AnnotatorWork(BaseModel):
     set_aside: bool
 
 
-class AnnotatorAgreement(BaseModel):
+class AnnotatorAgreement(Described):
     person: str
     items: int
     small_sample: bool
@@ -44,7 +44,7 @@ class CriterionLabelQuality(PeoplesAgreement):
     annotators: list[AnnotatorAgreement]
 
 
-class LabelQuality(BaseModel):
+class LabelQuality(Described):
     progress: LabelTallies
     time_to_finish: TimeToFinish
     to_label_again: dict[str, int]

@@ -1,9 +1,9 @@
 from typing import Any
 
 from django.urls import path
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from annotations.http.rest import Api, operation
+from annotations.http.rest import Api, Described, operation
 from annotations.models import Dataset, Role
 from calibration.agreement import confusion, report
 from calibration.agreement.inputs import Cell
@@ -24,7 +24,7 @@ class ReportRow(VersionAgreement):
     human_alpha: Figure
 
 
-class AgreementReport(BaseModel):
+class AgreementReport(Described):
     dataset: str
     rubric: str
     split: str
@@ -33,7 +33,7 @@ class AgreementReport(BaseModel):
     judges: list[ReportRow]
 
 
-class ConfusionCase(BaseModel):
+class ConfusionCase(Described):
     item: str
     gold: Value | None
     value: Value | None

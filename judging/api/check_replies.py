@@ -1,11 +1,12 @@
 """The shapes of the extraction checks' responses. A figure is null where it was not checked."""
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from annotations.http.rest import Described
 from judging.checks.dataset_checks import Kind
 
 
-class CheckFigures(BaseModel):
+class CheckFigures(Described):
     precision: float | None
     recall: float | None
     f1: float | None
@@ -13,7 +14,7 @@ class CheckFigures(BaseModel):
     hallucination_rate: float | None
 
 
-class FieldTotals(BaseModel):
+class FieldTotals(Described):
     field: str
     correct: int
     wrong: int
@@ -50,7 +51,7 @@ class CheckSummary(CheckTotals):
     unknown_fields: list[str] = Field(description="Fields that a rule names and no checked item has.")
 
 
-class CheckCase(BaseModel):
+class CheckCase(Described):
     item: int
     id: str
     images: int
@@ -61,13 +62,13 @@ class CheckCase(BaseModel):
     rule: str | None = None
 
 
-class CheckCases(BaseModel):
+class CheckCases(Described):
     kind: Kind
     cases: list[CheckCase]
     next: int | None
 
 
-class CheckedValue(BaseModel):
+class CheckedValue(Described):
     field: str
     value: str | None
     expected: str | None
@@ -85,7 +86,7 @@ class CheckedItem(CheckFigures):
     fields: list[CheckedValue]
 
 
-class OcrStatus(BaseModel):
+class OcrStatus(Described):
     on: bool
     engine: str | None
     unread: int

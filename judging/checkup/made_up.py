@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from django.db.models import Expression, TextField, Value
 from django.db.models.functions import Cast, Length
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from annotations import access
 from annotations.models import Dataset, Item
@@ -95,6 +95,8 @@ def _prompt(spec: ModelSpec, parts: list[Part]) -> Prompt:
 
 
 def card(text: str, size: tuple[int, int]) -> image_input.Unstored:
+    from PIL import ImageDraw, ImageFont
+
     image, file = Image.new("RGB", size, "white"), io.BytesIO()
     font = ImageFont.load_default(max(min(size[0] / 3, size[1] / 1.5), 1))
     ImageDraw.Draw(image).text((size[0] / 2, size[1] / 2), text, "black", font, anchor="mm")

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from rapidfuzz.distance import Levenshtein
-
 from judging.extraction.settings import PLAIN_FIELD, CheckSettings, FieldSettings
 from judging.extraction.values import dates, matching, numbers
 from judging.extraction.values.text import UNSPACED, dropped, narrow, squeeze
@@ -96,6 +94,8 @@ class Source:
 
     def _has_nearly(self, wanted: str, edits: int) -> bool:
         """Cut into one more piece than there are edits, the value has a piece that the source prints exactly."""
+        from rapidfuzz.distance import Levenshtein
+
         source, digits, size = self._squeezed, _DIGITS.findall(wanted), len(wanted) // (edits + 1)
         shifts = range(-edits, edits + 1)
         starts = {
