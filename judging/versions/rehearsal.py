@@ -8,6 +8,7 @@ import io
 import json
 import math
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any, cast
@@ -81,6 +82,9 @@ class _Stage:
     requests: list[dict[str, Any]] = field(default_factory=list)
     last: Call = field(default_factory=Call)
     deadline: float = math.inf
+
+    def now(self) -> float:
+        return time.monotonic()
 
     def call(self, transport: Transport[Reply], body: dict[str, Any], *_: object) -> Reply:
         self.requests.append(_portable(body))
