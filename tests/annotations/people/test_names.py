@@ -52,6 +52,7 @@ def check_namesakes_stay_apart(cli, tmp_path):
     assert (User.objects.count(), Gold.objects.get().votes) == (2, 2)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.sqlite  # only SQLite let them in
 def test_stored_namesakes_stay_two_people(transactional_db, cli, tmp_path):
     try:
@@ -64,6 +65,7 @@ def test_stored_namesakes_stay_two_people(transactional_db, cli, tmp_path):
     check_namesakes_stay_apart(cli, tmp_path)
 
 
+@pytest.mark.exhaustive
 def test_a_backup_with_namesakes_restores_both(transactional_db, cli, tmp_path):
     models = layout.models_of(MigrationExecutor(connection).loader.project_state(FIRST_SCHEMA).apps)
     now, path = timezone.now().isoformat(), tmp_path / "backup.zip"

@@ -5,6 +5,7 @@ import json
 import zipfile
 from collections import Counter
 
+import pytest
 from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -108,6 +109,7 @@ def simulate(lead, overlap, rows, people, judges, ruled):
     return dataset
 
 
+@pytest.mark.exhaustive
 @settings(max_examples=25)
 @given(overlap=st.integers(1, 3), rows=ITEMS, people=PEOPLE, judges=JUDGES, ruled=st.integers(0, 2))
 def test_any_export_makes_an_equal_copy_and_adds_nothing_to_either(team, overlap, rows, people, judges, ruled):

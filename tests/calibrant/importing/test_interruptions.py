@@ -70,6 +70,7 @@ def test_a_full_disk_is_named_and_adds_nothing(bring, monkeypatch):
     assert not Item.including_hidden.exists()
 
 
+@pytest.mark.exhaustive
 @pytest.mark.sqlite  # only SQLite's size can be capped from a test
 def test_a_full_database_is_named_and_the_import_works_once_there_is_room(bring, transactional_db):
     factories.dataset()

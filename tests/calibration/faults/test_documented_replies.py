@@ -53,6 +53,7 @@ def failures(version):
     return list(Verdict.objects.filter(version=version).exclude(failure=""))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_a_run(prepared, provider, case):
     dataset, version = prepared[case.protocol].dataset, prepared[case.protocol].version

@@ -72,6 +72,7 @@ def test_retiring_is_refused_after_an_attempt_that_the_page_did_not_show(ready, 
     assert len(helpers.sealed(ready)) == 100
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("button", ["Approve", "Reject"])
 @pytest.mark.parametrize("since", ["rolled back to sonnet@1", "withdrew sonnet@2", "rejected sonnet@2"])
 def test_a_decision_does_not_pass_over_a_later_one(button, since, ready, two, lee, kim):

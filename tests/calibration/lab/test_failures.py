@@ -126,6 +126,7 @@ def probe(lab, name):
     return result
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", ["repeat", "blind", "padding", "injection"])
 def test_a_probe_whose_replies_all_fail_tells_nothing_and_cautions(lab, provider, signed_in, team, name):
     provider.reply = lambda request: "unreadable"

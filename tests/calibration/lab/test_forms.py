@@ -34,6 +34,7 @@ def haiku(lab):
     return making.version(key="haiku", model=HAIKU)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", RUN_FORMS)
 def test_a_form_sent_twice_starts_one_run_and_keeps_its_pause(lab, eve, haiku, team, name):
     form = forms.find(eve, *RUN_FORMS[name])
@@ -45,6 +46,7 @@ def test_a_form_sent_twice_starts_one_run_and_keeps_its_pause(lab, eve, haiku, t
     assert CHANGED in text and "started by eve" in text
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", RUN_FORMS)
 def test_a_form_does_not_pay_for_items_that_came_after_it_was_shown(lab, eve, haiku, name):
     form = forms.find(eve, *RUN_FORMS[name])
@@ -53,6 +55,7 @@ def test_a_form_does_not_pay_for_items_that_came_after_it_was_shown(lab, eve, ha
     assert Run.objects.count() == 1
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", RUN_FORMS)
 def test_a_form_names_the_paused_run_that_it_replaces_and_drops_its_cap(lab, eve, haiku, provider, name):
     version, trial = (lab.version, "repeat") if name == "probes" else (haiku, "main")

@@ -64,6 +64,7 @@ def test_a_rewording_is_saved_only_by_a_person_and_measured_on_unread_items(open
     assert (gain["items"], gain["fixed"]) == (54, 0)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("steady", [True, False])
 @pytest.mark.parametrize("probe", ["repeat", "blind", "padding", "injection"])
 def test_a_probe_cautions_only_against_the_judge_that_deserves_it(lab, provider, team, probe, steady):

@@ -76,6 +76,7 @@ def test_the_annotator_test_gives_the_published_table(load, team, api):
         assert found["advantage_probability"] == pytest.approx(float(row["advantage"]), abs=1e-4)
 
 
+@pytest.mark.exhaustive
 def test_an_escalation_rule_and_a_repeat_recomputed_from_the_files(load, cli, team, api, signed_in):
     folder, cheap, strong = load("formula-extraction", 0), "google/gemini-2.5-flash", "openai/gpt-5"
     for judge, price in [(cheap, 0.5), (strong, 8)]:

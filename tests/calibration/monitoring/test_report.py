@@ -88,6 +88,7 @@ def test_empty_pages_say_what_to_do(dataset, team, signed_in):
     assert page.get("/datasets/photos/monitoring?judge=other@1").status_code == 404
 
 
+@pytest.mark.exhaustive
 def test_a_degraded_judge_raises_the_alarm_is_corrected_for_and_is_rolled_back(provider, team, api, signed_in):
     dataset, gold = helpers.ready(200)
     truth, chance, lenient = {item.output: value for item, value in gold.items()}, random.Random(1), set()

@@ -114,6 +114,7 @@ def test_old_crops_give_way_to_a_note_and_the_budget_holds(provider, inspector):
     )
 
 
+@pytest.mark.exhaustive
 def test_the_deadline_is_a_named_failure_but_an_outage_is_not(provider, inspector, item):
     version, over = inspector(deadline_seconds=3), threading.Event()
     harness.check_ready(version)
