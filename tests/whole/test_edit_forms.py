@@ -16,6 +16,7 @@ from tests.whole import crawling, world
 NOTES_OF_READING = {"annotations_exposure", "studied_at"}
 MAKING_SOMETHING_NEW = {"judge-new", "lab-suggestion", "rubric-new"}
 INVALID_FIELDS = "button => [...button.form.querySelectorAll(':invalid')].map(field => field.outerHTML)"
+UNFOLD = "addEventListener('DOMContentLoaded', () => document.querySelectorAll('details').forEach(d => d.open = true))"
 EDITORS = "check-settings dataset-settings judge-new monitoring person policy rubric-edit"
 
 
@@ -52,6 +53,7 @@ def unusual_settings(team, dataset):
 def test_an_untouched_form_changes_nothing_on_valid_pages_with_a_silent_console(provider, team, open_page):
     made = world.build(team)
     page, faults, edited = open_page(team.lee), [], set()
+    page.add_init_script(UNFOLD)
     page.on("console", lambda said: faults.append((page.url, said.text)))
     for start in [*unusual_settings(team, made.dataset), None]:
         for name in crawling.pages(page, start or "/"):
