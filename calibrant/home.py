@@ -57,7 +57,7 @@ def _create_tables(migrations: Iterable[tuple[str, str]]) -> None:
     from django.db import connection
     from django.db.migrations.recorder import MigrationRecorder
 
-    recorded = MigrationRecorder.Migration
+    recorded: Any = MigrationRecorder.Migration
     with connection.schema_editor() as editor:
         for model in [recorded, *apps.get_models()]:
             editor.create_model(model)
