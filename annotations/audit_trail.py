@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from annotations import access
 from annotations.core.names import fold
-from annotations.models import Actor, AuditEvent, Dataset, Role
+from annotations.models import Actor, AuditEvent, Dataset, Role, User
 
 
 def record(actor: Actor, action: str, dataset: Dataset | None = None, **data: Any) -> None:
@@ -16,12 +16,21 @@ def record(actor: Actor, action: str, dataset: Dataset | None = None, **data: An
     AuditEvent.objects.create(actor=actor.person, action=action, dataset=dataset, dataset_name=name, data=data)
 
 
+def last(**conditions: Any) -> AuditEvent | None:
+    return AuditEvent.objects.filter(**conditions).select_related("actor").order_by("pk").last()
+
+
+def by(person: User | None) -> str:
+    """Words for a stored actor."""
+    return f"by {person}" if person else "from the command line"
+
+
 def last_change(*actions: str, **conditions: Any) -> str:
     """A sentence on who last did one of these, for a person whose page is out of date. Empty if nobody has."""
-    event = AuditEvent.objects.filter(action__in=actions, **conditions).order_by("pk").last()
+    event = last(action__in=actions, **conditions)
     if event is None:
         return ""
-    who = f"by {event.actor}" if event.actor else "from the command line"
+    who = by(event.actor)
     return f" The last change was made {who}, on {timezone.localtime(event.created_at):%Y-%m-%d at %H:%M %Z}."
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from django.utils import dateformat, timezone
 from django.utils.text import Truncator
 
+from annotations import audit_trail
 from annotations.models import AuditEvent, Dataset
 from calibration import live_judge
 from calibration.live_judge import Action
@@ -62,7 +63,7 @@ def _in_words(name: str, value: object) -> str:
 
 
 def _last(dataset: Dataset, **narrowing: object) -> AuditEvent | None:
-    return AuditEvent.objects.filter(dataset=dataset, **narrowing).select_related("actor").order_by("pk").last()
+    return audit_trail.last(dataset=dataset, **narrowing)
 
 
 def _who(act: AuditEvent) -> str:

@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from annotations.core.errors import BadInput
 from annotations.core.names import MAX_LENGTH
-from annotations.models import Actor, Dataset, User
+from annotations.models import Actor, Dataset
 from judging import providers
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion
@@ -66,7 +66,3 @@ def free_name(dataset: Dataset, wanted: str, is_own: Callable[[JudgeVersion], bo
     endings = (f"-{number}" * (number > 1) for number in count(1))
     names = (wanted[: MAX_LENGTH - len(ending)].rstrip("-.") + ending for ending in endings)
     return next(name for name in names if all(map(is_own, named(dataset, name))))
-
-
-def by(person: User | None) -> str:
-    return f"by {person}" if person else "from the command line"

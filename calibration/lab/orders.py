@@ -6,7 +6,7 @@ from functools import partial
 
 from django.db.models import QuerySet
 
-from annotations import access
+from annotations import access, audit_trail
 from annotations.core.locking import writing
 from annotations.core.shown_state import State
 from annotations.labelling import derived_state
@@ -61,7 +61,7 @@ class Offer:
     def _news(self, before: State) -> str:
         run = self.dataset.runs.filter(split__kind=Split.Kind.DEVELOPMENT).order_by("pk").last()
         latest = (
-            f"The latest run, {run.pk} of {run.version}, was started {new_versions.by(run.started_by)}. " if run else ""
+            f"The latest run, {run.pk} of {run.version}, was started {audit_trail.by(run.started_by)}. " if run else ""
         )
         return f"{latest}{before.news()} Check the cost again."
 

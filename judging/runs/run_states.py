@@ -2,9 +2,9 @@
 
 from django.db.models import QuerySet
 
-from annotations import access
+from annotations import access, audit_trail
 from annotations.core.shown_state import State
-from annotations.models import AuditEvent, Dataset, Split
+from annotations.models import Dataset, Split
 from judging.models import Run, Verdict
 from judging.runs import run_progress
 
@@ -48,9 +48,8 @@ def of(run: Run) -> State:
 
 
 def _last_act(run: Run) -> str:
-    acts = AuditEvent.objects.filter(dataset=run.dataset, action__startswith="run.", data__run=run.pk)
-    act = acts.select_related("actor").order_by("pk").last()
+    act = audit_trail.last(dataset=run.dataset, action__startswith="run.", data__run=run.pk)
     if act is None:
         return ""
-    by = f"by {act.actor}" if act.actor else "from the command line"
+    by = audit_trail.by(act.actor)
     return f" It was last {act.action.removeprefix('run.')} {by}."

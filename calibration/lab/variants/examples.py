@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from annotations import access
+from annotations import access, audit_trail
 from annotations.core.errors import BadInput, Refused
 from annotations.core.locking import writing
 from annotations.core.shown_state import State
@@ -84,7 +84,7 @@ def state(actor: Actor, dataset: Dataset) -> State:
 
     def news() -> str:
         latest = max(versions, key=lambda version: version.pk, default=None)
-        made = f" The latest judge version is {latest}, made {new_versions.by(latest.author)}." if latest else ""
+        made = f" The latest judge version is {latest}, made {audit_trail.by(latest.author)}." if latest else ""
         return f"Items picked now: {len(chosen)}.{made}"
 
     return State([chosen, list(gold), [version.pk for version in versions]], news)

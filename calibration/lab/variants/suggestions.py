@@ -8,7 +8,7 @@ from annotations.core.locking import writing
 from annotations.core.shown_state import State
 from annotations.core.specs import validate
 from annotations.labelling import blindness
-from annotations.models import Actor, AuditEvent, Criterion, Dataset, Role, item_fields
+from annotations.models import Actor, Criterion, Dataset, Role, item_fields
 from annotations.models.item_fields import Use
 from annotations.rubrics import diffs, rubric_versions
 from annotations.rubrics.rubric_spec import RubricSpec
@@ -43,7 +43,7 @@ _TAGS = "<criterion><gold><label><ruling><verdict>"
 
 def before_draft(dataset: Dataset) -> State:
     """A request is on record before it is paid for, so the same form sent again meets it even while it waits."""
-    asked = AuditEvent.objects.filter(dataset=dataset, action=ASKED).select_related("actor").order_by("pk").last()
+    asked = audit_trail.last(dataset=dataset, action=ASKED)
 
     def news() -> str:
         who = asked.actor if asked and asked.actor else "Someone"

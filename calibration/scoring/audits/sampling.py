@@ -17,7 +17,7 @@ from annotations.core.shown_state import State
 from annotations.core.specs import Spec
 from annotations.datasets import items, splits
 from annotations.labelling import blindness, derived_state
-from annotations.models import Actor, AuditEvent, Dataset, Item, Role, Split
+from annotations.models import Actor, Dataset, Item, Role, Split
 from calibration.metrics.decisions import lottery
 from calibration.models.scoring import DailySpending, ProductionSettings, ScoredItem
 from judging.calls.money import dollars
@@ -48,9 +48,7 @@ def settings_state(dataset: Dataset) -> State:
     now = settings_of(dataset)
 
     def news() -> str:
-        last = (
-            AuditEvent.objects.filter(dataset=dataset, action=CONFIGURED).select_related("actor").order_by("pk").last()
-        )
+        last = audit_trail.last(dataset=dataset, action=CONFIGURED)
         spending = "no cap" if now.daily_spending_cap is None else f"a cap of {dollars(now.daily_spending_cap)}"
         return (
             f"{last.actor if last and last.actor else 'Someone'} changed the settings. They are now a share of "
