@@ -4,6 +4,7 @@ from django.utils.encoding import force_bytes
 
 from calibrant.importing import uploads
 from tests import factories, forms
+from tests.calibrant.importing import doors
 
 
 @pytest.fixture
@@ -56,3 +57,12 @@ def upload(eve):
         return forms.submit(eve, "/datasets/photos/files", "Upload and preview", file=chosen)
 
     return upload
+
+
+@pytest.fixture(params=["command", "upload"])
+def door(request, cli, tmp_path, team, api, monkeypatch):
+    """Imports into `photos`, which is made if no other fixture has made it. See `doors.Door`."""
+    if request.param == "command":
+        return doors.Command(cli, tmp_path)
+    monkeypatch.setattr(uploads, "_send", lambda _: None)  # the door runs the job itself
+    return doors.Upload(api(team.eve))
