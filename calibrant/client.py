@@ -65,7 +65,7 @@ class Item:
 @dataclass(frozen=True)
 class Verdict:
     criterion: str
-    value: int | str
+    value: int | str | None
     score: float | None
     passed: bool | None
     calibrated: bool

@@ -23,6 +23,7 @@ class Doubt(StrEnum):
     REDEFINED = "redefined"
     REQUEST_CHANGED = "request_changed"
     MISSING_INPUT = "missing_input"
+    NO_VALUE = "no_value"
 
 
 @dataclass(frozen=True)
@@ -76,14 +77,16 @@ class Live:
     def holds(self, criterion: Criterion) -> bool:
         return self.doubt(criterion) is None
 
-    def marks(self, criterion: Criterion, item: Item, level: int) -> dict[str, Any]:
+    def marks(self, criterion: Criterion, item: Item, level: int | None) -> dict[str, Any]:
         """The fields of a `ScoredVerdict`: a level, with what the gate's evidence allows to be said of it."""
-        doubt = self.doubt(criterion, item)
+        doubt = Doubt.NO_VALUE if level is None else self.doubt(criterion, item)
         allowed = {"passed": self.passed(criterion, level), "calibrated": doubt is None, "why_not_calibrated": doubt}
         return {"definition": criterion.definition, "level": level, **allowed}
 
-    def passed(self, criterion: Criterion, level: int) -> bool | None:
-        """None with no pass line, or an ordinal one that the gate did not test."""
+    def passed(self, criterion: Criterion, level: int | None) -> bool | None:
+        """None with no level, no pass line, or an ordinal one that the gate did not test."""
+        if level is None:
+            return None
         tested = criterion.scale == Scale.BINARY or (self.gated(criterion) or {}).get("pass_line_tested")
         return level >= criterion.pass_level if criterion.pass_level is not None and tested else None
 

@@ -44,7 +44,7 @@ REMEDIES = {
 
 @dataclass
 class Answer:
-    """A level with its explanation, or a named failure; never both."""
+    """A level, a raw score or both, with its explanation; or else a named failure."""
 
     definition: Definition
     level: int | None = None
@@ -52,7 +52,7 @@ class Answer:
     failure: str = ""
     member: JudgeVersion | None = None
     call: Call | None = None
-    raw_score: float | None = None  # the number on the judge's own scale that the level came of, where there is one
+    raw_score: float | None = None  # a number on the judge's own scale
 
     def __post_init__(self) -> None:
         if self.raw_score is not None:  # neither JSON nor both databases can hold one that is not finite

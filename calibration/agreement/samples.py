@@ -5,16 +5,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Case, QuerySet, When
+from django.db.models import Case, F, IntegerField, QuerySet, Value, When
 
 from annotations import access
 from annotations.models import Criterion, Dataset, Gold, Item, Label
 from calibration.agreement import arrays
 from calibration.metrics.ratings import FAILED, Ratings
 from calibration.metrics.tables import Array
-from judging.models import MAIN_TRIAL, JudgeVersion, Verdict
+from judging.models import MAIN_TRIAL, RAW_ONLY, JudgeVersion, Verdict
 
 STATES = Gold.State.values
+NO_LEVEL = -2  # in place of a level, for a verdict that has only a raw score
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -118,16 +119,23 @@ class Pool:
         rows = Verdict.objects.filter(
             version=version, trial=trial, definition=criterion.definition_id, item__pk__range=self.span
         )
-        return arrays.read(rows, "item", "level", "stale")
+        level = Case(When(RAW_ONLY, then=Value(NO_LEVEL)), default=F("level"), output_field=IntegerField())
+        return arrays.read(rows, "item", level, "stale")
 
     def sample(self, version: JudgeVersion, criterion: Criterion, trial: str = MAIN_TRIAL) -> Sample:
-        """The items with gold and a verdict, without the pictures that the version has studied."""
+        """The items with gold and a verdict, without the pictures that the version has studied.
+
+        Where some have only a raw score it is empty, since the rest would be no fair sample.
+        """
         ids, levels, stale = self.verdicts(version, criterion, trial)
         golden = self.gold_sample(criterion)
         found, at = arrays.positions(golden.items, ids)
         order = np.argsort(at)
         judged = replace(golden.where(at[order]), judge=levels[found][order], stale=stale[found][order] == 1)
-        return judged.where(~self.studied(version)[self.place(judged)])
+        fresh = judged.where(~self.studied(version)[self.place(judged)])
+        if (fresh.judge == NO_LEVEL).any():
+            return replace(fresh.where(np.zeros(len(fresh), bool)), raw_only=len(fresh))
+        return fresh
 
     def place(self, sample: Sample) -> Array:
         """The position in the pool of each of the sample's items."""

@@ -99,7 +99,7 @@ class MonitoringReport(TrafficVolume):
 
 class TrafficVerdict(Described):
     criterion: str
-    value: Value
+    value: Value | None
     passed: bool | None
     gold: Value | None
     raw_score: RawScore = None

@@ -70,7 +70,8 @@ def sentence(attempt: Attempt) -> str:
     if attempt.state == State.RESERVED:
         return f"{version} has no result until every sealed item has its verdict."
     if attempt.state == State.CANCELLED:
-        return f"The attempt of {version} was cancelled before it showed anything, so it was not spent."
+        why = " It gives raw scores and no levels: fit it, and gate the fitted version." * _lacks_levels(attempt)
+        return f"The attempt of {version} was cancelled before it showed anything, so it was not spent.{why}"
     if attempt.state == State.NOT_PASSED:
         hidden = "" if attempt.is_disclosed else " Its figures stay sealed, so that no judge is tuned to them."
         return f"{version} did not pass the gate.{hidden}"
@@ -195,6 +196,12 @@ def conclude(attempt: Attempt) -> Attempt:
         return attempt
     if Run.objects.filter(pk=attempt.run_id or 0).exclude(state=Run.State.FINISHED).exists():
         return attempt
+    if _lacks_levels(attempt):
+        with derived_state.changing(attempt.dataset):
+            attempt.refresh_from_db(fields=["state", "figures", "decided_at"])
+            if attempt.state == State.RESERVED:
+                _give_back(SYSTEM, attempt)
+        return attempt
     found = evidence.gather(attempt)
     with derived_state.changing(attempt.dataset):
         attempt.refresh_from_db(fields=["state", "figures", "decided_at"])
@@ -205,6 +212,11 @@ def conclude(attempt: Attempt) -> Attempt:
             AttemptItem.objects.bulk_create(found.items, batch_size=2_000)
             audit_trail.record(SYSTEM, f"gate.{attempt.state}", attempt.dataset, **_facts(attempt))
     return attempt
+
+
+def _lacks_levels(attempt: Attempt) -> bool:
+    gated = [each["definition"] for each in attempt.terms["gated"]]
+    return readiness.lacks_levels(attempt.dataset, attempt.version, gated)
 
 
 def conclude_all(found: QuerySet[Attempt]) -> None:
@@ -224,13 +236,17 @@ def cancel(actor: Actor, attempt: Attempt, shown: str | None = None) -> None:
             return
         if attempt.state != State.RESERVED:
             raise Refused("This attempt has shown its result, so it is spent.")
-        attempt.state, attempt.decided_at = State.CANCELLED, timezone.now()
-        attempt.save(update_fields=["state", "decided_at"])
-        if attempt.run:
-            run_actions.cancel(actor, attempt.run)
-        others = policy.attempts_on(attempt.split).values_list("terms", flat=True)
-        splits.thaw(dataset, keep=[definition for terms in others for definition in terms["frozen"]])
-        audit_trail.record(actor, "gate.cancelled", dataset, **_facts(attempt))
+        _give_back(actor, attempt)
+
+
+def _give_back(actor: Actor, attempt: Attempt) -> None:
+    attempt.state, attempt.decided_at = State.CANCELLED, timezone.now()
+    attempt.save(update_fields=["state", "decided_at"])
+    if attempt.run:
+        run_actions.cancel(actor, attempt.run)
+    others = policy.attempts_on(attempt.split).values_list("terms", flat=True)
+    splits.thaw(attempt.dataset, keep=[definition for terms in others for definition in terms["frozen"]])
+    audit_trail.record(actor, "gate.cancelled", attempt.dataset, **_facts(attempt))
 
 
 def retire(actor: Actor, dataset: Dataset, reason: str = "", shown: str | None = None) -> dict[str, int]:

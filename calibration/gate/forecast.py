@@ -16,6 +16,7 @@ from calibration.gate import readiness
 from calibration.metrics import tables
 from calibration.metrics.decisions.forecast import Forecaster
 from calibration.metrics.figure import Figure
+from calibration.metrics.raters.agreement import why_empty
 from judging.models import JudgeVersion
 
 LEAST_ITEMS = 20
@@ -102,7 +103,7 @@ def of(dataset: Dataset, version: JudgeVersion, status: readiness.Needs) -> Fore
     seen = min(map(len, samples))
     if seen < LEAST_ITEMS:
         obstacle = f"it takes {LEAST_ITEMS} development items with gold and a verdict, and it has {seen}"
-        return Forecast(version, size, seen, [], obstacle)
+        return Forecast(version, size, seen, [], why_empty(*samples, otherwise=obstacle))
     return Forecast(version, size, seen, [Forecaster(sample, rules) for sample in samples])
 
 

@@ -11,7 +11,7 @@ from annotations.models import Criterion, Dataset, Gold, Item, Split
 from annotations.review.progress import item_counts
 from calibration import policy
 from calibration.metrics.thresholds import ATTEMPTS
-from judging.models import MAIN_TRIAL, JudgeVersion
+from judging.models import MAIN_TRIAL, RAW_ONLY, JudgeVersion
 
 READY, INSUFFICIENT_DATA, NO_ATTEMPTS_LEFT = "ready", "insufficient_data", "no_attempts_left"
 PLANNED_ITEMS = 200
@@ -93,7 +93,7 @@ def check(dataset: Dataset, version: JudgeVersion | None = None) -> Needs:
     if disputed:
         missing.append(Need("disputes", f"{counted(disputed, 'dispute')} to settle", disputed))
     if version:
-        missing += _from_version(version, gold, criteria)
+        missing += _from_version(dataset, version, gold, criteria)
     size = item_counts([split])[split.pk]
     advice = _advice(dataset, split, criteria, rules, size, short=any(need.code == "items" for need in missing))
     return Needs(missing, advice, ATTEMPTS - policy.attempts_on(split).count(), size, labelled, rules.min_items)
@@ -142,10 +142,20 @@ def _classes(gold: QuerySet[Gold]) -> list[int]:
     return [count for _, count in gold.exclude(level=None).values_list("level").annotate(Count("pk"))]
 
 
-def _from_version(version: JudgeVersion, gold: QuerySet[Gold], criteria: list[Criterion]) -> list[Need]:
+def lacks_levels(dataset: Dataset, version: JudgeVersion, definitions: list[int]) -> bool:
+    """Whether any of its verdicts on the dataset is a raw score alone, which the gate cannot compare with gold."""
+    own = version.verdicts.filter(trial=MAIN_TRIAL, definition__in=definitions, item__dataset=dataset)
+    return own.filter(RAW_ONLY).exists()
+
+
+def _from_version(
+    dataset: Dataset, version: JudgeVersion, gold: QuerySet[Gold], criteria: list[Criterion]
+) -> list[Need]:
     known = {criterion.definition_id for criterion in version.rubric_version.criteria}
     if other := [criterion.key for criterion in criteria if criterion.definition_id not in known]:
         return [Need("rubric", f"a judge version that defines {', '.join(other)} as the dataset's rubric does")]
+    if lacks_levels(dataset, version, [criterion.definition_id for criterion in criteria]):
+        return [Need("levels", f"levels in place of the raw scores of {version}: fit it, and gate the fitted version")]
     if not version.is_recorded:
         return []
     lacking = Q()

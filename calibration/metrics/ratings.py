@@ -22,6 +22,7 @@ class Ratings:
     size: int
     scale: str
     pass_level: int | None = None
+    raw_only: int = 0  # items left out, which is all of them, because the judge gives raw scores with no level
 
     @classmethod
     def of_table(cls, table: Any, scale: str, pass_level: int | None = None) -> Self:

@@ -120,11 +120,11 @@ class ScoredItem(models.Model):
 
 
 class ScoredVerdict(models.Model):
-    """The live judge's value for one criterion. An item with a fault has none."""
+    """The judge's value, raw score or both for one criterion. An item with a fault has none."""
 
     scored = models.ForeignKey(ScoredItem, models.CASCADE, related_name="verdicts")
     definition = models.ForeignKey(Definition, models.PROTECT, db_index=False, related_name="+")
-    level = models.PositiveSmallIntegerField()
+    level = models.PositiveSmallIntegerField(null=True)
     raw_score = models.FloatField(null=True, help_text="On the judge's own scale, where it gives one.")
     passed = models.BooleanField(null=True, help_text="Null with no pass line, or an untested one.")
     calibrated = models.BooleanField(default=False)
@@ -135,6 +135,13 @@ class ScoredVerdict(models.Model):
     )
     explanation = models.TextField(blank=True, help_text="Emptied with the item's content.")
     member = models.ForeignKey(JudgeVersion, models.CASCADE, null=True, db_index=False, related_name="+")
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(level__isnull=False) | Q(raw_score__isnull=False), name="value_or_raw_score"
+            )
+        ]
 
 
 class DailySpending(models.Model):

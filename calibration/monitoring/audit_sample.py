@@ -59,7 +59,8 @@ def load(dataset: Dataset, version: JudgeVersion, criterion: Criterion) -> list[
         "pk", "audit_item", "created_at", "audit_chance", "picture"
     ):
         level, state = gold.get(item, (None, Gold.State.WAITING))
-        sample.append(Audited(item, at, cast(float, chance), picture, level, judged.get(pk), state))
+        if pk not in judged or judged[pk] is not None:  # a raw score alone is no failure, and nothing to compare
+            sample.append(Audited(item, at, cast(float, chance), picture, level, judged.get(pk), state))
     return sample
 
 

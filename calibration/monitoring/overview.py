@@ -91,8 +91,9 @@ def _criterion(
     states = Counter(one.state for one in recent)
     audit = _audit([one for one in recent if one.gold is not None], criterion)
     gated = live.gated(criterion)
-    verdicts = ScoredVerdict.objects.filter(scored__in=scored, definition=criterion.definition).values_list("level")
-    by_level = {level: Lots(*sums) for level, *sums in verdicts.annotate(**_lots("scored__audit_chance"))}
+    verdicts = ScoredVerdict.objects.filter(scored__in=scored, definition=criterion.definition)
+    levels = verdicts.exclude(level=None).values_list("level")
+    by_level = {level: Lots(*sums) for level, *sums in levels.annotate(**_lots("scored__audit_chance"))}
     answered = Lots.total(list(by_level.values()))
     return {
         "criterion": criterion.key,

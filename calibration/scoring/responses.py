@@ -12,7 +12,7 @@ from judging.verdicts.verdict_detail import RawScore
 
 class Verdict(BaseModel):
     criterion: str
-    value: int | str
+    value: int | str | None = Field(description="Null where the judge gave only a raw score.")
     score: float | None = Field(description="The value's place on its scale, from 0 to 1; null on a nominal scale.")
     passed: bool | None = Field(description="Null with no pass line, or one that the gate did not test.")
     calibrated: bool = Field(description="The criterion was gated, with this request and these kinds of input.")
@@ -35,12 +35,18 @@ class BatchResult(Score):
     code: str | None
 
 
+def _place(row: ScoredVerdict) -> float | None:
+    if row.level is None or row.definition.scale == Scale.NOMINAL:
+        return None
+    return row.level / (len(row.definition.levels) - 1)
+
+
 def verdicts(stored: Iterable[ScoredVerdict]) -> list[Verdict]:
     return [
         Verdict(
             criterion=row.definition.key,
-            value=row.definition.values[row.level],
-            score=None if row.definition.scale == Scale.NOMINAL else row.level / (len(row.definition.levels) - 1),
+            value=row.definition.value(row.level),
+            score=_place(row),
             passed=row.passed,
             calibrated=row.calibrated,
             why_not_calibrated=Doubt(row.why_not_calibrated) if row.why_not_calibrated else None,

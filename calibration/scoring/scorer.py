@@ -27,9 +27,9 @@ OnWait = Callable[[str, float], None]
 
 @dataclass
 class Judged:
-    """A level for every criterion, or a fault and none. The calls are unsaved, and paid for either way."""
+    """An answer for every criterion, or a fault and none. The calls are unsaved, and paid for either way."""
 
-    values: list[tuple[Criterion, int, Answer]] = field(default_factory=list)
+    values: list[tuple[Criterion, int | None, Answer]] = field(default_factory=list)
     fault: ProviderFault | None = None
     calls: list[Call] = field(default_factory=list)
     reported_model: str = ""
@@ -69,10 +69,10 @@ def ask(version: JudgeVersion, item: Item, seconds: float, ticket: Ticket, on_wa
     return judged
 
 
-def _values(version: JudgeVersion, judgement: Judgement) -> list[tuple[Criterion, int, Answer]]:
+def _values(version: JudgeVersion, judgement: Judgement) -> list[tuple[Criterion, int | None, Answer]]:
     values = []
     for criterion, answer in zip(version.rubric_version.criteria, judgement.answers, strict=True):
-        if answer.level is None:
+        if answer.failure:
             raise ProviderFault(f"{criterion.key}: {answer.explanation}", answer.failure)
         values.append((criterion, answer.level, answer))
     return values
@@ -87,7 +87,9 @@ def judge(live: Live, scored: ScoredItem, seconds: float, ticket: Ticket, on_wai
     return Outcome(scored, judged.calls, verdicts, judged.fault)
 
 
-def marked(live: Live, criterion: Criterion, item: Item, level: int, said: Answer | ScoredVerdict) -> ScoredVerdict:
+def marked(
+    live: Live, criterion: Criterion, item: Item, level: int | None, said: Answer | ScoredVerdict
+) -> ScoredVerdict:
     """Unsaved: what the judge said, now or earlier, with what the gate's evidence allows to be said of it."""
     words = {"explanation": said.explanation, "raw_score": said.raw_score, "member": said.member}
     return ScoredVerdict(**live.marks(criterion, item, level), **words)

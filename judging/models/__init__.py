@@ -3,10 +3,12 @@ from judging.models.calls import Call
 from judging.models.checkups import Checkup
 from judging.models.judges import RECORDED, Judge, JudgeVersion
 from judging.models.runs import Batch, Job, Pace, Place, Run
-from judging.models.verdicts import MAIN_TRIAL, Trying, Verdict
+from judging.models.verdicts import FAILED, MAIN_TRIAL, RAW_ONLY, Trying, Verdict
 
 __all__ = [
+    "FAILED",
     "MAIN_TRIAL",
+    "RAW_ONLY",
     "RECORDED",
     "Batch",
     "Call",

@@ -7,10 +7,12 @@ from judging.models.calls import Call
 from judging.models.judges import JudgeVersion
 
 MAIN_TRIAL = "main"
+FAILED = ~Q(failure="")
+RAW_ONLY = Q(level=None, failure="")  # neither a value nor a failure
 
 
 class Verdict(models.Model):
-    """A judge's value with its explanation, or a named failure; never both."""
+    """A judge's value, raw score or both, with its explanation; or else a named failure."""
 
     version = models.ForeignKey(JudgeVersion, models.CASCADE, db_index=False, related_name="verdicts")
     item = models.ForeignKey(Item, models.CASCADE, related_name="verdicts")
@@ -30,10 +32,16 @@ class Verdict(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["version", "trial", "definition", "item"], name="one_verdict"),
             models.CheckConstraint(
-                condition=Q(level__isnull=False, failure="") | (Q(level__isnull=True) & ~Q(failure="")),
+                condition=Q(level__isnull=False, failure="")
+                | Q(raw_score__isnull=False, failure="")
+                | (Q(level__isnull=True) & FAILED),
                 name="value_or_failure",
             ),
         ]
+
+    @property
+    def is_raw_only(self) -> bool:
+        return self.level is None and not self.failure
 
 
 class Trying(models.Model):

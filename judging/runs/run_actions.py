@@ -17,7 +17,7 @@ from annotations.models import Actor, Dataset, Item, Role, Split
 from judging import harness
 from judging.calls.money import dollars
 from judging.capacity import limits
-from judging.models import MAIN_TRIAL, Job, JudgeVersion, Run, Verdict
+from judging.models import FAILED, MAIN_TRIAL, Job, JudgeVersion, Run, Verdict
 from judging.runs import estimates, jobs, run_progress, run_states
 from judging.versions import restricted_examples
 
@@ -205,7 +205,7 @@ def _add_jobs(run: Run, items: QuerySet[Item]) -> int:
     """Give each item a job, already settled where it has a verdict. The database copies them, however many."""
     verdicts = _verdicts(run.version, run.trial)
     state = Case(
-        When(Exists(verdicts.filter(level=None)), then=Value(Job.State.FAILED)),
+        When(Exists(verdicts.filter(FAILED)), then=Value(Job.State.FAILED)),
         When(Exists(verdicts), then=Value(Job.State.ANSWERED)),
         default=Value(Job.State.WAITING),
     )

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from annotations.models import Item
 from judging.calls.money import dollars
-from judging.models import Job, Run, Verdict
+from judging.models import FAILED, Job, Run, Verdict
 
 State = Literal["running", "paused", "finished", "cancelled"]
 
@@ -69,7 +69,7 @@ def of_each(runs: Sequence[Run]) -> list[Progress]:
 def _mended(runs: Sequence[int]) -> QuerySet[Job]:
     """Failed jobs whose items have been answered since, outside their run."""
     failure = Verdict.objects.filter(
-        version=OuterRef("run__version"), trial=OuterRef("run__trial"), item=OuterRef("item"), level=None
+        FAILED, version=OuterRef("run__version"), trial=OuterRef("run__trial"), item=OuterRef("item")
     )
     return Job.objects.filter(~Exists(failure), run__in=runs, state=Job.State.FAILED)
 
@@ -107,7 +107,7 @@ def failures(run: Run) -> QuerySet[Verdict]:
     if run.is_sealed:
         return Verdict.objects.none()
     failed = run.jobs.filter(state=Job.State.FAILED).values("item")
-    found = Verdict.objects.filter(version=run.version, trial=run.trial, item__in=failed, level=None)
+    found = Verdict.objects.filter(FAILED, version=run.version, trial=run.trial, item__in=failed)
     return found.select_related("item", "definition").order_by("item", "definition")
 
 

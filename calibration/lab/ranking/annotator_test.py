@@ -11,6 +11,7 @@ import numpy as np
 from annotations.models import User
 from calibration.agreement import arrays
 from calibration.agreement.report import Row
+from calibration.agreement.samples import NO_LEVEL
 from calibration.metrics.raters import alt_test
 
 ALLOWANCES = {0.1: "crowd workers", 0.15: "skilled annotators", 0.2: "experts"}
@@ -28,7 +29,7 @@ class AnnotatorTest:
         pool = self.row.pool
         ids, levels, _ = pool.verdicts(self.row.version, self.row.criterion)
         found, at = arrays.positions(pool.items, ids)
-        fresh = ~pool.studied(self.row.version)[at]
+        fresh = ~pool.studied(self.row.version)[at] & (NO_LEVEL not in levels[found])
         return dict(zip(at[fresh].tolist(), levels[found][fresh].tolist(), strict=True))
 
     @cached_property

@@ -12,6 +12,7 @@ from calibration.metrics.ratings import Ratings
 from calibration.metrics.tables import Array
 
 NO_ITEMS = "no item has both gold and a verdict"
+RAW_ONLY = "the judge gives raw scores and no levels, so fit it first"
 NO_ANSWERS = "the judge answered no item"
 NO_ORDER = "a nominal scale has no order"
 NO_LINE = "the criterion has no pass line"
@@ -41,7 +42,13 @@ class Agreement:
         return {field.name: getattr(self, field.name).as_json() for field in fields(self)}
 
 
+def why_empty(*samples: Ratings, otherwise: str = NO_ITEMS) -> str:
+    return RAW_ONLY if any(sample.raw_only for sample in samples) else otherwise
+
+
 def measure(ratings: Ratings) -> Agreement:
+    if ratings.raw_only:
+        return Agreement(*[Figure.undefined(RAW_ONLY)] * len(fields(Agreement)))
     return Agreement(
         *_from_ratings(ratings)._replace(offset=offset(ratings)),
         exact_agreement=intervals.share(ratings.gold == ratings.scored, ratings.pictures, NO_ITEMS),
@@ -82,7 +89,7 @@ def _same_side(ratings: Ratings, *, passing: bool) -> Figure:
 
 def _from_ratings(ratings: Ratings) -> _Figures:
     if not len(ratings):
-        return _Figures(*[Figure.undefined(NO_ITEMS)] * len(_Figures._fields))
+        return _Figures(*[Figure.undefined(why_empty(ratings))] * len(_Figures._fields))
     return _from_table(tuple(map(tuple, ratings.table.tolist())), ratings.scale, ratings.design_effect())
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from calibration.metrics import intervals, tables
 from calibration.metrics.figure import Figure
+from calibration.metrics.raters.agreement import why_empty
 from calibration.metrics.ratings import Ratings
 from calibration.metrics.tables import Array
 
@@ -18,7 +19,7 @@ _OUT_OF_REACH = 1_000_000
 def difference(a: Ratings, b: Ratings) -> Figure:
     """Kappa of `b` minus kappa of `a`. Both hold the same items in the same order."""
     if not len(a):
-        return Figure.undefined("no item has gold and a verdict from both")
+        return Figure.undefined(why_empty(a, b, otherwise="no item has gold and a verdict from both"))
     table = tables.count(a.size, a.gold, a.scored, b.scored)
     if np.isnan(_gain(table.astype(float), a.weights)):
         return Figure.undefined("gold and one of the judges give every item the same value", len(a))
