@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 from pathlib import Path
 
@@ -40,6 +41,13 @@ class Source:
     def __init__(self, name: str, folder: Folder, files: list[str]) -> None:
         self.name, self.folder = name, folder
         self.files = files
+        self.released = False
+
+    def as_released(self) -> "Source":
+        """The same files, read as the first release read them: cell by cell, and from the first list."""
+        earlier = copy(self)
+        earlier.released = True
+        return earlier
 
     @classmethod
     def of_folder(cls, name: str, folder: Folder) -> "Source":

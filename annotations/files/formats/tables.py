@@ -13,6 +13,7 @@ from annotations.core.errors import BadInput, naming
 from annotations.files.base import cells, limits
 from annotations.files.base.columns import Layout
 from annotations.files.base.folders import Folder, zip_errors
+from annotations.files.base.parts import Part
 from annotations.files.base.problems import Problems
 from annotations.files.formats import binary, isolated, spreadsheets, texts
 
@@ -27,7 +28,10 @@ Rows = Iterator[tuple[int, Row | BadInput]]
 
 @dataclass
 class Table:
-    """`read` gives each row's number with its cells, or with what is wrong with it. It can be called again."""
+    """`read` gives each row's number with its cells, or with what is wrong with it. It can be called again.
+
+    `implied` is the mapping that the file's format prescribes, for the fields that the user does not map.
+    """
 
     name: str
     folder: Folder
@@ -36,6 +40,8 @@ class Table:
     tool: str = ""
     sheets: list[str] = field(default_factory=list)
     remarks: Counter[str] = field(default_factory=Counter)
+    parts: list[Part] = field(default_factory=list)
+    implied: dict[str, list[str]] = field(default_factory=dict)
     columns: list[str] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -88,7 +94,8 @@ def open_table(folder: Folder, name: str, known: Collection[str], encoding: str 
         with naming(name):
             sheets = _sheets(opener, known, sheet)
         read = partial(_converted, binary.sheet_rows, opener, sheets[0])
-        return Table(name, folder, lambda: _under_header(read(), known, False), sheets=sheets)
+        parts = [Part("sheet", one, one == sheets[0]) for one in sheets]
+        return Table(name, folder, lambda: _under_header(read(), known, False), sheets=sheets, parts=parts)
     if suffix(name) == ".parquet":
         return Table(name, folder, lambda: enumerate(_converted(binary.parquet_rows, opener), 1))
     if suffix(name) == ".json":

@@ -1,0 +1,12 @@
+"""What a file holds besides columns, and whether it is read."""
+
+from typing import Literal, NamedTuple
+
+
+class Part(NamedTuple):
+    """`detail` says why it is left out and how to bring it in, or how it is read. It may be empty."""
+
+    kind: Literal["sheet", "list", "shard", "file", "pictures", "rows"]
+    name: str
+    used: bool
+    detail: str = ""
