@@ -12,7 +12,7 @@ from annotations import access
 from annotations.core.errors import BadInput, Refused
 from annotations.datasets import splits
 from annotations.labelling import derived_state
-from annotations.models import Actor, Dataset, Item, Role, Split, item_fields
+from annotations.models import Actor, Dataset, Import, Item, Role, Split, item_fields
 from annotations.models.item_fields import Use
 
 TEXT_SUPPLEMENTS = item_fields.texts(Use.REFERENCE, Use.SOURCE)
@@ -91,7 +91,9 @@ def supplement(actor: Actor, item: Item, field: str, text: str, origin: str = ""
     write_supplement(actor, item, field, text, origin)
 
 
-def write_supplement(actor: Actor, item: Item, field: str, given: str | list[str], origin: str) -> None:
+def write_supplement(
+    actor: Actor, item: Item, field: str, given: str | list[str], origin: str, batch: Import | None = None
+) -> None:
     """For an import that was allowed when it began, and must be finished whatever has changed since.
 
     With its images an item gets their picture. Its content hash stays, so that the file it came in still matches it.
@@ -109,5 +111,5 @@ def write_supplement(actor: Actor, item: Item, field: str, given: str | list[str
             raise Refused(f"The item already has a {field.replace('_', ' ')}.")
         for name, value in fields.items():
             setattr(item, name, value)
-        item.supplements.create(field=field, origin=origin, created_by=actor.person)
+        item.supplements.create(field=field, origin=origin, created_by=actor.person, batch=batch)
         supplemented.send(Item, item=item, field=field)

@@ -53,6 +53,7 @@ class ItemState:
     pilot: bool
     split_kind: str
     frozen: list[int]
+    taken_back_at: datetime | None = None  # set while the item waits to be removed
     answers: list[Answer] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     rulings: dict[int, Ruling] = field(default_factory=dict)
@@ -112,7 +113,7 @@ class ItemState:
 
     def is_closed(self, definition: int) -> bool:
         """A frozen split takes labels only under a new definition, and only on the items that it froze."""
-        if definition in self.frozen:
+        if definition in self.frozen or self.taken_back_at:
             return True
         return bool(self.frozen) and not any(self.votes(frozen) for frozen in self.frozen)
 
@@ -190,7 +191,7 @@ def of(dataset: Dataset, item: int) -> ItemState:
 @prepared
 def _items(items: Collection[int]) -> QuerySet:
     rows = Item.including_hidden.filter(pk__in=items)
-    return rows.values_list("pk", "position", "pilot", "split__kind", "split__frozen_definitions")
+    return rows.values_list("pk", "position", "pilot", "split__kind", "split__frozen_definitions", "batch__taken_back_at")
 
 
 @prepared

@@ -21,10 +21,17 @@ class Import(models.Model):
     rubric_version = models.ForeignKey(RubricVersion, models.PROTECT, null=True, related_name="+")
     made_dataset = models.BooleanField(default=False)
     summary = models.JSONField(default=dict)
+    traced = models.BooleanField(default=True, db_default=True, help_text="Whether each row that it added names it.")
+    taken_back_at = models.DateTimeField(null=True, help_text="Until it is finished again, its rows are being removed.")
+    taken_back_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    removed = models.JSONField(default=dict, db_default={}, help_text="Counts of what taking it back removed.")
 
 
 class ImportPart(models.Model):
-    """Checked rows that a published import has still to write, few enough for one short transaction."""
+    """Checked rows that a published import has still to write, few enough for one short transaction.
+
+    For one that is being taken back, the images and annotators that are to go if nothing else uses them.
+    """
 
     batch = models.ForeignKey(Import, models.CASCADE, related_name="parts")
     kind = models.CharField(max_length=12)
@@ -80,6 +87,7 @@ class Supplement(models.Model):
     """The record that an item gained a reference or source text after its import."""
 
     item = models.ForeignKey(Item, models.CASCADE, related_name="supplements")
+    batch = models.ForeignKey(Import, models.CASCADE, null=True, related_name="+")
     field = models.CharField(max_length=20)
     origin = models.CharField(max_length=100, blank=True)
     created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
@@ -87,3 +95,18 @@ class Supplement(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["item", "field"], name="supplemented_once")]
+
+
+class Trace(models.Model):
+    """What stays of an item that was taken back once its split was fixed, so that it returns to that split."""
+
+    split = models.ForeignKey(Split, models.CASCADE, db_index=False, related_name="+")
+    key = models.CharField(max_length=255)
+    picture = models.CharField(max_length=32)
+    output_hash = models.CharField(max_length=32, help_text="The content hash, where the output is short.")
+    seen = models.JSONField(default=list, help_text="Its exposures: the person and both times.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["split", name], name=f"traces_by_{name}") for name in ("key", "picture", "output_hash")
+        ]

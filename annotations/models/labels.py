@@ -3,7 +3,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotations.models.datasets import Dataset
-from annotations.models.items import Item
+from annotations.models.items import Import, Item
 from annotations.models.people import User
 from annotations.models.rubrics import Criterion, Definition, RubricVersion
 
@@ -77,6 +77,7 @@ class Label(models.Model):
     definition = models.ForeignKey(Definition, models.PROTECT, db_index=False, related_name="+")
     person = models.ForeignKey(User, models.PROTECT, related_name="labels")
     assignment = models.ForeignKey(Assignment, models.CASCADE, null=True, related_name="labels")
+    batch = models.ForeignKey(Import, models.CASCADE, null=True, related_name="+")
     level = models.PositiveSmallIntegerField(null=True, help_text="Null for 'cannot be judged'.")
     note = models.TextField(blank=True)
     status = models.CharField(max_length=8, choices=Status)
@@ -113,6 +114,7 @@ class Adjudication(models.Model):
     item = models.ForeignKey(Item, models.CASCADE, related_name="adjudications")
     definition = models.ForeignKey(Definition, models.PROTECT, db_index=False, related_name="+")
     person = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    batch = models.ForeignKey(Import, models.CASCADE, null=True, related_name="+")
     kind = models.CharField(max_length=10, choices=Kind)
     level = models.PositiveSmallIntegerField(null=True)
     previous_level = models.PositiveSmallIntegerField(null=True, help_text="Gold just before this ruling.")

@@ -85,7 +85,7 @@ class Labels(_People):
                 slot = state.free_slot(definition)
             if status != Label.Status.KEPT:
                 state.answers.append(item_state.Answer(0, definition, person, None, record.level, "", status, slot))
-            said = {"level": record.level, "note": record.text, "blind": bool(record.blind)}
+            said = {"level": record.level, "note": record.text, "blind": bool(record.blind), "batch": batch}
             labels.append(
                 Label(item_id=state.item, definition_id=definition, person_id=person, status=status, slot=slot, **said)
             )
@@ -119,6 +119,7 @@ class Rulings(_People):
                 kind=Adjudication.Kind.EXCLUSION if record.level is None else Adjudication.Kind.VALUE,
                 level=record.level,
                 reason=record.text,
+                batch=batch,
             )
             for record in records
         )

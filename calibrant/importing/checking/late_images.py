@@ -60,7 +60,7 @@ def write(batch: Import, rows: list[list[Any]]) -> None:
         item = in_dataset.get(key=key)
         item.dataset = dataset
         with suppress(Refused):  # since the check, an attempt froze it
-            items.write_supplement(batch.created_by or SYSTEM, item, "images", names, "")
+            items.write_supplement(batch.created_by or SYSTEM, item, "images", names, "", batch)
             relative = in_dataset.filter(picture=item.picture).exclude(split=item.split).first()
             if relative and not relative.split.frozen_at:
                 splits.move(dataset, [item.pk], relative.split)

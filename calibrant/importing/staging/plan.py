@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from annotations.files.base.options import Options
 from annotations.files.base.problems import Problems
@@ -24,6 +24,9 @@ class Count(BaseModel):
 
 
 class Summary(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    id: int | None = Field(default=None, alias="import", description="Its id. Null where nothing was saved.")
     added: int = Field(default=0, description="Of the kind asked for, or of every kind together.")
     unchanged: int = 0
     kinds: dict[str, Count] = {}

@@ -60,7 +60,7 @@ def write_supplements(batch: Import, rows: list[list[Any]]) -> None:
     for key, field, text, origin in rows:
         by_key[key].dataset = batch.dataset
         with suppress(Refused):  # since the check, OCR gave it a text or an attempt froze it
-            items.write_supplement(batch.created_by or SYSTEM, by_key[key], field, text, origin)
+            items.write_supplement(batch.created_by or SYSTEM, by_key[key], field, text, origin, batch)
 
 
 def open_to_labellers(batch: Import, span: list[int]) -> None:

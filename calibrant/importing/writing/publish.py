@@ -96,6 +96,7 @@ def _parts(plan: Plan, batch: Import) -> Iterator[ImportPart]:
 
 def _publish(plan: Plan, batch: Import) -> None:
     summary = plan.summary
+    summary.id = batch.pk
     Import.objects.filter(pk=batch.pk).update(
         published_at=timezone.now(), summary=summary.model_dump(exclude={"notes"})
     )
@@ -105,9 +106,8 @@ def _publish(plan: Plan, batch: Import) -> None:
     if "items" in added:
         splits.fill_pilot(batch.dataset)
     supplemented = {"supplemented": summary.supplemented} if summary.supplemented else {}
-    audit_trail.record(
-        batch.created_by or SYSTEM, "file.imported", batch.dataset, file=batch.name, **added, **supplemented
-    )
+    which = {"import": batch.pk, "file": batch.name}
+    audit_trail.record(batch.created_by or SYSTEM, "file.imported", batch.dataset, **which, **added, **supplemented)
     list(islice(_write_parts(batch), PARTS_WITH_PUBLISHING))
 
 
