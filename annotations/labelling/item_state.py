@@ -191,7 +191,9 @@ def of(dataset: Dataset, item: int) -> ItemState:
 @prepared
 def _items(items: Collection[int]) -> QuerySet:
     rows = Item.including_hidden.filter(pk__in=items)
-    return rows.values_list("pk", "position", "pilot", "split__kind", "split__frozen_definitions", "batch__taken_back_at")
+    return rows.values_list(
+        "pk", "position", "pilot", "split__kind", "split__frozen_definitions", "batch__taken_back_at"
+    )
 
 
 @prepared

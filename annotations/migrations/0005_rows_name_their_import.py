@@ -6,59 +6,83 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('annotations', '0004_earlier_answers'),
+        ("annotations", "0004_earlier_answers"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='adjudication',
-            name='batch',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='annotations.import'),
+            model_name="adjudication",
+            name="batch",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="annotations.import"
+            ),
         ),
         migrations.AddField(
-            model_name='import',
-            name='removed',
-            field=models.JSONField(db_default={}, default=dict, help_text='Counts of what taking it back removed.'),
+            model_name="import",
+            name="removed",
+            field=models.JSONField(db_default={}, default=dict, help_text="Counts of what taking it back removed."),
         ),
         migrations.AddField(
-            model_name='import',
-            name='taken_back_at',
-            field=models.DateTimeField(help_text='Until it is finished again, its rows are being removed.', null=True),
+            model_name="import",
+            name="taken_back_at",
+            field=models.DateTimeField(help_text="Until it is finished again, its rows are being removed.", null=True),
         ),
         migrations.AddField(
-            model_name='import',
-            name='taken_back_by',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL),
+            model_name="import",
+            name="taken_back_by",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+            ),
         ),
         migrations.AddField(
-            model_name='import',
-            name='traced',
-            field=models.BooleanField(db_default=True, default=True, help_text='Whether each row that it added names it.'),
+            model_name="import",
+            name="traced",
+            field=models.BooleanField(
+                db_default=True, default=True, help_text="Whether each row that it added names it."
+            ),
         ),
         migrations.AddField(
-            model_name='label',
-            name='batch',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='annotations.import'),
+            model_name="label",
+            name="batch",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="annotations.import"
+            ),
         ),
         migrations.AddField(
-            model_name='supplement',
-            name='batch',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='annotations.import'),
+            model_name="supplement",
+            name="batch",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="annotations.import"
+            ),
         ),
         migrations.CreateModel(
-            name='Trace',
+            name="Trace",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('key', models.CharField(max_length=255)),
-                ('picture', models.CharField(max_length=32)),
-                ('output_hash', models.CharField(help_text='The content hash, where the output is short.', max_length=32)),
-                ('seen', models.JSONField(default=list, help_text='Its exposures: the person and both times.')),
-                ('split', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='annotations.split')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(max_length=255)),
+                ("picture", models.CharField(max_length=32)),
+                (
+                    "output_hash",
+                    models.CharField(help_text="The content hash, where the output is short.", max_length=32),
+                ),
+                ("seen", models.JSONField(default=list, help_text="Its exposures: the person and both times.")),
+                (
+                    "split",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="annotations.split",
+                    ),
+                ),
             ],
             options={
-                'indexes': [models.Index(fields=['split', 'key'], name='traces_by_key'), models.Index(fields=['split', 'picture'], name='traces_by_picture'), models.Index(fields=['split', 'output_hash'], name='traces_by_output_hash')],
+                "indexes": [
+                    models.Index(fields=["split", "key"], name="traces_by_key"),
+                    models.Index(fields=["split", "picture"], name="traces_by_picture"),
+                    models.Index(fields=["split", "output_hash"], name="traces_by_output_hash"),
+                ],
             },
         ),
     ]

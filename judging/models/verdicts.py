@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from annotations.models import Definition, Item
+from annotations.models import Definition, Import, Item
 from judging.models.calls import Call
 from judging.models.judges import JudgeVersion
 
@@ -25,6 +25,7 @@ class Verdict(models.Model):
     input_hash = models.CharField(max_length=64, blank=True)
     stale = models.BooleanField(default=False, help_text="The item has since gained something that this judge reads.")
     member = models.ForeignKey(JudgeVersion, models.CASCADE, null=True, related_name="+", help_text="If routed.")
+    batch = models.ForeignKey(Import, models.CASCADE, null=True, related_name="+")
     call = models.ForeignKey(Call, models.SET_NULL, null=True, related_name="verdicts", help_text="The last one.")
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from annotations.core.errors import BadInput
@@ -138,6 +138,7 @@ class Verdicts:
                     level=record.level,
                     explanation=explanation,
                     failure=failure,
+                    batch=batch,
                 )
             )
         Verdict.objects.bulk_create(verdicts, ignore_conflicts=True)
@@ -147,7 +148,7 @@ def _record(batch: Import, name: str) -> JudgeVersion:
     assert batch.rubric_version is not None
     judge, _ = Judge.objects.get_or_create(dataset=batch.dataset, key=version_names.key_for(name))
     return judge.versions.create(
-        number=judge.versions.count() + 1,
+        number=judge.versions.aggregate(last=Max("number", default=0))["last"] + 1,
         rubric_version=batch.rubric_version,
         provider=RECORDED,
         settings={} if judge.key == name else {"imported_as": name},
