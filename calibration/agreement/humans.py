@@ -10,7 +10,7 @@ from annotations.review.groups import THIN
 from calibration.agreement.samples import Pool
 from calibration.metrics import tables
 from calibration.metrics.figure import Figure
-from calibration.metrics.raters import alpha
+from calibration.metrics.raters import alpha, like_for_like
 
 SHAKY_ALPHA = 0.6
 
@@ -22,6 +22,7 @@ class People:
     labelled: int
     unresolved: int
     alpha: Figure
+    kappa_between: Figure
     raw_agreement: Figure
     prevalence: list[int]  # items by their gold level
 
@@ -43,6 +44,7 @@ class People:
             "labelled": self.labelled,
             "unresolved": self.unresolved,
             "alpha": self.alpha.as_json(),
+            "kappa_between": self.kappa_between.as_json(),
             "raw_agreement": self.raw_agreement.as_json(),
             "prevalence": dict(zip(self.criterion.definition.levels, self.prevalence, strict=True)),
         }
@@ -59,6 +61,7 @@ def agreement(pool: Pool, criterion: Criterion) -> People:
         labelled=int((gold.state >= 0).sum()),
         unresolved=int(gold.are(Gold.State.DISPUTED).sum()),
         alpha=alpha.alpha(counts, weights, pool.pictures),
+        kappa_between=like_for_like.between(counts, weights, pool.pictures),
         raw_agreement=alpha.raw_agreement(counts, pool.pictures),
         prevalence=np.bincount(gold.level[gold.level >= 0], minlength=size).tolist(),
     )

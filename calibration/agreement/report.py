@@ -12,7 +12,7 @@ from annotations.models import Actor, Adjudication, Criterion, Dataset, Exposure
 from calibration.agreement import humans
 from calibration.agreement.samples import Pool, Sample
 from calibration.metrics.figure import Figure
-from calibration.metrics.raters import agreement
+from calibration.metrics.raters import agreement, like_for_like
 from calibration.metrics.ratings import Ratings
 from calibration.metrics.tables import Array
 from judging.models import MAIN_TRIAL, JudgeVersion, Verdict
@@ -66,8 +66,14 @@ class Row:
 
     @cached_property
     def kappa_vs_annotators(self) -> Figure:
-        """Against single labels: the one figure that can be set beside the people's own agreement."""
+        """`kappa_vs_people` as the gate's evidence holds it: its n counts labels, and its interval is the table's."""
         return agreement.kappa(self._against_labels)
+
+    @cached_property
+    def kappa_vs_people(self) -> Figure:
+        """Against single blind labels: the one figure that can be set beside the people's `kappa_between`."""
+        at, _, _, blind = self._labels
+        return like_for_like.vs_people(self._against_labels, int(np.count_nonzero(np.bincount(at[blind]))))
 
     def by_annotator(self) -> dict[int, Figure]:
         *_, person, blind = self._labels
@@ -133,6 +139,7 @@ class Row:
             **self.figures.as_json(),
             "spearman_vs_mean": self.spearman_vs_mean.as_json(),
             "kappa_vs_annotators": self.kappa_vs_annotators.as_json(),
+            "kappa_vs_people": self.kappa_vs_people.as_json(),
             "levels": self.criterion.definition.values,
             "table": self.sample.table.tolist(),
         }
@@ -160,7 +167,8 @@ class Section:
 
     @property
     def kappas(self) -> list[Figure]:
-        return [self.people.alpha, *(row.figures.kappa for row in self.rows)]
+        judges = (one for row in self.rows for one in (row.figures.kappa, row.kappa_vs_people))
+        return [self.people.kappa_between, *judges]
 
 
 @dataclass

@@ -33,6 +33,7 @@ class PeoplesAgreement(Described):
     labelled: int
     unresolved: int
     alpha: Figure
+    kappa_between: Figure = Field(description="One person against another, on blind labels.")
     raw_agreement: Figure
     prevalence: dict[str, int] = Field(description="Items by their gold value.")
 

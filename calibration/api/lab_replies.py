@@ -62,6 +62,7 @@ class RankedVersion(ItemCounts, JudgeCost):
     judge: str
     provider: str
     kappa: Figure
+    kappa_vs_people: Figure
     spearman: Figure
     leaders_lead: CriterionContrast | None
 
@@ -70,6 +71,7 @@ class RankedRubric(Described):
     rubric: str
     weighting: Weighting
     human_alpha: Figure
+    kappa_between: Figure
     judges: list[RankedVersion]
 
 

@@ -16,6 +16,7 @@ class VersionAgreement(ItemCounts, AgreementFigures):
     provider: str
     criterion: str
     weighting: Weighting
+    kappa_vs_people: Figure = Field(description="Against single blind labels. Set it beside `kappa_between`.")
     levels: list[Value]
     table: list[list[int]] = Field(description="Gold in rows and the judge in columns, with each failure as wrong.")
 

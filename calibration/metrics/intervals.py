@@ -1,6 +1,7 @@
 """Intervals from a Dirichlet bootstrap of the table, widened where outputs share a picture."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -10,6 +11,8 @@ from calibration.metrics.tables import Array
 from calibration.metrics.thresholds import Thresholds
 
 DRAWS = 20_000
+RESAMPLES = 2_000
+MOST_UNITS = 1_000
 SEED = 0
 PRIOR_ITEMS = 2
 DEFAULT_LEVEL = Thresholds().level
@@ -41,6 +44,21 @@ def _draw(random: np.random.Generator, counts: Array, draws: int) -> Array:
         stack[random.integers(len(counts), size=draws), np.arange(draws)] += left - kept
         left = kept
     return stack
+
+
+def resample(sums: Array) -> Array:
+    """Totals over pictures drawn with replacement, whatever their order. Many pictures are drawn in random blocks."""
+    units = sums[np.lexsort(sums.round(9).T)]
+    if len(units) > MOST_UNITS:
+        blocks = np.random.default_rng(SEED).permutation(len(units)) % MOST_UNITS
+        units = np.stack([np.bincount(blocks, column) for column in units.T], axis=1)
+    return _times_drawn(len(units)) @ units
+
+
+@lru_cache(maxsize=4)
+def _times_drawn(units: int) -> Array:
+    """A report's rows mostly have the same number of pictures, and drawing costs far more than summing."""
+    return np.random.default_rng(SEED).multinomial(units, np.full(units, 1 / units), RESAMPLES).astype(np.uint8)
 
 
 def around(estimate: float | Array, draws: Array, n: int) -> Figure:

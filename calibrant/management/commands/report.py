@@ -8,7 +8,7 @@ from calibration.agreement import report
 from calibration.agreement.report import Row, Section
 from calibration.metrics.figure import Figure
 
-HEADER = ["Judge", "Rubric", "Items", "Kappa", "Spearman", "True pos.", "True neg.", "Answered"]
+HEADER = ["Judge", "Rubric", "Items", "Kappa", "Vs people", "Spearman", "True pos.", "True neg.", "Answered"]
 NOTES = {
     "provisional_gold": "with provisional gold",
     "failed": "failed, counted as wrong",
@@ -41,6 +41,7 @@ def _section(section: Section) -> Iterator[str]:
     former = "" if section.present else " (not in the present rubric)"
     yield f"{people.criterion.key}{former}: {section.weighting} kappa"
     yield f"  People: alpha {people.alpha} on {people.items:,} items; {people.unresolved:,} in dispute."
+    yield f"  One person against another: kappa {people.kappa_between}."
     table = [HEADER, *map(_cells, section.rows)] if section.rows else []
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for cells in table:
@@ -59,4 +60,8 @@ def _cells(row: Row) -> list[str]:
     figures = row.figures
     rates = [figures.true_positive_rate, figures.true_negative_rate, figures.answer_rate]
     names = [str(row.version), str(row.version.rubric_version), f"{len(row.sample):,}"]
-    return [*names, show(figures.kappa), show(figures.spearman), *(show(rate, rate=True) for rate in rates)]
+    return [
+        *names,
+        *map(show, [figures.kappa, row.kappa_vs_people, figures.spearman]),
+        *(show(rate, rate=True) for rate in rates),
+    ]

@@ -42,6 +42,7 @@ class Entry:
             "provider": self.row.version.provider,
             **self.row.counts,
             "kappa": figures.kappa.as_json(),
+            "kappa_vs_people": self.row.kappa_vs_people.as_json(),
             "spearman": figures.spearman.as_json(),
             **self.cost.as_json(),
             "leaders_lead": self.behind and self.behind.as_json(),
@@ -53,7 +54,7 @@ class Section:
     """The versions under one rubric version, by falling kappa."""
 
     criterion: Criterion
-    people: Figure
+    people: humans.People
     entries: list[Entry]
 
     @property
@@ -82,7 +83,7 @@ class Leaderboard:
         return [
             Section(
                 criterion,
-                humans.agreement(self.scope.pool, criterion).alpha,
+                humans.agreement(self.scope.pool, criterion),
                 [Entry(row, costs.of(self.scope.dataset, row.version), leads.get(row.version)) for row in theirs],
             )
             for criterion, theirs in groupby(rows, key=lambda row: row.criterion)
@@ -95,8 +96,8 @@ class Leaderboard:
     @property
     def figures(self) -> list[Figure]:
         """All that the interval plots must have room for."""
-        judges = [(entry.row.figures.kappa, entry.row.figures.spearman) for entry in self.entries]
-        return [*(figure for pair in judges for figure in pair), *(section.people for section in self.sections)]
+        judges = [(e.row.figures.kappa, e.row.kappa_vs_people, e.row.figures.spearman) for e in self.entries]
+        return [*(figure for own in judges for figure in own), *(one.people.kappa_between for one in self.sections)]
 
     @property
     def best_sentence(self) -> str:
@@ -177,7 +178,8 @@ class Leaderboard:
                 {
                     "rubric": str(section.criterion.version),
                     "weighting": section.weighting,
-                    "human_alpha": section.people.as_json(),
+                    "human_alpha": section.people.alpha.as_json(),
+                    "kappa_between": section.people.kappa_between.as_json(),
                     "judges": [entry.as_json() for entry in section.entries],
                 }
                 for section in self.sections

@@ -6,8 +6,6 @@ from calibration.metrics import intervals
 from calibration.metrics.figure import Figure
 from calibration.metrics.tables import Array
 
-RESAMPLES = 2_000
-MOST_UNITS = 1_000
 UNPAIRED = "no item has two blind labels"
 
 
@@ -25,7 +23,7 @@ def alpha(votes: Array, weights: Array, pictures: Array) -> Figure:
         return Figure.undefined("every label has the same value", len(votes))
     if len(sums) == 1:
         return Figure.undefined("all the labelled items have one picture", len(votes))
-    return intervals.around(estimate, _alpha(_resample(sums), weights), len(votes))
+    return intervals.around(estimate, _alpha(intervals.resample(sums), weights), len(votes))
 
 
 def raw_agreement(votes: Array, pictures: Array) -> Figure:
@@ -42,13 +40,3 @@ def _alpha(sums: Array, weights: Array) -> Array:
     disagreement, totals = sums[..., 0], sums[..., 1:]
     with np.errstate(invalid="ignore", divide="ignore"):
         return 1 - (totals.sum(-1) - 1) * disagreement / ((totals @ weights) * totals).sum(-1)
-
-
-def _resample(sums: Array) -> Array:
-    """Totals over pictures drawn with replacement, whatever their order. Many pictures are drawn in random blocks."""
-    random = np.random.default_rng(intervals.SEED)
-    units = sums[np.lexsort(sums.round(9).T)]
-    if len(units) > MOST_UNITS:
-        blocks = random.permutation(len(units)) % MOST_UNITS
-        units = np.stack([np.bincount(blocks, column) for column in units.T], axis=1)
-    return random.multinomial(len(units), np.full(len(units), 1 / len(units)), RESAMPLES) @ units

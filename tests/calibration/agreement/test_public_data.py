@@ -23,6 +23,8 @@ def test_the_formula_report(load, cli):
     assert {name: round(row["spearman_vs_mean"]["value"], 3) for name, row in judges.items()} == PUBLISHED_SPEARMAN
     found = [judges["openai/gpt-5@1"][name]["value"] for name in ("kappa", "kappa_unweighted", "spearman")]
     assert found == pytest.approx([0.7742, 0.1505, 0.7948], abs=5e-5)
+    like_for_like = judges["openai/gpt-5@1"]["kappa_vs_people"], people["kappa_between"]
+    assert [(round(one["value"], 3), one["n"]) for one in like_for_like] == [(0.729, 250), (0.722, 250)]
     assert "0.774 [0.70, 0.82]" in cli("report", "--dataset", "d").out
 
 
