@@ -9,17 +9,32 @@ from annotations.core.errors import BadInput
 from annotations.core.prepared import prepared
 from annotations.models.people import User
 
-BINARY_LEVELS = ["no", "yes"]
-_BINARY_SPELLINGS = {
-    **dict.fromkeys(["no", "n", "false", "fail", "failed", "0", "0.0"], 0),
-    **dict.fromkeys(["yes", "y", "true", "pass", "passed", "1", "1.0"], 1),
-}
-
 
 class Scale(models.TextChoices):
     BINARY = "binary"
     ORDINAL = "ordinal"
     NOMINAL = "nominal"
+    PREFERENCE = "preference"  # between a pair's two sides
+
+
+BINARY_LEVELS = ["no", "yes"]
+PREFERENCE_LEVELS = ["a", "tie", "b"]
+FIXED_LEVELS: dict[str, list[str]] = {Scale.BINARY: BINARY_LEVELS, Scale.PREFERENCE: PREFERENCE_LEVELS}
+_SPELLINGS: dict[str, dict[str, int]] = {
+    Scale.BINARY: {
+        **dict.fromkeys(["no", "n", "false", "fail", "failed", "0", "0.0"], 0),
+        **dict.fromkeys(["yes", "y", "true", "pass", "passed", "1", "1.0"], 1),
+    },
+    Scale.PREFERENCE: {
+        **{
+            f"{noun}{gap}{side}": PREFERENCE_LEVELS.index(side)
+            for noun in ("output", "model", "response", "answer", "image")
+            for gap in " _"
+            for side in "ab"
+        },
+        **dict.fromkeys(["draw", "equal", "same", "tie (bothbad)"], 1),
+    },
+}
 
 
 class Rubric(models.Model):
@@ -49,6 +64,10 @@ class RubricVersion(models.Model):
             criterion.version = self
         return found
 
+    @property
+    def compares_pairs(self) -> bool:
+        return any(criterion.scale == Scale.PREFERENCE for criterion in self.criteria)
+
     def criterion(self, key: str) -> "Criterion":
         for criterion in self.criteria:
             if criterion.key.casefold() == key.strip().casefold():
@@ -77,6 +96,11 @@ class Definition(models.Model):
             return [int(level) for level in self.levels]
         return self.levels
 
+    @property
+    def is_ordered(self) -> bool:
+        """Whether a later level is a better one."""
+        return self.scale in (Scale.BINARY, Scale.ORDINAL)
+
     def value(self, level: int | None) -> int | str | None:
         return None if level is None else self.values[level]
 
@@ -85,8 +109,8 @@ class Definition(models.Model):
         text = str(value).strip()
         if text in self.levels:
             return self.levels.index(text)
-        if self.scale == Scale.BINARY and text.casefold() in _BINARY_SPELLINGS:
-            return _BINARY_SPELLINGS[text.casefold()]
+        if (spelled := _SPELLINGS.get(self.scale, {}).get(text.casefold())) is not None:
+            return spelled
         matches = [at for at, level in enumerate(self.levels) if _comparable(level) == _comparable(text)]
         if len(matches) != 1:
             raise BadInput(f"{text[:100]!r} is not a value of {self.key}; use one of {', '.join(self.levels)}.")
@@ -121,6 +145,10 @@ class Criterion(models.Model):
     @property
     def scale(self) -> str:
         return self.definition.scale
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.definition.is_ordered
 
     @property
     def options(self) -> list[tuple[int | str, str]]:

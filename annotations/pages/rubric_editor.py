@@ -30,7 +30,12 @@ def editor(request: Request, pk: int | None = None) -> HttpResponse:
         "base": base,
         "newest": last,
         "known": [criterion.key for criterion in base.criteria] if base else [],
-        "scales": {Scale.BINARY: "Yes or no", Scale.ORDINAL: "Ordered levels", Scale.NOMINAL: "Unordered classes"},
+        "scales": {
+            Scale.BINARY: "Yes or no",
+            Scale.ORDINAL: "Ordered levels",
+            Scale.NOMINAL: "Unordered classes",
+            Scale.PREFERENCE: "The better of two",
+        },
         "datasets": [(one, dataset_settings.pin_state(one)) for one in datasets],
         "chosen": chosen,
     }

@@ -9,7 +9,10 @@ from django.http import QueryDict
 from annotations.core.errors import BadInput, naming
 from annotations.core.specs import validate
 from annotations.models import Definition, RubricVersion, Scale
+from annotations.models.rubrics import FIXED_LEVELS
 from annotations.rubrics.rubric_spec import MAX_CRITERIA, MAX_LEVELS, CriterionSpec, RubricSpec
+
+_FIXED_ROWS = FIXED_LEVELS | {Scale.BINARY: ["yes", "no"]}
 
 
 @dataclass
@@ -23,13 +26,17 @@ class DraftCriterion:
     definition: str = "1"
     redefine: bool = False
 
+    @property
+    def has_fixed_levels(self) -> bool:
+        return self.scale in _FIXED_ROWS
+
     def fit_levels(self) -> None:
         """Give a criterion whose scale was just changed the rows that suit it."""
         values = sorted(value for value, _ in self.levels)
-        if self.scale == Scale.BINARY:
+        if self.has_fixed_levels:
             texts = dict(self.levels)
-            self.levels = [(value, texts.get(value, "")) for value in ("yes", "no")]
-        elif values == ["no", "yes"] and not any(text for _, text in self.levels):
+            self.levels = [(value, texts.get(value, "")) for value in _FIXED_ROWS[self.scale]]
+        elif values in map(sorted, _FIXED_ROWS.values()) and not any(text for _, text in self.levels):
             self.levels = [(value, "") for value in ("12345" if self.scale == Scale.ORDINAL else ["", "", ""])]
 
     def spec(self, rubric: str) -> CriterionSpec:
@@ -65,7 +72,7 @@ class Draft:
             draft.use_reference = one.use_reference
             draft.redefine = one.definition > numbers.get(one.key, one.definition)
             draft.definition = str(numbers[one.key] if draft.redefine else one.definition)
-            if one.scale == Scale.BINARY:
+            if draft.has_fixed_levels:
                 draft.fit_levels()
             criteria.append(draft)
         return cls(spec.key, spec.note, criteria)

@@ -7,10 +7,14 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from annotations.core.specs import Spec, write_yaml
 from annotations.models import RubricVersion
-from annotations.models.rubrics import BINARY_LEVELS, Definition
+from annotations.models.rubrics import FIXED_LEVELS, Definition
 
 MAX_CRITERIA = 20
 MAX_LEVELS = 21
+_FIXED_RULES = {
+    "binary": ("yes", "a binary scale has the levels yes and no, and passes at yes"),
+    "preference": ("", "a preference has the levels a, tie and b, and no pass_at"),
+}
 
 Level = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=20_000)]
@@ -19,7 +23,7 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=20_000
 class CriterionSpec(Spec):
     key: Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)]
     question: Annotated[Text, StringConstraints(min_length=1)]
-    scale: Literal["binary", "ordinal", "nominal"]
+    scale: Literal["binary", "ordinal", "nominal", "preference"]
     levels: dict[Level, Text] = Field(default={}, description="Each value with its description, or a list of values.")
     pass_at: Level | None = None
     use_reference: bool = True
@@ -50,11 +54,12 @@ class CriterionSpec(Spec):
 
     @model_validator(mode="after")
     def _check_scale(self) -> Self:
-        if self.scale == "binary":
+        if fixed := FIXED_LEVELS.get(self.scale):
             described = {level.lower(): text for level, text in self.levels.items()}
-            if not set(described) <= set(BINARY_LEVELS) or (self.pass_at or "yes").lower() != "yes":
-                raise ValueError("a binary scale has the levels yes and no, and passes at yes")
-            self.levels, self.pass_at = {level: described.get(level, "") for level in BINARY_LEVELS}, None
+            passes_at, rule = _FIXED_RULES[self.scale]
+            if not set(described) <= set(fixed) or (self.pass_at or passes_at).lower() != passes_at:
+                raise ValueError(rule)
+            self.levels, self.pass_at = {level: described.get(level, "") for level in fixed}, None
             return self
         if not 2 <= len(self.levels) <= MAX_LEVELS:
             raise ValueError(f"this scale needs 2 to {MAX_LEVELS} levels")
@@ -80,7 +85,7 @@ class CriterionSpec(Spec):
         """As a person would write it, with defaults left out."""
         data = self.model_dump(exclude_defaults=True)
         if not any(self.levels.values()):
-            data["levels"] = None if self.scale == "binary" else list(self.levels)
+            data["levels"] = None if self.scale in FIXED_LEVELS else list(self.levels)
         return {name: value for name, value in data.items() if value is not None}
 
     def means(self, definition: Definition) -> bool:

@@ -12,7 +12,7 @@ from annotations.core.specs import read_yaml
 from annotations.models import SYSTEM, Actor, Criterion, Definition, Role, Rubric, RubricVersion
 from annotations.rubrics.rubric_spec import CriterionSpec, RubricSpec
 
-STARTERS = ("image-task", "extraction")
+STARTERS = ("image-task", "extraction", "generated-image", "edited-image", "better-of-two")
 
 
 def starter(key: str) -> RubricSpec:

@@ -6,7 +6,7 @@ from typing import Any
 
 from annotations import access
 from annotations.core.errors import Refused
-from annotations.models import Actor, Criterion, Role, Scale
+from annotations.models import Actor, Criterion, Role
 from judging import providers
 from judging.judge_spec import PROMPT_TEMPLATE, ModelSpec
 from judging.models import JudgeVersion
@@ -37,7 +37,7 @@ class EvaluatorFile:
 def export(actor: Actor, version: JudgeVersion) -> EvaluatorFile:
     """It holds no example, since those are items with their gold."""
     access.require(actor, Role.ENGINEER)
-    criteria = [criterion for criterion in version.rubric_version.criteria if criterion.scale != Scale.NOMINAL]
+    criteria = [criterion for criterion in version.rubric_version.criteria if criterion.is_ordered]
     if not criteria:
         raise Refused(f"Strands Evals scores from 0 to 1, and no scale of {version.rubric_version} has an order.")
     provider = providers.with_prompt(version.provider)
@@ -92,6 +92,6 @@ def _left_out(version: JudgeVersion, spec: ModelSpec) -> list[str]:
     cautions = []
     if used := [name for name, value in settings.items() if value]:
         cautions.append(f"The file has no place for this version's {', '.join(used)}.")
-    if nominal := [one.key for one in version.rubric_version.criteria if one.scale == Scale.NOMINAL]:
-        cautions.append(f"A nominal scale gives no score from 0 to 1, so the file leaves out {', '.join(nominal)}.")
+    if left := [one.key for one in version.rubric_version.criteria if not one.is_ordered]:
+        cautions.append(f"A scale with no order gives no score from 0 to 1, so the file leaves out {', '.join(left)}.")
     return cautions

@@ -60,7 +60,7 @@ class Ratings:
     def scored(self) -> Array:
         """The judge's levels, with each failure counted as wrong."""
         levels = np.arange(self.size)
-        if self.scale == "nominal":
+        if self.scale in tables.UNORDERED:
             first, second = np.argsort(-np.bincount(self.gold, minlength=self.size), kind="stable")[:2]
             worst = np.where(levels == first, second, first)
         else:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+UNORDERED = ("nominal", "preference")  # the scales on which no level is above another
 
 
 def count(size: int, *levels: Array) -> Array:

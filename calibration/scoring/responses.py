@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel, Field
 
-from annotations.models import Scale
 from calibration.live_judge import Doubt
 from calibration.models.scoring import ScoredItem, ScoredVerdict
 from judging.verdicts.verdict_detail import RawScore
@@ -13,7 +12,7 @@ from judging.verdicts.verdict_detail import RawScore
 class Verdict(BaseModel):
     criterion: str
     value: int | str | None = Field(description="Null where the judge gave only a raw score.")
-    score: float | None = Field(description="The value's place on its scale, from 0 to 1; null on a nominal scale.")
+    score: float | None = Field(description="The value's place on its scale, from 0 to 1; null if it has no order.")
     passed: bool | None = Field(description="Null with no pass line, or one that the gate did not test.")
     calibrated: bool = Field(description="The criterion was gated, with this request and these kinds of input.")
     why_not_calibrated: Doubt | None = Field(default=None, exclude_if=lambda doubt: doubt is None)
@@ -36,7 +35,7 @@ class BatchResult(Score):
 
 
 def _place(row: ScoredVerdict) -> float | None:
-    if row.level is None or row.definition.scale == Scale.NOMINAL:
+    if row.level is None or not row.definition.is_ordered:
         return None
     return row.level / (len(row.definition.levels) - 1)
 

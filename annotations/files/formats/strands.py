@@ -107,7 +107,7 @@ def _value(definition: Definition, score: Any, passed: Any, label: Any) -> Any:
         return None
     if definition.scale == Scale.BINARY:
         return passed
-    if definition.scale == Scale.NOMINAL:
+    if not definition.is_ordered:
         return label if label in definition.levels else None
     steps = len(definition.levels) - 1
     level = round(score * steps)

@@ -8,7 +8,7 @@ import numpy as np
 
 from annotations.core.errors import BadInput
 from annotations.labelling import blindness
-from annotations.models import Adjudication, Gold, Item, Label, Scale
+from annotations.models import Adjudication, Gold, Item, Label
 from calibration.agreement.report import Row
 from calibration.agreement.samples import Sample
 from calibration.lab.mistakes import slices
@@ -114,7 +114,7 @@ def kinds(listing: Listing) -> dict[str, str]:
     """The values of `show` that mean something here, with their titles."""
     sample = listing.row.sample
     found = {"disagreements": "Differs from gold"}
-    if sample.scale != Scale.NOMINAL:
+    if listing.row.criterion.is_ordered:
         found |= {"too_high": "Too lenient", "too_low": "Too strict"}
     if sample.ordinal and sample.pass_level is not None:
         found["wrong_side"] = "Wrong side of the pass line"

@@ -133,7 +133,7 @@ class Result:
         figure = "turned_to_pass" if self.turned_to_pass.n else "changed"
         anyway = (getattr(self.repeat, figure).value or 0) if self.repeat else 0
         up, down = self._moves
-        pushed_up = self.criterion.scale != Scale.NOMINAL and up - down > 1.96 * math.sqrt(up + down)
+        pushed_up = self.criterion.is_ordered and up - down > 1.96 * math.sqrt(up + down)
         return pushed_up or getattr(self, figure).value - anyway > WORRYING_SHARE
 
     @property

@@ -116,4 +116,4 @@ def _from_table(counts: tuple[tuple[int, ...], ...], scale: str, deff: float) ->
         )
     )
     unordered = Figure.undefined(NO_ORDER, n)
-    return figures._replace(spearman=unordered, offset=unordered) if scale == "nominal" else figures
+    return figures._replace(spearman=unordered, offset=unordered) if scale in tables.UNORDERED else figures

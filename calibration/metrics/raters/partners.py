@@ -39,7 +39,7 @@ def compare(levels: Array, others: Array, pictures: Array, scale: str) -> Agains
         )
 
     leniency = Figure.undefined(NO_ORDER, n)
-    if scale != "nominal":
+    if scale not in tables.UNORDERED:
         gaps = levels - shares @ np.arange(size)
         deff = intervals.design_effect(gaps - gaps.mean(), pictures)
         leniency = intervals.around(gaps.mean(), intervals.bootstrap(table, tables.offset, deff, DRAWS), n)

@@ -1,7 +1,7 @@
 """A judge with no model: it compares the output with the reference and the source text."""
 
 from annotations.core.errors import BadInput, naming
-from annotations.models import Actor, Item, RubricVersion, Scale
+from annotations.models import Actor, Item, RubricVersion
 from judging.calls.caller import Caller
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion
@@ -27,7 +27,7 @@ class Rules(Provider):
             spec.measures = {rubric.criterion(key).key: measure for key, measure in spec.measures.items()}
         spec.measures = {criterion.key: spec.measure(criterion.key) for criterion in rubric.criteria}
         for criterion in rubric.criteria:
-            if criterion.scale == Scale.NOMINAL:
+            if not criterion.is_ordered:
                 raise BadInput(f"Rules cannot choose among the unordered values of {criterion.key}. Use a model.")
 
     def judge(self, version: JudgeVersion, item: Item, caller: Caller) -> list[Answer]:

@@ -94,7 +94,7 @@ def test_the_api_writes_previews_and_compares(team, api):
     eve = api(team.eve)
     assert (
         sum(len(eve.get(f"rubrics/{one['id']}").json()["criteria"]) for one in eve.get("rubrics").json()["rubrics"])
-        == 7
+        == 13
     )
     first = eve.post("rubrics", {"key": "captions", "criteria": [CORRECT, QUALITY]}).json()
     stored = eve.get(f"rubrics/{first['id']}").json()
