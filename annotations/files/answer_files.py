@@ -1,6 +1,8 @@
 """Labels, verdicts and rulings from the rows of a table, long or wide."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 from annotations.core.errors import BadInput, naming
@@ -11,6 +13,8 @@ from annotations.files.base.options import Options
 from annotations.files.base.problems import Problems
 from annotations.files.formats import label_studio
 from annotations.files.formats.tables import Row, Table
+from annotations.files.meaning import raters, totals, values
+from annotations.files.meaning.worked_out import Finding
 from annotations.labelling.labels import MAX_NOTE_LENGTH
 from annotations.models import Definition
 
@@ -83,20 +87,70 @@ def criterion_named(name: str, criteria: Mapping[str, Definition]) -> str:
 
 
 class Reader:
-    def __init__(self, table: Table, kind: str, options: Options, criteria: Mapping[str, Definition], shared: bool):
+    """`doubts` has the columns that seem worked out from the raters'. `is_item` tells an item's id from a total's."""
+
+    def __init__(
+        self,
+        table: Table,
+        kind: str,
+        options: Options,
+        criteria: Mapping[str, Definition],
+        shared: bool,
+        descriptions: values.Descriptions | None = None,
+    ):
         self.table, self.kind = table, kind
+        self.values = values.Values(criteria, descriptions or {}, options.value)
+        self.doubts: dict[str, Finding] = {}
+        self.is_item: Callable[[str], bool] = lambda _: False
+        self._studied: list[columns.Answer] = []
         self._options, self._criteria, self._shared = options, criteria, shared
         self._only_name = ""
 
     def layout(self) -> Layout:
-        return layout(self.table, self.kind, self._options, self._criteria, self._shared)
+        """A column that is surely worked out is left out, unless the mapping says whose it is."""
+        found = layout(self.table, self.kind, self._options, self._criteria, self._shared)
+        if not self._studied:
+            self._study(found)
+        named = (given for target, given in self._options.map.items() if target.startswith(f"{WHO[self.kind]}."))
+        owned = {cells.plain(column) for given in named for column in given}
+        left = [column for column, doubt in self.doubts.items() if doubt.sure and cells.plain(column) not in owned]
+        found.answers = [answer for answer in found.answers if answer.column not in left]
+        found.fields["ignore"] += left
+        return found
+
+    def _study(self, found: Layout) -> None:
+        self._studied = [answer for answer in found.answers if answer.who]
+        criterion_of = {}
+        for answer in self._studied:
+            with suppress(BadInput):  # the rows will say what is wrong
+                criterion_of[answer.column] = self._criteria[self._key(answer, "")]
+        if found.fields["criterion"] and len(self._criteria) > 1:  # each row names its own, so one stands for all
+            criterion_of, wanted = self._first_criterion(found)
+        else:
+            wanted = None
+        rows = (row for _, row in islice(self.table.rows(), raters.rows_needed(criterion_of)) if isinstance(row, dict))
+        sample = [
+            {column: columns.cell(row, column) for column in criterion_of}
+            for row in rows
+            if not totals.names_one(row, found.get(row, "item_id")) and wanted in (None, found.get(row, "criterion"))
+        ]
+        self.doubts = raters.doubts(sample, criterion_of, self.values) if sample else {}
+
+    def _first_criterion(self, found: Layout) -> tuple[dict[str, Definition], Any]:
+        if len(self._studied) >= raters.FEWEST and isinstance(row := next(self.table.rows(), (0, None))[1], dict):
+            with suppress(BadInput):
+                name = found.get(row, "criterion")
+                keys = {one.column: self._key(one, cells.text(name, "criterion")) for one in self._studied}
+                return {column: self._criteria[key] for column, key in keys.items()}, name
+        return {}, None
 
     def checked_layout(self) -> Layout:
         return check(self.table, self.kind, self._options, self._criteria, self.layout())
 
     def records(self, problems: Problems, part: Table | None = None) -> Iterator[tuple[int, Record]]:
         """Of the whole table, or of a `part` of it."""
-        for number, row, found in (part or self.table).laid_out(self.checked_layout, problems):
+        table = part or self.table
+        for number, row, found in totals.above(table, table.laid_out(self.checked_layout, problems), self._is_total):
             for answer in found.answers:
                 try:
                     if record := self._record(row, found, answer):
@@ -105,24 +159,38 @@ class Reader:
                     place = f"column {answer.column[:100]!r}: " if len(found.answers) > 1 else ""
                     problems.add(self.table.name, self.table.unit, number, place + error.message)
 
+    def _is_total(self, row: Row, found: Layout) -> bool:
+        key = found.get(row, "item_id")
+        return totals.names_one(row, key) and (cells.is_blank(key) or not self.is_item(key))
+
+    def _key(self, answer: columns.Answer, in_row: str) -> str:
+        name = answer.criterion or in_row.strip() or self._options.criterion
+        if not name and len(self._criteria) > 1:
+            raise BadInput("criterion is empty.")
+        return criterion_named(name, self._criteria) if name else next(iter(self._criteria))
+
     def _record(self, row: Row, found: Layout, answer: columns.Answer) -> Record | None:
         def get(field: str) -> str:
             return cells.text(found.get(row, field), field)
 
-        value = columns.cell(row, answer.column)
+        word = values.word_in(columns.cell(row, answer.column))
         error = (cells.text(columns.cell(row, answer.error), "error") if answer.error else get("error")).strip()
-        if cells.is_blank(value) and not error and (answer.who or answer.criterion or self.table.tool):
-            return None  # a wide sheet has gaps where a rater did not see an item
+        error = "" if error and cells.is_missing(error) else error
+        has_gaps = answer.who or answer.criterion or self.table.tool  # where a rater did not see an item
+        if has_gaps and not (word or error):
+            return None
         who = self._who(answer.who or get(WHO[self.kind]).strip())
         if self.kind == "gold" and who not in RULED:
             return None
         if not (item := get("item_id")).strip():
             raise BadInput("item_id is empty.")
-        name = answer.criterion or get("criterion").strip() or self._options.criterion
-        if not name and len(self._criteria) > 1:
-            raise BadInput("criterion is empty.")
-        key = criterion_named(name, self._criteria) if name else next(iter(self._criteria))
-        level = None if cells.is_blank(value) else self._criteria[key].level(cells.text(value, "value"))
+        key = self._key(answer, get("criterion"))
+        level = self.values.level(key, word) if word else None
+        if level is None and (word or columns.cell(row, answer.column) == []) and not error:
+            declined = cells.flag(found.get(row, "cannot_judge"), "cannot_judge", False)
+            if not declined and (has_gaps or self.kind == "labels"):
+                self.table.remarks["Cells marked as having no value, which are gaps"] += 1
+                return None
         record = Record(item, who, key, "", level, self._text(row, found, answer))
         if self.kind == "verdicts":
             if error and level is not None:

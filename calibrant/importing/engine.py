@@ -12,6 +12,7 @@ from annotations.core.locking import writing
 from annotations.core.names import check_name, split_version
 from annotations.datasets import creation, dataset_settings
 from annotations.files.base.options import Options
+from annotations.files.meaning.values import Descriptions
 from annotations.files.sources import Source
 from annotations.models import Actor, Dataset, Definition, Import, Role, RubricVersion
 from annotations.rubrics import rubric_versions
@@ -52,7 +53,7 @@ def run(
         saved = rubric if isinstance(rubric, RubricVersion) else None
         plan = Plan(dataset, saved, criteria_of(rubric), options, progress)
         with closing(plan.spool):
-            _check(plan, source)
+            _check(plan, source, descriptions_of(rubric))
             if dataset and overlap not in (None, dataset.overlap):
                 plan.summary.notes.append(
                     f"The export's overlap was {overlap} and this dataset's is {dataset.overlap}, so gold can differ."
@@ -82,6 +83,12 @@ def criteria_of(rubric: RubricVersion | RubricSpec) -> Mapping[str, Definition]:
     return {c.key: Definition(key=c.key, scale=c.scale, levels=list(c.levels)) for c in rubric.criteria}
 
 
+def descriptions_of(rubric: RubricVersion | RubricSpec) -> Descriptions:
+    if isinstance(rubric, RubricVersion):
+        return {criterion.key: criterion.descriptions for criterion in rubric.criteria}
+    return {criterion.key: list(criterion.levels.values()) for criterion in rubric.criteria}
+
+
 def _dataset(actor: Actor, name: str, options: Options, settings: Settings) -> Dataset | None:
     if settings.overlap is not None:
         creation.check_overlap(settings.overlap)
@@ -109,8 +116,8 @@ def rubric_for(dataset: Dataset | None, source: Source, kind: str, asked: str | 
     return next((one for one in versions if RubricSpec.of(one).model_dump_json(exclude={"note"}) == text), spec)
 
 
-def _check(plan: Plan, source: Source) -> None:
-    found = readers.choose(source, plan.options, plan.criteria)
+def _check(plan: Plan, source: Source, descriptions: Descriptions) -> None:
+    found = readers.choose(source, plan.options, plan.criteria, descriptions)
     try:
         if found.items:
             item_rows.check(plan, found.items, found.checked_item_layout, found.shared or bool(found.items.tool))

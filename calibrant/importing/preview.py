@@ -57,9 +57,10 @@ def preview(dataset: Dataset, source: Source, options: Options) -> Preview:
     shown = Preview(kind=options.kind, state=uploads.state_of(dataset).token, files=source.files[:50])
     problems = Problems()
     try:
-        criteria = engine.criteria_of(engine.rubric_for(dataset, source, options.kind, None))
+        rubric = engine.rubric_for(dataset, source, options.kind, None)
+        criteria = engine.criteria_of(rubric)
         shown.criteria = list(criteria)
-        found = readers.choose(source, options, criteria)
+        found = readers.choose(source, options, criteria, engine.descriptions_of(rubric))
         for table in found.tables[:1]:
             shown.tool, shown.sheets = table.tool, table.sheets
         if len({table.name for table in found.tables}) == 1:

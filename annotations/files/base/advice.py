@@ -1,5 +1,7 @@
 """How a message names each of the `Options`: as the upload page's control, the API's field or the command's flag."""
 
+import shlex
+
 from annotations.core import doors
 
 _LABELS = {
@@ -18,7 +20,15 @@ def option(name: str) -> str:
 
 def mapping(field: str, column: str = "COLUMN") -> str:
     return doors.wording(
-        page="under “Columns”", api=f'"map": {{"{field}": "{column}"}}', command=f"--map {field}={column}"
+        page="under “Columns”",
+        api=f'"map": {{"{field}": "{column}"}}',
+        command=f"--map {shlex.quote(f'{field}={column}')}",
+    )
+
+
+def value(word: str) -> str:
+    return doors.wording(
+        page="under “Values”", api=f'"value": {{"{word}": "LEVEL"}}', command=f"--value {shlex.quote(f'{word}=LEVEL')}"
     )
 
 

@@ -13,6 +13,10 @@ from annotations.core.specs import check_storable
 from annotations.files.base import limits
 
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+# As R, pandas, SQL, SPSS and spreadsheets mark a gap, and as people do.
+_MISSING = re.compile(
+    r"n/?a|n\.a\.|<na>|#n/[ad]|#nv|#н/д|-?nan|nat|null|none|nil|\\n|#null!|\.|[-–—]{1,3}", re.IGNORECASE
+)
 _decoder = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None)
 as_json = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -35,6 +39,11 @@ def parse(source: str) -> Any:
 
 def is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
+
+
+def is_missing(value: Any) -> bool:
+    """Whether the cell is blank, or has a mark such as `NA` or `NaN` in place of a value."""
+    return is_blank(value) or (isinstance(value, str) and bool(_MISSING.fullmatch(value.strip())))
 
 
 def text(value: Any, field: str) -> str:
@@ -69,7 +78,7 @@ def _spell(value: Any, quoted: bool = False) -> str:
 
 def mapping(value: Any, field: str) -> dict[str, Any]:
     """An object, or its JSON text, in the plain types that a database stores."""
-    if is_blank(value):
+    if is_missing(value):
         return {}
     if isinstance(value, dict) and all(type(part) in (str, int, bool) for part in value.values()):
         text("".join(f"{key}{part}" for key, part in value.items()), field)
@@ -106,7 +115,7 @@ def several(value: Any) -> list[Any]:
 
 
 def flag(value: Any, field: str, default: bool) -> bool:
-    if is_blank(value):
+    if is_missing(value):
         return default
     word = text(value, field).strip().casefold()
     if word not in ("true", "yes", "1", "false", "no", "0"):

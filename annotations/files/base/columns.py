@@ -32,6 +32,7 @@ _SEVERAL = {
     "metadata": re.compile("metadata"),
 }
 _NO_RATER = re.compile(r"note|comment|reason|explanation|(?<![^\W_])error$", re.IGNORECASE)
+_ROW_NUMBER = re.compile(r"Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")  # as pandas and R head it
 _SAME = {"id": "item_id", "item_id": "id", "images": "image", "attachments": "attachment"}
 _TARGETS = {name for fields in FIELDS.values() for name in fields} | {*_SAME.values(), "ignore"}
 
@@ -162,7 +163,7 @@ def for_answers(kind: str, columns: Sequence[str], mapping: Map, criteria: Seque
 def spare(layout: Layout, columns: Sequence[str]) -> list[str]:
     """The columns that could be raters'."""
     used = layout.used
-    return [column for column in columns if column not in used and not _is_item_field(column)]
+    return [one for one in columns if one not in used and not (_is_item_field(one) or _ROW_NUMBER.fullmatch(one))]
 
 
 def holds_images(column: str) -> bool:

@@ -16,6 +16,11 @@ class Options(Spec):
     map: dict[Name, list[Name]] = Field(
         default={}, description="For each field, the columns that fill it. An empty list leaves the field out."
     )
+    value: dict[Name, list[Name]] = Field(
+        default={},
+        max_length=1000,
+        description="For each word of the file, its level, or CRITERION:LEVEL. With none, the word marks a gap.",
+    )
     annotator: Name = Field(default="", description="Who gave every label in the file.")
     judge: Name = Field(default="", description="Which judge gave every verdict in the file.")
     criterion: Name = Field(default="", description="What the values are for, where the file does not say.")
@@ -26,10 +31,19 @@ class Options(Spec):
     table: Name = Field(default="", description="Which file of a ZIP to read.")
     dry_run: bool = Field(default=False, description="Check everything, and save nothing.")
 
-    @field_validator("map", mode="before")
+    @field_validator("map", "value", mode="before")
     @classmethod
     def _one_or_several(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
+        return {name: one if isinstance(one, list | dict) else _listed(one) for name, one in given.items()}
+
+    @field_validator("map")
+    @classmethod
+    def _known_fields(cls, given: dict[str, list[str]]) -> dict[str, list[str]]:
         columns.check_map(given)
-        return {field: [one] * bool(one) if isinstance(one, str) else one for field, one in given.items()}
+        return given
+
+
+def _listed(one: Any) -> list[str]:
+    return [] if one in (None, "") else [str(one)]

@@ -1,12 +1,13 @@
 """Checks labels, rulings and verdicts against the dataset and each other."""
 
 from collections.abc import Collection
-from typing import Any, Protocol
+from typing import Protocol
 
 from annotations.core.errors import BadInput
 from annotations.files.answer_files import Reader, Record
 from annotations.labelling import derived_state
-from annotations.models import Import, Item
+from annotations.models import Import
+from calibrant.importing.checking.item_keys import Keys
 from calibrant.importing.staging.plan import Plan
 
 Slot = tuple[str, str, str, str]  # item, who, criterion, trial
@@ -40,20 +41,19 @@ class Kind(Protocol):
 
 def check(plan: Plan, reader: Reader, rules: Kind) -> None:
     table, kind, done = reader.table, reader.kind, 0
+    reader.is_item = lambda key: bool(Keys(plan, [key]).items)
     count, repeated = plan.count(kind), rules.repeated(reader)
 
     def refuse(number: int, cause: str) -> None:
         plan.problems.add(table.name, table.unit, number, cause)
 
     for chunk in derived_state.chunks(reader.records(plan.problems), derived_state.CHUNK // 2):
-        items = _items(plan, {form for _, record in chunk for form in (record.item, record.item.strip())})
-        records = []
+        keys, records = Keys(plan, {record.item for _, record in chunk}), []
+        items = keys.items
         for number, record in chunk:
-            key = record.item if record.item in items else record.item.strip()
             try:
-                if key not in items:
-                    hint = "Import the items first." if plan.options.kind != "all" else ""
-                    raise BadInput(f"the dataset has no item {key[:255]!r}. {hint}".strip())
+                if (key := keys.meant(record.item)) not in (record.item, record.item.strip()):
+                    plan.remarks["Values whose id was matched as a number, as 101.0 is to 101"] += 1
                 records.append((number, rules.normalise(record._replace(item=key))))
             except BadInput as error:
                 refuse(number, error.message)
@@ -84,11 +84,3 @@ def check(plan: Plan, reader: Reader, rules: Kind) -> None:
 
 def _about(record: Record) -> str:
     return f"{record.criterion} of {record.item!r}" + (f" from {record.who}" if record.who else "")
-
-
-def _items(plan: Plan, keys: set[str]) -> dict[str, Any]:
-    """Each known id, with its item's primary key unless this import adds it."""
-    found = {key: None for (key,) in plan.spool.among("SELECT key FROM items WHERE key IN", keys)}
-    if plan.dataset is None:
-        return found
-    return found | dict(Item.objects.filter(dataset=plan.dataset, key__in=keys).values_list("key", "pk"))

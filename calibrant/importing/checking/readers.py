@@ -8,6 +8,7 @@ from annotations.files import answer_files, item_files
 from annotations.files.base.columns import Layout
 from annotations.files.base.options import Options
 from annotations.files.formats.tables import Table
+from annotations.files.meaning.values import Descriptions
 from annotations.files.sources import Source
 from annotations.models import Definition
 
@@ -36,7 +37,9 @@ class Readers:
         return [*filter(None, [self.items]), *(reader.table for reader in self.answers)]
 
 
-def choose(source: Source, options: Options, criteria: Mapping[str, Definition]) -> Readers:
+def choose(
+    source: Source, options: Options, criteria: Mapping[str, Definition], descriptions: Descriptions | None = None
+) -> Readers:
     if options.criterion:
         options = options.model_copy(update={"criterion": answer_files.criterion_named(options.criterion, criteria)})
     everything = options.kind == "all"
@@ -52,7 +55,7 @@ def choose(source: Source, options: Options, criteria: Mapping[str, Definition])
         if kind == "items":
             readers.items = table
             continue
-        reader = answer_files.Reader(table, kind, options, criteria, shared)
+        reader = answer_files.Reader(table, kind, options, criteria, shared, descriptions)
         if not shared or table.tool or _holds(reader, options):
             readers.answers.append(reader)
     return readers

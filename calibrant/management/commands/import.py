@@ -26,6 +26,7 @@ class Command(base.Command):
         add("--sealed-share", type=float, help="from 0 to 1 (default: 0.5)")
         add("--development", action="store_true", help="keep hand-picked or studied items out of the sealed split")
         add("--map", action="append", default=[], metavar="FIELD=COLUMN", help="repeat it; FIELD= leaves a field out")
+        add("--value", action="append", default=[], metavar="WORD=LEVEL", help="as in accept=yes; WORD= marks a gap")
         add("--annotator", default="", metavar="NAME", help="who gave every label in the file")
         add("--judge", default="", metavar="NAME", help="which judge gave every verdict in the file")
         add("--criterion", default="", metavar="KEY", help="what the values are for, where the file does not say")
@@ -36,7 +37,8 @@ class Command(base.Command):
         add("--dry-run", action="store_true", help="check every row, and save nothing")
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
-        given = {name: getattr(args, name) for name in Options.model_fields} | {"map": _mapping(args.map)}
+        given = {name: getattr(args, name) for name in Options.model_fields}
+        given |= {"map": _mapping(args.map), "value": _values(args.value)}
         settings = engine.Settings(args.rubric, args.overlap, args.sealed_share)
         self._reported = time.monotonic()
         with sources.on_disk(args.file) as source:
@@ -57,3 +59,14 @@ def _mapping(pairs: list[str]) -> dict[str, list[str]]:
             raise BadInput(f"--map takes FIELD=COLUMN, such as output=answer, not {pair!r}.")
         mapping.setdefault(field.strip(), []).extend([column] if column else [])
     return mapping
+
+
+def _values(pairs: list[str]) -> dict[str, list[str]]:
+    """The last `=` divides them, since a file's word can be `1 = poor`."""
+    levels: dict[str, list[str]] = {}
+    for pair in pairs:
+        word, _, level = pair.rpartition("=")
+        if not word.strip():
+            raise BadInput(f"--value takes WORD=LEVEL, such as accept=yes, not {pair!r}.")
+        levels.setdefault(word.strip(), []).append(level)
+    return levels
