@@ -20,6 +20,7 @@ FAILURES = {
     "turned_down": "The provider turned this item down, though it answered a control request.",
     "provider_error": "The provider failed on this item again and again, though it answered control requests.",
     "nothing_to_compare": "The item has no reference or source text for the rules to compare it with.",
+    "too_few_members": "Fewer than half of the judge's members answered.",
     "out_of_rounds": "The judge still wanted tools after its last round.",
     "out_of_tokens": "The judge used up its token budget before its verdict.",
     "out_of_time": "The judge reached its deadline before its verdict.",
@@ -69,6 +70,7 @@ class Judgement:
     calls: list[Call]
     input_hash: str
     resumed: list[Call] = field(default_factory=list)  # saved by an earlier try, and not paid for again
+    by_member: dict[JudgeVersion, list[Answer]] = field(default_factory=dict)  # to keep as their own verdicts too
 
     @property
     def cost(self) -> float | None:

@@ -27,8 +27,8 @@ from judging.calls.recording import as_recorded, rewrite, storable
 from judging.calls.usage import Usage
 from judging.capacity import leases, limits
 from judging.capacity.places import Ticket
-from judging.models import Call, JudgeVersion
-from judging.outcomes import ProviderFault, Unanswerable
+from judging.models import MAIN_TRIAL, Call, JudgeVersion
+from judging.outcomes import Answer, ProviderFault, Unanswerable
 
 LONGEST_PAUSE = 32  # times the first pause
 PATIENCE = 0.75  # the share of the time left that a request may stand in line while someone waits for it
@@ -81,7 +81,9 @@ class Caller:
     on_wait: Callable[[str, float], object] | None = None
     batched: Sequence[dict[str, Any] | None] = ()
     on_doubt: Callable[[Call], object] | None = None
+    trial: str = MAIN_TRIAL
     member: JudgeVersion | None = None
+    by_member: dict[JudgeVersion, list[Answer]] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
     resumed: list[Call] = field(default_factory=list)
     resumable: list[Call] = field(default_factory=list)

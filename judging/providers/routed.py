@@ -111,10 +111,6 @@ class Routed(Provider):
         names = [spec.first, *(route.judge for route in spec.routes), spec.then]
         return [JudgeVersion.objects.named(name) for name in dict.fromkeys(names) if name]
 
-    def endpoints(self, version: JudgeVersion) -> list[str]:
-        named = (name for member in self.members(version) for name in providers.of(member).endpoints(member))
-        return list(dict.fromkeys(named))
-
     def first_asked(self, version: JudgeVersion, item: Item) -> JudgeVersion:
         return JudgeVersion.objects.named(self.spec(version).starts_with(item))
 
@@ -130,10 +126,6 @@ class Routed(Provider):
     def reads(self, version: JudgeVersion) -> set[str]:
         routing = {"images", "metadata"} if self.spec(version).routes else set()
         return routing.union(*(providers.of(member).reads(member) for member in self.members(version)))
-
-    def check_ready(self, version: JudgeVersion) -> None:
-        for member in self.members(version):
-            providers.of(member).check_ready(member)
 
     def estimate(self, version: JudgeVersion, item: Item) -> float | None:
         """As if every item that could be escalated were."""

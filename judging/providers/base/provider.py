@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
+
 from annotations.models import Actor, Item, RubricVersion
+from judging import providers
 from judging.calls.caller import Caller
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion
@@ -19,6 +22,8 @@ class Provider:
     Spec: type[JudgeSpec]
     has_prompt = False  # whether it has one to show, vary and rehearse, by the methods of `ModelProvider`
     has_members = False  # whether it is made of other versions, and so cannot be a member itself
+    reuses_members = False  # whether it takes their stored verdicts, and so costs what they cost
+    has_form = True  # whether the editor offers it
     has_bedrock_ids = False  # whether a version's model is named as Amazon Bedrock names it
 
     def form_hints(self) -> FormHints:
@@ -45,9 +50,18 @@ class Provider:
         """The other versions that this one is made of."""
         return []
 
+    def asked(self, version: JudgeVersion) -> list[JudgeVersion]:
+        """The members that can be run."""
+        return [member for member in self.members(version) if not member.is_recorded]
+
+    def answerable(self, version: JudgeVersion, items: QuerySet[Item], trial: str) -> QuerySet[Item]:
+        """Those of the items that it can be given now. Raise `BadInput` for a trial that it cannot have."""
+        return items
+
     def endpoints(self, version: JudgeVersion) -> list[str]:
         """The names under which its requests share their limits, first the one that most items go to."""
-        return []
+        named = (name for member in self.asked(version) for name in providers.of(member).endpoints(member))
+        return list(dict.fromkeys(named))
 
     def can_batch(self, version: JudgeVersion) -> bool:
         """Whether its requests can wait in a message batch."""
@@ -63,6 +77,8 @@ class Provider:
 
     def check_ready(self, version: JudgeVersion) -> None:
         """Raise `ProviderFault` where this server is not set up to run the version."""
+        for member in self.asked(version):
+            providers.of(member).check_ready(member)
 
     def estimate(self, version: JudgeVersion, item: Item) -> float | None:
         """US dollars to judge the item, or None where that is unpriced."""
