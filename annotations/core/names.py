@@ -8,6 +8,7 @@ from annotations.core.errors import BadInput
 MAX_LENGTH = 100
 _PART = r"\w(?:[\w .:+-]*[\w+])?"
 _NAME = re.compile(rf"{_PART}(?:/{_PART})*")
+_GIVEN = re.compile(r'[(\[]?\w[^/<>"\\]*(?:/ ?[(\[]?\w[^/<>"\\]*)*(?<! )')
 
 
 def check_name(name: str, what: str) -> str:
@@ -15,6 +16,17 @@ def check_name(name: str, what: str) -> str:
         raise BadInput(
             f"{name[:MAX_LENGTH]!r} cannot name a {what}. Use up to {MAX_LENGTH} letters and digits, "
             "with spaces or any of / . - _ : + between them."
+        )
+    return name
+
+
+def check_given_name(name: str, what: str) -> str:
+    """A name that another tool chose, such as `large (v2)`, can have any script and most punctuation."""
+    kinds = {unicodedata.category(one)[0] for one in name if one not in " \u200c\u200d"}
+    if len(name) > MAX_LENGTH or kinds & {"C", "Z"} or not _GIVEN.fullmatch(name):
+        raise BadInput(
+            f"{name[:MAX_LENGTH]!r} cannot name a {what}. Use up to {MAX_LENGTH} characters on one line, "
+            'starting with a letter or digit, and none of < > " \\.'
         )
     return name
 

@@ -51,7 +51,7 @@ def run(
             settings = replace(settings, overlap=creation.check_overlap(overlap))
         rubric = rubric_for(dataset, source, options.kind, settings.rubric)
         saved = rubric if isinstance(rubric, RubricVersion) else None
-        plan = Plan(dataset, saved, criteria_of(rubric), options, progress)
+        plan = Plan(dataset, saved, criteria_of(rubric), options, progress, source.is_export)
         with closing(plan.spool):
             _check(plan, source, descriptions_of(rubric))
             if dataset and overlap not in (None, dataset.overlap):

@@ -26,9 +26,7 @@ def spellings(written: str) -> set[str]:
     if is_rounded(written):
         return set()
     if found := _WHOLE.fullmatch(written):
-        if found[1] != str(int(found[1])):
-            return set()  # its zeros show that it was kept as text
-        number = found[1]
+        number = str(int(found[1]))
     elif _GROUPED.fullmatch(written):
         number = re.sub(r"\D", "", written)
     elif _SCIENTIFIC.fullmatch(written) and (value := Decimal(written.replace(",", "."))) == int(value):

@@ -50,7 +50,7 @@ def names(
         found = Verdict.objects.filter(
             version__in=set().union(*versions.values()),
             item__dataset=dataset,
-            item__key__in={form for record in chunk for form in (record.item, record.item.strip())},
+            item__key__in={record.item for record in chunk},
             definition__in=keys,
         )
         stored: dict[Place, dict[int, int | None]] = defaultdict(dict)
@@ -60,7 +60,7 @@ def names(
             stored[item, keys[definition], trial][version] = level
         for record in chunk:
             place = (record.item, record.criterion, record.trial or MAIN_TRIAL)
-            held = stored.get(place) or stored.get((record.item.strip(), *place[1:]), {})
+            held = stored.get(place, {})
             own = {version: level for version, level in held.items() if version in versions[record.who]}
             matches[record.who].add(place, record.level, own)
     return {name for name, match in matches.items() if match.is_repeat}

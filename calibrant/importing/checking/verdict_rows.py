@@ -1,7 +1,8 @@
 """The rules for imported verdicts. Each name becomes a recorded judge of the dataset."""
 
+import unicodedata
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
@@ -10,13 +11,15 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from annotations.core.errors import BadInput
-from annotations.core.names import check_name, fold
+from annotations.core.names import check_given_name, fold
 from annotations.files.answer_files import Reader, Record
 from annotations.files.base import advice
 from annotations.files.base.problems import Problems
+from annotations.labelling import derived_state
 from annotations.models import Dataset, Import, RubricVersion
 from calibrant.importing.checking import repeats
 from calibrant.importing.checking.answer_rows import Slot
+from calibrant.importing.checking.item_keys import Keys
 from calibrant.importing.staging.plan import Plan
 from judging.models import MAIN_TRIAL, RECORDED, Judge, JudgeVersion, Verdict
 from judging.versions import version_names
@@ -57,6 +60,13 @@ class _Judges:
         return [*filter(None, [self.version(name)]), *self._named(name)]
 
     @property
+    def names(self) -> dict[str, bool]:
+        """Each name that means a stored version, oldest first, and whether that version is recorded."""
+        own = self._recorded.order_by("pk")
+        plain = {name: True for version in own for name in (version_names.usual(version), version.judge.key)}
+        return plain | {name: version.is_recorded for name, version in self._numbered.items()}
+
+    @property
     def share_names(self) -> bool:
         """Whether a name can mean more than the version that its new verdicts go to."""
         return any(self.version(version_names.usual(version)) != version for version in self._recorded)
@@ -68,6 +78,20 @@ class Verdicts:
         self._judges = _Judges(plan.dataset, plan.rubric, timezone.now()) if plan.dataset else None
         self._versions: dict[str, JudgeVersion | None] = {}
         self._counts: Counter[str] = Counter()
+        self._spellings: dict[str, str] = {}
+        self._known = self._judges.names if self._judges else {}
+        self._first = {fold(name): name for name, recorded in reversed(self._known.items()) if recorded}
+
+    def _spelled(self, name: str) -> str:
+        """`GPT` and `gpt` are one judge, unless the dataset or the one that wrote this export has both."""
+        if name not in self._spellings:
+            if name in self._known or self.plan.is_export:
+                self._spellings[name] = name
+            else:
+                self._spellings[name] = self._first.setdefault(
+                    fold(name), unicodedata.normalize("NFC", " ".join(name.split()))
+                )
+        return self._spellings[name]
 
     def changed(self) -> str:
         return f"To keep both, import this one as another trial ({advice.option('trial')})."
@@ -75,13 +99,21 @@ class Verdicts:
     def repeated(self, reader: Reader) -> Collection[str]:
         if self.plan.dataset and self._judges and self._judges.share_names:
             with suppress(BadInput):  # the check that follows says what is wrong
-                records = (record for _, record in reader.records(Problems()))
+                records = self._as_stored(reader)
                 return repeats.names(self.plan.dataset.pk, records, self.plan.criteria, self._judges.versions)
         return ()
 
+    def _as_stored(self, reader: Reader) -> Iterator[Record]:
+        for chunk in derived_state.chunks(record for _, record in reader.records(Problems())):
+            keys = Keys(self.plan, {record.item for record in chunk})
+            yield from (one._replace(item=keys.meant(one.item), who=self._spelled(one.who)) for one in chunk)
+
     def normalise(self, record: Record) -> Record:
+        if (name := self._spelled(record.who)) != record.who:
+            record = record._replace(who=name)
+            self.plan.remarks["Verdicts whose judge is written in another letter case or spacing"] += 1
         if record.who not in self._versions:
-            check_name(version_names.key_for(record.who), "judge")
+            check_given_name(version_names.key_for(record.who), "judge")
             self._versions[record.who] = self._judges.version(record.who) if self._judges else None
         if len(record.trial) > _TRIAL_LENGTH:
             raise BadInput(f"trial is limited to {_TRIAL_LENGTH} characters.")

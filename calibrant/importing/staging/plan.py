@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -23,6 +23,36 @@ class Count(BaseModel):
     unchanged: int = 0
 
 
+class ColumnUse(BaseModel):
+    file: str
+    name: str
+    use: Literal["used", "metadata", "left_out"] = Field(description="Labellers and judges never see metadata.")
+    field: str = Field(default="", description="What it is used as: a key of `map`.")
+    who: str = Field(default="", description="The annotator or judge, where the column is one's own.")
+    detail: str = Field(default="", description="Why it is left out, or which parts of it are read.")
+
+    @property
+    def fate(self) -> str:
+        if self.use != "used":
+            return "metadata" if self.use == "metadata" else "left out"
+        role = self.field.removeprefix("criterion.")
+        return f"{self.who}'s {role}" if self.who else role
+
+
+class PartUse(BaseModel):
+    """A sheet, a list, a file, some rows or some pictures."""
+
+    kind: str
+    name: str
+    used: bool
+    detail: str = ""
+
+    @property
+    def sentence(self) -> str:
+        kind = "row" if self.kind == "rows" and self.name.isdigit() else self.kind
+        return f"{'Read' if self.used else 'Left out'}: {kind} {self.name}{f' ({self.detail})' * bool(self.detail)}."
+
+
 class Summary(BaseModel):
     model_config = ConfigDict(serialize_by_alias=True)
 
@@ -33,6 +63,9 @@ class Summary(BaseModel):
     supplemented: int = Field(default=0, description="Items that gained a reference, source text or images.")
     without_images: int = Field(default=0, description="New items that will be judged as text.")
     duplicates: int = Field(default=0, description="New items with the content of another item.")
+    warnings: list[str] = Field(default=[], description="What may have been misread, and how to read it otherwise.")
+    columns: list[ColumnUse] = Field(default=[], description="What became of each column.")
+    parts: list[PartUse] = Field(default=[], description="What became of all else in the file.")
     notes: list[str] = []
     dry_run: bool = False
 
@@ -55,6 +88,7 @@ class Plan:
     criteria: Mapping[str, Definition]
     options: Options
     progress: Progress
+    is_export: bool = False
     spool: Spool = field(default_factory=Spool)
     problems: Problems = field(default_factory=Problems)
     summary: Summary = field(default_factory=Summary)

@@ -1,3 +1,4 @@
+import shlex
 import time
 from argparse import ArgumentParser, Namespace
 from typing import get_args
@@ -43,7 +44,11 @@ class Command(base.Command):
         self._reported = time.monotonic()
         with sources.on_disk(args.file) as source:
             summary = engine.run(actor, args.dataset, source, validate(given, Options), settings, self._report)
-        return base.Result(summary.model_dump(), "\n".join(summary.sentences + summary.notes))
+        lines = summary.sentences + summary.notes
+        if summary.id:
+            undo = shlex.join(["calibrant", "unimport", str(summary.id), "--dataset", args.dataset])
+            lines.append(f"This is import {summary.id}. To take it back: {undo}")
+        return base.Result(summary.model_dump(), "\n".join(lines))
 
     def _report(self, step: str, done: int, total: int | None) -> None:
         if time.monotonic() - self._reported >= SECONDS_BETWEEN_REPORTS:

@@ -1,5 +1,7 @@
 """Which version of a recorded judge a file's verdicts go to."""
 
+import unicodedata
+
 import pytest
 
 from annotations.datasets import dataset_settings
@@ -59,7 +61,38 @@ def test_each_version_leaves_under_its_own_name_and_comes_back_apart(cli, two_ve
     assert held("copy") == {"gpt-v1@1": [1, 0], "gpt-v2@1": [0, 1]}
 
 
-def test_a_judge_spelled_in_another_case_is_pointed_out(bring, photos):
-    bring("verdicts", "a.csv", FIRST)
-    notes = bring("verdicts", "a.csv", FIRST.replace("gpt", "GPT"), "--dry-run")["notes"]
+def verdicts_of(*names):
+    rows = (f'i{at},"{name}",correct,yes' for at, name in enumerate(names))
+    return {"a.csv": "\n".join(["item_id,judge,criterion,value", *rows])}
+
+
+def test_a_judge_spelled_in_another_case_is_the_same_judge(door, photos):
+    door.imports("verdicts", verdicts_of("GPT", "gpt"))
+    summary = door.imports("verdicts", verdicts_of("gpt", "Gpt", "gPT"))
+    assert (summary["added"], summary["unchanged"], held("photos")) == (1, 2, {"GPT@1": [1, 1, 1]})
+
+
+def test_judges_that_a_dataset_holds_apart_stay_apart_and_leave_apart(cli, bring, photos, tmp_path):
+    for name in ("GPT", "gpt"):
+        factories.add_verdicts(photos, name, {})
+    notes = bring("verdicts", "a.csv", verdicts_of("GPT", "gpt")["a.csv"])["notes"]
     assert "Separate judges whose names differ only in letter case: GPT, gpt." in notes
+    cli("export", "all", "--dataset", "photos", "--output", tmp_path / "all.zip")
+    cli("import", "all", tmp_path / "all.zip", "--dataset", "copy")
+    assert held("copy") == held("photos") == {"GPT@1": [1], "gpt@1": [1]}
+
+
+@pytest.mark.parametrize(
+    "names", [("mode\u0300le", "large (v2)", "llava:13b"), ("gpt-4o, t=0.7 [cot]", "न्यायाधीश", "通义（大）#2")]
+)
+def test_judges_keep_the_names_that_other_tools_gave_them(door, cli, photos, names):
+    assert door.imports("verdicts", verdicts_of(*names))["added"] == 3
+    composed = [unicodedata.normalize("NFC", name) for name in names]
+    assert [row["judge"] for row in cli("export", "verdicts", "--dataset", "photos", "--json").data] == composed
+    assert door.imports("verdicts", verdicts_of(*names))["unchanged"] == 3
+    assert composed[1] in cli("report", "--dataset", "photos").out
+
+
+@pytest.mark.parametrize("name", ["=1+1", "a/../b", "<b>", "a\x07b", "a\u202eb", "x" * 101])
+def test_a_name_that_no_page_or_address_could_hold_is_refused(bring, photos, name):
+    assert "cannot name a judge" in bring("verdicts", "a.csv", verdicts_of(name)["a.csv"], code=2)

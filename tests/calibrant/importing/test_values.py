@@ -113,7 +113,7 @@ def test_ids_that_became_numbers_find_their_items(door):
 
     door.imports("labels", given("101.0", "7", "5", "1e+05", "1,200", "8.0"))
     assert [key for key, _, _ in labels()] == ["007", "100000", "101", "1200", "5.0", "8.0"]
-    refusal = door.refuses("labels", given("9", "1.23457E+11", "101.5", "0101"))
+    refusal = door.refuses("labels", given("9", "1.23457E+11", "101.5", "102"))
     assert "could be '009' or '09'" in refusal
     assert "rounded this id" in refusal
     assert refusal.count("Import the items first") == 2
