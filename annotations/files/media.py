@@ -14,8 +14,9 @@ from urllib.parse import unquote, unquote_to_bytes, urlsplit
 
 from annotations.core.errors import BadInput, naming
 from annotations.files import fetching
-from annotations.files.base import limits
+from annotations.files.base import cells, limits
 from annotations.files.base.folders import Folder, Local, zip_errors
+from annotations.files.conversion import pdfs, pictures
 from annotations.files.formats import binary, isolated, label_studio, markdown, tables, texts
 from annotations.images import image_store
 
@@ -25,11 +26,27 @@ _EXPORTED = re.compile(r"images/([0-9a-f]{64}\.[a-z]{3,4})")  # the command may 
 _URL_SAFE = str.maketrans("-_", "+/")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _LONGEST_NAME = 4096
+_SUFFIXES = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".pdf", *pictures.SUFFIXES)
+# Where Hugging Face, Strands and the providers' content parts keep an image. Its own bytes come before its address.
+_HOLDERS = (
+    *("bytes", "source", "data", "base64", "b64_json", "file_data", "fileData", "inline_data", "inlineData"),
+    *("url", "path", "image_url", "image", "file", "file_uri", "fileUri"),
+)
 _TOO_MANY = f"an item is limited to {limits.IMAGES_PER_ITEM} images, pages and attachments."
 
 
 def is_image_name(name: str) -> bool:
-    return tables.suffix(name.partition("?")[0]) in (".jpg", ".jpeg", ".png", ".gif", ".webp", ".pdf")
+    return tables.suffix(name.partition("?")[0]) in _SUFFIXES
+
+
+def _unwrapped(source: Any) -> Any:
+    """What an object such as `{"image_url": {"url": ...}}` holds. A table's cell has such an object as text."""
+    if isinstance(source, str) and source.startswith('{"'):
+        with suppress(ValueError):
+            source = cells.parse(source)
+    while isinstance(source, dict):
+        source = next(filter(None, map(source.get, _HOLDERS)), None)
+    return source
 
 
 class Content(NamedTuple):
@@ -44,44 +61,43 @@ class Media:
     def __init__(
         self, folder: Folder, keep: Callable[[bytes], str], encoding: str = "", pages: int | None = None
     ) -> None:
-        """A preview reads only the first `pages` of each PDF."""
+        """A preview reads only the first `pages` of each PDF or TIFF."""
+        self.opened: set[str] = set()  # the names in the folder that were read
         self._folder, self._keep, self._encoding, self._pages = folder, keep, encoding, pages
         self._remembered = lru_cache(maxsize=10_000)(self._outcome)
 
     def prefetch(self, sources: Iterable[Any]) -> None:
         """Fetch the URLs among them, several at a time."""
-        urls = {one for one in sources if isinstance(one, str) and _URL.match(one) and len(one) <= _LONGEST_NAME}
+        named = map(_unwrapped, sources)
+        urls = {one for one in named if isinstance(one, str) and _URL.match(one) and len(one) <= _LONGEST_NAME}
         if len(urls) > 1:
             with ThreadPoolExecutor(8) as pool:
                 list(pool.map(lambda url: self._remembered(url, False), urls))
 
-    def gather(
-        self, pictures: Sequence[Any], attachments: Sequence[Any], source_text: str
-    ) -> tuple[list[str], str, str]:
+    def gather(self, images: Sequence[Any], attachments: Sequence[Any], source_text: str) -> tuple[list[str], str, str]:
         """An item's image names, its source text, and what read that text unless the item gave all of it."""
-        if len(pictures) + len(attachments) > limits.IMAGES_PER_ITEM:
+        if len(images) + len(attachments) > limits.IMAGES_PER_ITEM:
             raise BadInput(_TOO_MANY)
         names: list[str] = []
-        pdfs, attached = [], []
-        for at, source in enumerate((*pictures, *attachments)):
-            pages, pdf_text, table = self._content(source, at >= len(pictures))
+        layers, attached = [], []
+        for at, source in enumerate((*images, *attachments)):
+            pages, pdf_text, table = self._content(source, at >= len(images))
             names += pages
             if pdf_text and not source_text:
-                pdfs.append(pdf_text)
+                layers.append(pdf_text)
             if table:
                 attached.append(table)
         if len(names) > limits.IMAGES_PER_ITEM:
             raise BadInput(_TOO_MANY)
-        if not pdfs and not attached:
+        if not layers and not attached:
             return names, source_text, ""
-        text = "\n\n".join(filter(None, [source_text, *pdfs, *attached]))
+        text = "\n\n".join(filter(None, [source_text, *layers, *attached]))
         if len(text) > limits.TEXT_CHARACTERS:
             raise BadInput(f"the text of its PDFs and tables is limited to {limits.TEXT_CHARACTERS:,} characters.")
-        return names, text, " and ".join(["PDF text layer"] * bool(pdfs) + ["attachment"] * bool(attached))
+        return names, text, " and ".join(["PDF text layer"] * bool(layers) + ["attachment"] * bool(attached))
 
     def _content(self, source: Any, attached: bool) -> Content:
-        if isinstance(source, dict):  # as Hugging Face and Strands write an image
-            source = next(filter(None, map(source.get, ("bytes", "source", "url", "path"))), None)
+        source = _unwrapped(source)
         if not isinstance(source, (str, bytes)):
             raise BadInput("an image is a path, a data URL, base64 or an http(s) URL.")
         outcome = (self._remembered if len(source) <= _LONGEST_NAME else self._outcome)(source, attached)
@@ -111,6 +127,7 @@ class Media:
             return fetching.fetch(source), unquote(urlsplit(source).path)
         if len(source) <= _LONGEST_NAME:
             for name in filter(None, map(self._folder.find, [source, *label_studio.places(source)])):
+                self.opened.add(name)
                 with zip_errors(), self._folder.open(name) as file:
                     return file.read(image_store.MAX_BYTES + 1), name
         if isinstance(self._folder, Local) and (found := _EXPORTED.fullmatch(source)):
@@ -126,7 +143,7 @@ class Media:
         if len(data) > image_store.MAX_BYTES:
             raise BadInput(f"an image, PDF or attachment is limited to {image_store.MAX_BYTES // limits.MIB} MiB.")
         if data.lstrip()[:5] == b"%PDF-":
-            read = islice(isolated.stream(binary.pdf_pages, io.BytesIO(data)), self._pages)
+            read = islice(isolated.stream(pdfs.pages, io.BytesIO(data)), self._pages)
             pages = [(self._keep(page.image), page.text) for page in read]
             return Content(tuple(image for image, _ in pages), "\n\n".join(text for _, text in pages if text))
         if tables.suffix(name) in tables.WORKBOOKS or (attached and data.startswith(_WORKBOOK_STARTS)):
@@ -134,6 +151,9 @@ class Media:
             return _table("\n\n".join(f"## {sheet}\n\n{table}" for sheet, table in sheets))
         if tables.suffix(name) in (".csv", ".tsv"):
             return _table(markdown.table(texts.delimited(lambda: io.BytesIO(data), self._encoding)))
+        if pictures.needs_converting(data):
+            frames = isolated.stream(pictures.converted, io.BytesIO(data), str(image_store.MAX_PIXELS))
+            return Content(tuple(map(self._keep, islice(frames, self._pages))))
         return Content((self._keep(data),))
 
 

@@ -43,7 +43,7 @@ def name_of(data: bytes) -> str:
     except Image.DecompressionBombError as error:
         raise too_large from error
     except Image.UnidentifiedImageError as error:
-        raise BadInput("this is not a JPEG, PNG, GIF or WebP image.") from error
+        raise BadInput("this is not a JPEG, PNG, GIF, WebP, HEIC, AVIF, TIFF or BMP image.") from error
     except (OSError, SyntaxError, ValueError) as error:
         raise BadInput(f"the image is damaged ({error}).") from error
 
