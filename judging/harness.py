@@ -77,14 +77,19 @@ def save_calls(calls: Sequence[Call], dataset: Dataset | None, run: Run | None =
     Call.objects.bulk_create(calls)
 
 
+def save_judging(judgement: Judgement, dataset: Dataset | None, run: Run | None = None) -> None:
+    """Store the calls behind a judgement, and join to them those that it resumed. Call it inside `writing`."""
+    save_calls(judgement.calls, dataset, run)
+    if judgement.resumed:
+        joined = (judgement.calls or judgement.resumed)[0].judgement
+        Call.objects.filter(pk__in=[call.pk for call in judgement.resumed]).update(unused=False, judgement=joined)
+
+
 def save(
     judgement: Judgement, version: JudgeVersion, item: Item, *, trial: str = MAIN_TRIAL, run: Run | None = None
 ) -> list[Verdict]:
     """Store the calls, and the verdicts in place of any that the item has in that trial. Call it inside `writing`."""
-    save_calls(judgement.calls, item.dataset, run)
-    if judgement.resumed:
-        joined = (judgement.calls or judgement.resumed)[0].judgement
-        Call.objects.filter(pk__in=[call.pk for call in judgement.resumed]).update(unused=False, judgement=joined)
+    save_judging(judgement, item.dataset, run)
     verdicts = [
         Verdict(version=version, item=item, trial=trial, input_hash=judgement.input_hash, **vars(answer))
         for answer in judgement.answers
@@ -146,13 +151,24 @@ def batch_client(version: JudgeVersion) -> Any:
     return provider.client(provider.spec(version))
 
 
+class UnusableReply(ProviderFault):
+    """The model answered a question, but not in the form that was asked for."""
+
+
 def ask(
-    version: JudgeVersion, system: str, sections: Sequence[tuple[Sequence[str], str]], schema: dict[str, Any]
+    version: JudgeVersion,
+    system: str,
+    sections: Sequence[tuple[Sequence[str], str]],
+    schema: dict[str, Any],
+    *,
+    ticket: Ticket | None = None,
+    before_call: Callable[[str], object] | None = None,
+    calls: list[Call] | None = None,
 ) -> tuple[dict[str, Any], list[Call]]:
     """Put a question of your own to a version's model, with its redaction, retries, repair and price.
 
     Each section is the names of stored images, then text. Gives the reply, which has every property that the schema
-    requires, and the unsaved calls. A reply that cannot be used is a `ProviderFault` too.
+    requires, and the unsaved calls. A reply that cannot be used is an `UnusableReply`. The rest is as for `judge`.
     """
     provider = _model_provider(version)
     spec = provider.spec(version)
@@ -162,7 +178,8 @@ def ask(
         parts += [*(image_input.prepare(name, limits) for name in names), spec.redactor(text)]
     system = f"{system}\n\nAnswer with one JSON object that fits this schema, and nothing else:\n{json.dumps(schema)}"
     prompt = Prompt(system, [Turn("user", parts)], schema)
-    caller = Caller(version, None, time.monotonic() + settings.ITEM_SECONDS)
+    caller = Caller(version, None, time.monotonic() + settings.ITEM_SECONDS, ticket=ticket, before_call=before_call)
+    caller.calls = [] if calls is None else calls
     send = partial(provider.call, caller, spec)
 
     def read(text: str) -> dict[str, Any]:
@@ -179,4 +196,4 @@ def ask(
             except ValueError as error:
                 return read(repair.repaired_text(send, prompt, text, [str(error)])), caller.calls
         except (Unanswerable, ValueError) as error:
-            raise ProviderFault(f"The model's reply could not be used: {error}", "rejected") from error
+            raise UnusableReply(f"The model's reply could not be used: {error}", "rejected") from error

@@ -51,6 +51,9 @@ class JudgeVersion(models.Model):
     studied_items = models.ManyToManyField(
         Item, related_name="+", help_text="Examples, and items read to draft it. Their pictures leave its figures."
     )
+    tuned_items = models.ManyToManyField(
+        Item, related_name="+", help_text="The studied items that only its guidance bears, and not its rubric."
+    )
     note = models.TextField(blank=True)
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)

@@ -1,5 +1,6 @@
 """Judge versions."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,7 +14,7 @@ from annotations.core.specs import validate, write_yaml
 from annotations.models import Actor, Dataset, Item, Role
 from annotations.rubrics import rubric_versions
 from judging import providers
-from judging.judge_spec import JudgeSpec
+from judging.judge_spec import SYSTEM_PROMPT, JudgeSpec
 from judging.llm import examples
 from judging.models import Judge, JudgeVersion
 from judging.versions import revisions
@@ -107,11 +108,14 @@ def draft(actor: Actor, spec: JudgeSpec) -> JudgeVersion:
     )
 
 
-def add_version(actor: Actor, spec: JudgeSpec, studied: Iterable[Item] = ()) -> tuple[JudgeVersion, bool]:
+def add_version(
+    actor: Actor, spec: JudgeSpec, studied: Iterable[Item] = (), tuned: Iterable[int] = ()
+) -> tuple[JudgeVersion, bool]:
     """The new version and True, or the newest and False where nothing in it has changed.
 
     A newer revision alone is a change only where the spec names it.
     `studied` are items that were read to draft it. They leave its figures, as do its examples and its members'.
+    So do the `tuned` items, on which its guidance was tuned.
     """
     version = draft(actor, spec)
     with writing("judges"):
@@ -119,10 +123,12 @@ def add_version(actor: Actor, spec: JudgeSpec, studied: Iterable[Item] = ()) -> 
         newest = version.judge.versions.order_by("number").last()
         ignored = () if getattr(spec, "revision", None) else ("revision",)
         if newest and substance(newest, *ignored) == substance(version, *ignored):
+            _add_tuned(newest, set(tuned))
             return newest, False
         version.number = newest.number + 1 if newest else 1
         version.save()
         version.studied_items.set({*(item.pk for item in studied), *_inherited(version)})
+        _add_tuned(version, {*tuned, *_tuned_before(version)})
         audit_trail.record(actor, "judge.added", judge=str(version))
     return version, True
 
@@ -142,5 +148,36 @@ def _inherited(version: JudgeVersion) -> set[int]:
     single = JudgeVersion.objects.exclude(provider__in=providers.with_members())
     for earlier in single.filter(kin).exclude(studied_items=None):
         shown = {frozen["item"] for frozen in earlier.example_gold}
-        studied |= set(earlier.studied_items.values_list("pk", flat=True)) - shown
+        studied |= set(earlier.studied_items.values_list("pk", flat=True)) - shown - _tuned(earlier)
     return studied
+
+
+def _tuned(version: JudgeVersion) -> set[int]:
+    return set(version.tuned_items.values_list("pk", flat=True))
+
+
+def _add_tuned(version: JudgeVersion, items: set[int]) -> None:
+    shown = {frozen["item"] for frozen in version.example_gold}
+    borne = set(version.studied_items.values_list("pk", flat=True)) - shown
+    version.tuned_items.add(*(items - borne))
+    version.studied_items.add(*items)
+
+
+def _tuned_before(version: JudgeVersion) -> set[int]:
+    """Tuned guidance bears its items into the judge's later versions, and into any judge that copies part of it."""
+    tuned = list(JudgeVersion.objects.exclude(tuned_items=None))
+    if not tuned:
+        return set()
+    untuned = JudgeVersion.objects.filter(tuned_items=None).exclude(pk=version.pk)
+    own = _sentences(version).difference(_split(SYSTEM_PROMPT), *map(_sentences, untuned))
+    return {item for one in tuned if one.judge_id == version.judge_id or own & _sentences(one) for item in _tuned(one)}
+
+
+def _sentences(version: JudgeVersion) -> set[str]:
+    return _split(version.settings.get("system_prompt", ""))
+
+
+def _split(guidance: str) -> set[str]:
+    """The whole, and each sentence that is too long for two prompts to share by chance."""
+    whole, *parts = (" ".join(text.casefold().split()) for text in [guidance, *re.split(r"[.!?。\n]", guidance)])
+    return {whole, *(part for part in parts if len(part) >= 16)} - {""}

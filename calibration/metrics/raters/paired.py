@@ -38,6 +38,13 @@ def _from_table(counts: tuple[int, ...], size: int, ordinal: bool, deff: float) 
     return intervals.around(float(_gain(table.astype(float), weights)), draws, sum(counts))
 
 
+def chance_of_no_gain(a: Ratings, b: Ratings) -> float:
+    """The share of the draws behind `difference` in which `b` is no better. Ask only where that is defined."""
+    table = tables.count(a.size, a.gold, a.scored, b.scored)
+    deff = intervals.design_effect(b.influence - a.influence, a.pictures)
+    return float(np.mean(~(intervals.bootstrap(table, lambda stack: _gain(stack, a.weights), deff) > 0)))
+
+
 def finding(gain: Figure) -> str:
     if gain.low is None or gain.high is None:
         return CANNOT_TELL
