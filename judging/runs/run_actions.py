@@ -14,7 +14,7 @@ from annotations.core.errors import BadInput, NotFound, Refused
 from annotations.core.locking import writing
 from annotations.labelling import derived_state
 from annotations.models import Actor, Dataset, Item, Role, Split
-from judging import harness
+from judging import harness, providers
 from judging.calls.money import dollars
 from judging.capacity import limits
 from judging.models import FAILED, MAIN_TRIAL, Job, JudgeVersion, Run, Verdict
@@ -88,7 +88,14 @@ def plan(version: JudgeVersion, items: QuerySet[Item], *, trial: str = MAIN_TRIA
         raise BadInput(f"{version} is a recorded judge. Its verdicts are imported, so it cannot be run.")
     if batch and not harness.can_batch(version):
         raise BadInput(f"{version} cannot use Message Batches. That takes a judge on `anthropic` that uses no tools.")
-    missing = estimates.estimate(version, unjudged(version, items, trial), batch)
+    provider = providers.of(version)
+    items = provider.answerable(version, items, trial)
+    left = unjudged(version, items, trial)
+    if provider.reuses_members and trial == MAIN_TRIAL:
+        costs = [plan(member, left).estimate for member in provider.asked(version)]
+        cost = None if None in costs else float(sum(filter(None, costs)))
+        return Plan(items=items.count(), to_judge=left.count(), estimate=cost)
+    missing = estimates.estimate(version, left, batch)
     return Plan(items=items.count(), to_judge=missing.items, estimate=missing.cost)
 
 
@@ -96,6 +103,10 @@ def check_rubric(version: JudgeVersion, dataset: Dataset) -> None:
     """Nothing is paid for verdicts that no label could be compared with."""
     if version.rubric_version.rubric_id != dataset.rubric_version.rubric_id:
         raise Refused(f"{version} judges under {version.rubric_version}, and {dataset} uses another rubric.")
+    if version.judge.dataset_id not in (None, dataset.pk):
+        raise Refused(
+            f"{version} rests on verdicts that were imported to another dataset, so it cannot judge {dataset}."
+        )
 
 
 def check_may_pay(actor: Actor, dataset: Dataset, version: JudgeVersion) -> None:
@@ -143,6 +154,7 @@ def start(
         ids: Iterable[Any] = items.values("pk") if isinstance(items, QuerySet) else list(items)
         chosen = chosen.filter(pk__in=ids)
     planned = plan(version, chosen, trial=trial, batch=batch)
+    chosen = providers.of(version).answerable(version, chosen, trial)
     run = Run(dataset=dataset, split=split, version=version, trial=trial, probe=probe, started_by=actor.person)
     run.endpoint = harness.endpoint(version)
     with derived_state.changing(dataset), writing(run.lock_name):
