@@ -17,7 +17,8 @@ from annotations.files import fetching
 from annotations.files.base import cells, limits
 from annotations.files.base.folders import Folder, Local, zip_errors
 from annotations.files.conversion import pdfs, pictures
-from annotations.files.formats import binary, isolated, label_studio, markdown, tables, texts
+from annotations.files.formats import isolated, label_studio, markdown, tables, texts
+from annotations.files.formats.sheets import workbooks
 from annotations.images import image_store
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
@@ -147,7 +148,7 @@ class Media:
             pages = [(self._keep(page.image), page.text) for page in read]
             return Content(tuple(image for image, _ in pages), "\n\n".join(text for _, text in pages if text))
         if tables.suffix(name) in tables.WORKBOOKS or (attached and data.startswith(_WORKBOOK_STARTS)):
-            sheets = isolated.stream(binary.sheets_as_markdown, io.BytesIO(data))
+            sheets = isolated.stream(workbooks.as_markdown, io.BytesIO(data))
             return _table("\n\n".join(f"## {sheet}\n\n{table}" for sheet, table in sheets))
         if tables.suffix(name) in (".csv", ".tsv"):
             return _table(markdown.table(texts.delimited(lambda: io.BytesIO(data), self._encoding)))

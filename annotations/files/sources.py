@@ -1,6 +1,7 @@
 """What was brought: one file, or a ZIP or folder of them, and the table in it for each kind of row."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
@@ -11,10 +12,13 @@ from pydantic import ConfigDict
 
 from annotations.core.errors import BadInput, naming
 from annotations.core.specs import MAX_YAML_CHARACTERS, Spec, SpecT, read_yaml
+from annotations.files import media, shards
 from annotations.files.base import advice, columns
-from annotations.files.base.cells import plain
+from annotations.files.base.cells import plain, several
 from annotations.files.base.folders import Alone, Folder, Local, Zipped
 from annotations.files.base.options import Options
+from annotations.files.base.parts import Part
+from annotations.files.base.reading import Wanted
 from annotations.files.formats import label_studio, strands, tables, texts
 from annotations.files.formats.tables import Table
 from annotations.models import Definition
@@ -23,6 +27,10 @@ from annotations.rubrics.rubric_spec import RubricSpec
 KINDS = ("items", "labels", "gold", "verdicts")
 RUBRIC = "rubric.yaml"
 ABOUT = "about.yaml"
+
+# Hugging Face's own files in a dataset's folder, and the columns by which its `metadata` table names images.
+_BOOKKEEPING = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json")
+_FILE_NAME = re.compile(r"(.+_)?file_names?")
 
 
 class About(Spec):
@@ -40,7 +48,8 @@ class About(Spec):
 class Source:
     def __init__(self, name: str, folder: Folder, files: list[str]) -> None:
         self.name, self.folder = name, folder
-        self.files = files
+        self._shards = shards.grouped(files)
+        self.files = list(self._shards)
         self.released = False
 
     def as_released(self) -> "Source":
@@ -52,14 +61,14 @@ class Source:
     @classmethod
     def of_folder(cls, name: str, folder: Folder) -> "Source":
         """Its tables are those nearest the top. Deeper ones may be attachments."""
-        found = [one for one in folder.names() if _is_table(one)]
+        found = list(filter(_is_table, folder.names())) or list(filter(_is_table, folder.names_below()))
         if not found:
             raise BadInput(f"{name}: it holds no CSV, TSV, Excel, JSON, JSON Lines or Parquet file.")
         return cls(name, folder, sorted(found, key=lambda one: one.count("/")))
 
     def _named(self, kind: str) -> list[str]:
         depth = self.files[0].count("/")
-        return [one for one in self.files if one.count("/") == depth and Path(one).stem.lower() == kind]
+        return [one for one in self.files if one.count("/") == depth and shards.stem(one).lower() == kind]
 
     @property
     def is_set(self) -> bool:
@@ -89,11 +98,8 @@ class Source:
 
     def file_for(self, kind: str, options: Options) -> str | None:
         if options.table:
-            found = [one for one in self.files if options.table in (one, posixpath.basename(one))]
-            if not found:
-                raise BadInput(f"{self.name}: it holds no table {options.table!r}.")
-            return found[0]
-        if self.is_set and (self._named(kind) or options.kind == "all"):
+            found = self._asked_for(options.table)
+        elif self.is_set and (self._named(kind) or options.kind == "all"):
             found = self._named(kind)
         else:
             found = [one for one in self.files if one.count("/") == self.files[0].count("/")]
@@ -102,15 +108,26 @@ class Source:
             raise BadInput(f"{self.name}: say which file holds the {kind} ({how}): {', '.join(found[:20])}.")
         return found[0] if found else None
 
+    def _asked_for(self, table: str) -> list[str]:
+        """By its name, which may be one shard's, or by its split, as `train` is of `train/metadata.csv`."""
+        names = [*self.files, *(shard for some in self._shards.values() for shard in some)]
+        found = [one for one in names if table == one] or [one for one in names if table == posixpath.basename(one)]
+        splits = [one for one in self.files if table in (shards.stem(one), posixpath.basename(posixpath.dirname(one)))]
+        if not found and not splits:
+            raise BadInput(f"{self.name}: it holds no table {table!r}.")
+        return found[:1] or splits
+
     def table(self, kind: str, options: Options, criteria: Mapping[str, Definition]) -> Table | None:
         name = self.file_for(kind, options)
         if name is None:
             return None
-        if isinstance(self.folder, Zipped):
-            self.folder.base = posixpath.dirname(name)
-        mapped = (column for given in options.map.values() for column in given)
-        known = columns.HEADINGS | {plain(heading) for heading in (*criteria, *mapped)}
-        table = tables.open_table(self.folder, name, known - {""}, options.encoding, options.sheet)
+        self.folder.start_at(name, options.encoding)
+        with naming(self.name):
+            pieces = shards.complete(self._shards.get(name, []))
+        table = tables.open_table(self.folder, name, _wanted(kind, options, criteria, self.released), pieces)
+        table.parts += self._others(name)
+        if shards.stem(name).lower() == "metadata" and not self.released and (named := _image_files(table)):
+            table.implied["images"] = [*filter(columns.holds_images, table.columns), *named]
         if label_studio.wrote(table):
             return label_studio.view(table, kind)
         if strands.wrote(table):
@@ -118,10 +135,49 @@ class Source:
             return strands.view(table, kind, values, criteria, options.criterion)
         return table
 
+    def _others(self, name: str) -> list[Part]:
+        """The tables beside it that no kind of row is read from."""
+        beside = [one for one in self.files if one.count("/") == name.count("/") and one != name]
+        named = {one for kind in KINDS for one in self._named(kind)}
+        how = f"Unless an item attaches it, choose it to read it ({advice.option('table')})."
+        return [Part("file", one, False, how) for one in beside if one not in named and not self.is_export][:20]
+
+
+def _wanted(kind: str, options: Options, criteria: Mapping[str, Definition], released: bool) -> Wanted:
+    def headings(of: str, field: str) -> set[str]:
+        given = options.map.get(field) or (field, *columns.FIELDS[of][field])
+        return {plain(name) for one in given for name in (one, one.partition(".")[0])}
+
+    def means_link(heading: str, link: str) -> bool:
+        if plain(heading) in files or columns.holds_images(heading) or plain(heading).startswith("attachment"):
+            return True
+        return plain(heading) not in known and media.is_image_name(link)
+
+    mapped = {plain(column) for given in options.map.values() for column in given}
+    known = (columns.HEADINGS | mapped | set(map(plain, criteria))) - {""}
+    files = {plain(one) for name, given in options.map.items() if re.search("image|attachment", name) for one in given}
+    if kind == "items" or options.kind == "all":
+        needed = [known if options.map.get("output") == [] else headings("items", "output")]
+    else:
+        ids = headings(kind, "item_id")
+        needed = [ids, (headings(kind, "value") | mapped | set(map(plain, criteria))) - ids]
+    return Wanted(known, needed, means_link, options.encoding, options.sheet, released)
+
+
+def _image_files(table: Table) -> list[str]:
+    """The columns of a Hugging Face image folder's table that name its images."""
+
+    def is_image(name: object) -> bool:
+        return isinstance(name, str) and media.is_image_name(name) and table.folder.find(name) is not None
+
+    named = filter(_FILE_NAME.fullmatch, table.columns)
+    return [one for one in named if any(is_image(name) for cell in table.examples[one] for name in several(cell))]
+
 
 def _is_table(name: str) -> bool:
-    hidden = posixpath.basename(name).startswith((".", "~$"))
-    return tables.suffix(name) in tables.SUFFIXES and tables.suffix(name) != ".txt" and not hidden
+    hidden = any(step.startswith((".", "~$")) and step != ".." for step in name.split("/"))
+    listed = tables.suffix(name) in tables.SUFFIXES and tables.suffix(name) != ".txt"
+    return listed and not hidden and posixpath.basename(name) not in _BOOKKEEPING
 
 
 @contextmanager

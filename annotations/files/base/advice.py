@@ -11,6 +11,7 @@ _LABELS = {
     "trial": "Trial, for a repeated run",
     "encoding": "Encoding",
     "table": "File to read",
+    "sheet": "Sheet",
 }
 
 

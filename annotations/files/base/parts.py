@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 class Part(NamedTuple):
     """`detail` says why it is left out and how to bring it in, or how it is read. It may be empty."""
 
-    kind: Literal["sheet", "list", "shard", "file", "pictures", "rows"]
+    kind: Literal["sheet", "list", "shard", "file", "pictures", "rows", "column"]
     name: str
     used: bool
     detail: str = ""

@@ -138,9 +138,11 @@ class _Metered:
 
 
 def _shallow(events: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
-    depth = 0
+    depth, first = 0, ""
     for event in events:
         if event[0] in ("start_map", "start_array"):
+            if not depth and event[0] != (first := first or event[0]):
+                raise BadInput("it has both lists and objects at its top. Put all of its rows in one list.")
             if (depth := depth + 1) > MAX_DEPTH:
                 raise BadInput(f"nesting is limited to {MAX_DEPTH} levels.")
         elif event[0] in ("end_map", "end_array"):
@@ -149,11 +151,11 @@ def _shallow(events: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
 
 
 @contextmanager
-def _json_events(opener: Opener, encoding: str) -> Iterator[tuple[_Metered, Iterator[tuple[str, str, Any]]]]:
+def json_events(opener: Opener, encoding: str) -> Iterator[tuple[_Metered, Iterator[tuple[str, Any]]]]:
     with decoded(opener, encoding) as text:
         feed = _Metered(text)
         try:
-            yield feed, ijson.parse(_shallow(ijson.basic_parse(feed, multiple_values=True)))
+            yield feed, _shallow(ijson.basic_parse(feed, multiple_values=True))
         except (ijson.JSONError, ArithmeticError) as error:
             cause = " ".join(" ".join(str(error).splitlines()[:2]).split())
             raise BadInput(f"this is not valid JSON ({cause[:200]}).") from error
@@ -161,16 +163,24 @@ def _json_events(opener: Opener, encoding: str) -> Iterator[tuple[_Metered, Iter
 
 def json_values(opener: Opener, encoding: str, prefix: str) -> Iterator[Any]:
     """The values at an ijson prefix, such as `cases.item`, one at a time."""
-    with _json_events(opener, encoding) as (feed, events):
-        for value in ijson.items(events, prefix):
+    with json_events(opener, encoding) as (feed, events):
+        for value in ijson.items(ijson.parse(events), prefix):
             feed.taken = 0
             yield value
 
 
+def json_members(opener: Opener, encoding: str) -> Iterator[tuple[str, Any]]:
+    """The keys and values of the file's object, one at a time."""
+    with json_events(opener, encoding) as (feed, events):
+        for member in ijson.kvitems(ijson.parse(events), ""):
+            feed.taken = 0
+            yield member
+
+
 def json_rows_at(opener: Opener, encoding: str, known: Collection[str]) -> str:
     """The prefix of a JSON file's rows: in a list, in an object's first list of objects, or one after another."""
-    with _json_events(opener, encoding) as (_, events):
-        for prefix, event, value in events:
+    with json_events(opener, encoding) as (_, events):
+        for prefix, event, value in ijson.parse(events):
             if (prefix, event) == ("", "start_array"):
                 return "item"
             if (prefix, event) == ("", "end_map") or (
