@@ -54,6 +54,8 @@ class Item:
     source_text: Text | None = None
     environment_state: Text | None = None
     metadata: Mapping[str, Any] | None = None
+    # For a live judge that runs elsewhere, such as {"correct": {"value": "yes", "explanation": "..."}}
+    verdicts: Mapping[str, Mapping[str, Any]] | None = None
 
     def as_json(self) -> dict[str, Any]:
         several = isinstance(self.images, Sequence) and not isinstance(self.images, str | bytes | bytearray)

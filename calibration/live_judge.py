@@ -22,6 +22,7 @@ class Doubt(StrEnum):
     NOT_GATED = "not_gated"
     REDEFINED = "redefined"
     REQUEST_CHANGED = "request_changed"
+    REVISION_CHANGED = "revision_changed"
     MISSING_INPUT = "missing_input"
     NO_VALUE = "no_value"
 
@@ -77,9 +78,10 @@ class Live:
     def holds(self, criterion: Criterion) -> bool:
         return self.doubt(criterion) is None
 
-    def marks(self, criterion: Criterion, item: Item, level: int | None) -> dict[str, Any]:
+    def marks(self, criterion: Criterion, item: Item, level: int | None, other_revision: str = "") -> dict[str, Any]:
         """The fields of a `ScoredVerdict`: a level, with what the gate's evidence allows to be said of it."""
         doubt = Doubt.NO_VALUE if level is None else self.doubt(criterion, item)
+        doubt = Doubt.REVISION_CHANGED if other_revision else doubt
         allowed = {"passed": self.passed(criterion, level), "calibrated": doubt is None, "why_not_calibrated": doubt}
         return {"definition": criterion.definition, "level": level, **allowed}
 

@@ -39,6 +39,7 @@ def judge(
     on_doubt: Callable[[Call], object] | None = None,
     batched: Sequence[dict[str, Any] | None] = (),
     calls: list[Call] | None = None,
+    any_revision: bool = False,
 ) -> Judgement:
     """Judge a saved or unsaved item within `seconds`, storing no result. Raises `ProviderFault`.
 
@@ -48,14 +49,16 @@ def judge(
     Each may raise to stop, and `calls`, if given, then holds those made so far. `batched` holds the replies to
     `batch_requests` in their order, with None for one to ask again. Repairs are asked directly.
     `on_doubt(call)` runs before the extra requests that test whether the server cut that call's prompt.
+    A reply that states another revision than the version's is a fault, unless `any_revision` is set.
     """
     provider = providers.of(version)
     deadline = time.monotonic() + (seconds or settings.ITEM_SECONDS)
     caller = Caller(version, item, deadline, sealed, ticket, before_call, on_turn, on_wait, batched, on_doubt)
+    caller.any_revision = any_revision
     caller.calls = [] if calls is None else calls
     with _keeping_calls(caller):
         answers = provider.judge(version, probes.alter(item, probe, version.rubric_version), caller)
-    return Judgement(answers, caller.calls, input_hash(version, item), caller.resumed)
+    return Judgement(answers, caller.calls, input_hash(version, item), caller.resumed, caller.other_revision)
 
 
 @contextmanager
@@ -119,7 +122,7 @@ def check_ready(version: JudgeVersion) -> None:
 
 def endpoints(version: JudgeVersion) -> list[str]:
     """The names under which the version's calls share their limits, each member's included."""
-    return providers.of(version).endpoints(version)
+    return [] if version.is_recorded else providers.of(version).endpoints(version)
 
 
 def endpoint(version: JudgeVersion) -> str:

@@ -9,8 +9,9 @@ from annotations.models import Definition
 from judging.models import Call, JudgeVersion
 
 FAILURES = {
-    "unreadable": "The reply could not be read, even after one request to repair it.",
-    "off_scale": "The reply gave no single value of the scale, even after one request to repair it.",
+    "unreadable": "The reply could not be read.",
+    "off_scale": "The reply gave no single value of the scale.",
+    "judge_error": "The judge reported an error in place of a value.",
     "cut_off": "The reply was cut off at the token limit. Raise max_tokens or lower the effort.",
     "refused": "The model refused to answer.",
     "schema_failed": "The provider twice failed to hold the reply to its schema.",
@@ -64,12 +65,30 @@ class Answer:
         return self.definition.value(self.level)
 
 
+@dataclass(frozen=True)
+class OtherRevision:
+    """A reply stated a revision that the version does not record, so it came from a judge that was never measured."""
+
+    judge: str
+    recorded: str
+    stated: str
+
+    remedy = "Put the recorded revision back, or add a version that records the new one."
+
+    def told(self, *, sealed: bool = False) -> str:
+        """What a reply says could quote a sealed item."""
+        stated = "another" if sealed else repr(self.stated)
+        recorded = f"the revision {self.recorded!r}" if self.recorded else "no revision"
+        return f"{self.judge} records {recorded}, and the judge's reply states {stated}."
+
+
 @dataclass
 class Judgement:
     answers: list[Answer]
     calls: list[Call]
     input_hash: str
     resumed: list[Call] = field(default_factory=list)  # saved by an earlier try, and not paid for again
+    other_revision: OtherRevision | None = None  # only where `any_revision` was asked for
     by_member: dict[JudgeVersion, list[Answer]] = field(default_factory=dict)  # to keep as their own verdicts too
 
     @property

@@ -15,9 +15,10 @@ class RaisedAlarm(Described):
     id: int
     dataset: str
     judge: str
-    kind: str = Field(description="`drift`, `model_change` or `request_change`.")
+    kind: str = Field(description="`drift`, `model_change`, `revision_change` or `request_change`.")
     criterion: str | None = Field(default=None, description="Only for `drift`.")
     model: str | None = Field(default=None, description="Only for `model_change`.")
+    revision: str | None = Field(default=None, description="Only for `revision_change`: the one that was stated.")
     message: str
     details: dict[str, Any]
     raised_at: datetime

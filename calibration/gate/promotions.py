@@ -161,7 +161,11 @@ def sentence(promotion: Promotion) -> str:
         text = f"{version} is approved. It is a recorded judge and cannot score, so the live judge stays."
     else:
         text = f"{version} is {'self-approved and ' if promotion.self_approved else ''}live on {dataset}."
-        text += " It is a recorded judge, so it cannot score new items." if version.is_recorded else ""
+        text += (
+            " It is a recorded judge, so it cannot score new items: send its verdicts with each."
+            if version.is_recorded
+            else ""
+        )
         text += f" {change.sentence}" if (change := RequestChange.of(promotion.attempt)) else ""
     weaker = weaker_policy(promotion)
     return f"{text} Its policy was weaker than the default. {'; '.join(weaker)}." if weaker else text

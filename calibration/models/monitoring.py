@@ -15,6 +15,7 @@ class Alarm(models.Model):
         DRIFT = "drift"
         MODEL_CHANGE = "model_change"
         REQUEST_CHANGE = "request_change"
+        REVISION_CHANGE = "revision_change"
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="alarms")
     version = models.ForeignKey(JudgeVersion, models.CASCADE, related_name="+")
@@ -45,6 +46,11 @@ class Alarm(models.Model):
     def message(self) -> str:
         if self.kind == self.Kind.REQUEST_CHANGE:
             return self.details["message"]
+        if self.kind == self.Kind.REVISION_CHANGE:
+            return (
+                f"{self.version} has had replies that state the revision {self.subject!r}, which it does not record. "
+                "Their verdicts are not calibrated."
+            )
         if self.kind == self.Kind.MODEL_CHANGE:
             expected = ", ".join(self.details["expected"])
             return f"The provider of {self.version} now reports the model {self.subject}, where it reported {expected}."
@@ -54,7 +60,11 @@ class Alarm(models.Model):
         )
 
     def as_json(self) -> dict[str, Any]:
-        subjects: dict[str, str] = {self.Kind.DRIFT: "criterion", self.Kind.MODEL_CHANGE: "model"}
+        subjects: dict[str, str] = {
+            self.Kind.DRIFT: "criterion",
+            self.Kind.MODEL_CHANGE: "model",
+            self.Kind.REVISION_CHANGE: "revision",
+        }
         return {
             "id": self.pk,
             "dataset": self.dataset.name,

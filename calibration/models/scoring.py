@@ -78,6 +78,8 @@ class ScoredItem(models.Model):
     images = models.JSONField(default=list)
     content = models.JSONField(null=True, help_text="Null once the retention time has passed.")
 
+    brought = models.JSONField(null=True, help_text="The verdicts that came with it, until they are stored.")
+
     pending = models.BooleanField(default=False)
     lease_until = models.DateTimeField(null=True, help_text="Set while a process is scoring it.")
     fault = models.CharField(max_length=40, blank=True, help_text="Why it has no score, such as `timeout`.")
@@ -86,6 +88,9 @@ class ScoredItem(models.Model):
     estimated = models.FloatField(default=0.0, help_text="US dollars counted for calls whose cost is unknown.")
     seconds = models.FloatField(null=True)
     reported_model = models.CharField(max_length=200, blank=True)
+    other_revision = models.CharField(
+        max_length=200, blank=True, db_default="", default="", help_text="Stated by a reply, and not the version's."
+    )
     calls = models.ManyToManyField(Call, related_name="+")
     audit_item = models.OneToOneField(Item, models.SET_NULL, null=True, related_name="scored")
     audit_chance = models.FloatField(null=True, help_text="Its chance of an audit; null where it took no part.")

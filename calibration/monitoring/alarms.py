@@ -1,9 +1,9 @@
-"""Tells leads when the live judge has drifted from people, reports another model, or sends other requests."""
+"""Tells leads when the live judge has drifted from people, or its model, revision or requests have changed."""
 
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Min, QuerySet
+from django.db.models import Max, Min, QuerySet
 from django.utils import timezone
 from django.utils.formats import date_format
 
@@ -38,6 +38,7 @@ def check(dataset: Dataset) -> None:
             if not _of(live, Alarm.Kind.DRIFT, criterion.key).filter(**earlier).exists():
                 _raise(live, Alarm.Kind.DRIFT, criterion.key, details | {"baseline": watch.baseline})
     _check_model(live)
+    _check_revision(live)
     if live.request_change and not _of(live, Alarm.Kind.REQUEST_CHANGE, live.request_change_key).exists():
         _raise(live, Alarm.Kind.REQUEST_CHANGE, live.request_change_key, {"message": live.request_change})
 
@@ -56,6 +57,18 @@ def _check_model(live: Live) -> None:
             _raise(
                 live, Alarm.Kind.MODEL_CHANGE, name, {"expected": expected, "first_seen": first_seen[name].isoformat()}
             )
+
+
+def _check_revision(live: Live) -> None:
+    """One stands at a time, however many revisions are stated. Once closed, it is not raised for that one again."""
+    earlier = live.dataset.alarms.filter(version=live.version, kind=Alarm.Kind.REVISION_CHANGE)
+    if earlier.filter(acknowledged_at=None).exists():
+        return
+    since = max(filter(None, [timezone.now() - RECENT, earlier.aggregate(last=Max("acknowledged_at"))["last"]]))
+    traffic = ScoredItem.objects.filter(dataset=live.dataset, version=live.version, created_at__gte=since)
+    new = traffic.exclude(other_revision="").exclude(other_revision__in=earlier.values("subject"))
+    if first := new.order_by("created_at").values_list("other_revision", "created_at").first():
+        _raise(live, Alarm.Kind.REVISION_CHANGE, first[0], {"first_seen": first[1].isoformat()})
 
 
 def _of(live: Live, kind: str, subject: str) -> QuerySet[Alarm]:

@@ -55,11 +55,11 @@ def load(dataset: Dataset, version: JudgeVersion, criterion: Criterion) -> list[
     rows = Gold.objects.filter(item__in=scored.values("audit_item"), definition=definition, complete=True)
     gold = {item: (level, state) for item, level, state in rows.values_list("item", "level", "state")}
     sample = []
-    for pk, item, at, chance, picture in scored.order_by("created_at", "pk").values_list(
-        "pk", "audit_item", "created_at", "audit_chance", "picture"
+    for pk, item, at, chance, picture, fault in scored.order_by("created_at", "pk").values_list(
+        "pk", "audit_item", "created_at", "audit_chance", "picture", "fault"
     ):
         level, state = gold.get(item, (None, Gold.State.WAITING))
-        if pk not in judged or judged[pk] is not None:  # a raw score alone is no failure, and nothing to compare
+        if fault or judged.get(pk) is not None:  # a raw score alone, or a verdict not brought, is no failure
             sample.append(Audited(item, at, cast(float, chance), picture, level, judged.get(pk), state))
     return sample
 

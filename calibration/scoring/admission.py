@@ -38,8 +38,6 @@ def live_judge(dataset: Dataset) -> Live:
     found = live(dataset)
     if found is None:
         raise NoLiveJudge(f"{dataset} has no live judge. One must pass the gate and be approved by a lead.")
-    if found.version.is_recorded:
-        raise NoLiveJudge(f"The approved judge, {found.version}, is a recorded one. It cannot score new items.")
     return found
 
 

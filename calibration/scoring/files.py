@@ -34,6 +34,7 @@ def start(actor: Actor, live: Live, items: Sequence[Item], concurrency: int | No
 def _reuse(live: Live, rows: Sequence[ScoredItem]) -> None:
     earlier = ScoredItem.everything.filter(production=False, request_hash__in=[row.request_hash for row in rows])
     earlier = earlier.filter(dataset=live.dataset, version=live.version, pending=False, fault__in=["", *FAILURES])
+    earlier = earlier.filter(other_revision="")
     known = {scored.request_hash: scored for scored in earlier.prefetch_related("verdicts__member")}
     criteria = {criterion.definition_id: criterion for criterion in live.version.rubric_version.criteria}
     verdicts = []

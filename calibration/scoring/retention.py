@@ -43,6 +43,6 @@ def _forget(dataset: Dataset, before: datetime) -> set[str]:
             chunk = ScoredItem.everything.filter(pk__in=rows)
             Call.objects.filter(pk__in=list(chunk.values_list("calls", flat=True))).only("pk").delete()
             ScoredVerdict.objects.filter(scored__in=rows).update(explanation="")
-            chunk.update(content=None, images=[], fault_message="", idempotency_key="", request_hash="")
+            chunk.update(content=None, brought=None, images=[], fault_message="", idempotency_key="", request_hash="")
             chunk.filter(production=False).delete()
     return names

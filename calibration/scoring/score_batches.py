@@ -18,12 +18,13 @@ from annotations.core.locking import writing
 from annotations.files.incoming import ItemSpec
 from annotations.images import image_store
 from annotations.labelling import derived_state
-from annotations.models import Actor, Dataset, Item, item_fields
+from annotations.models import Actor, Dataset
 from calibration import live_judge
 from calibration.live_judge import Live
 from calibration.models.scoring import ScoreBatch, ScoredItem
 from calibration.scoring import admission, responses, scorer, single
-from calibration.scoring.refusals import NotScored
+from calibration.scoring.elsewhere import brought
+from calibration.scoring.refusals import NoLiveJudge, NotScored
 from judging import harness
 from judging.capacity import leases, limits, places, shifts
 from judging.outcomes import FAILURES, ProviderFault
@@ -55,21 +56,20 @@ def submit(actor: Actor, dataset: Dataset, specs: Sequence[ItemSpec], *, caller:
     """Take all of the items or none. A `key` that was used before gives that batch again."""
     admission.check(actor, dataset)
     admission.check_key(key)
-    request_hash = (
-        admission.fingerprint([admission.fingerprint(item_fields.for_hashing(dict(spec))) for spec in specs])
-        if key
-        else ""
-    )
+    hashes = (admission.fingerprint(brought.for_hashing(spec)) for spec in specs)
+    request_hash = admission.fingerprint(list(hashes)) if key else ""
     if earlier := _earlier(actor, dataset, key, request_hash):
         return earlier
     live = admission.live_judge(dataset)
+    if not any(brought.of(spec) is not None for spec in specs):
+        brought.check(live, None)
     with single.place():
         if caller:
             admission.count_request(caller)
         admission.check_spending(dataset)
         leases.release_connection()
         arriving = image_store.Arrivals()
-        rows = [scorer.row_for(item, live, requested_by=actor.person) for item in _read(specs, arriving.keep)]
+        rows = _read(actor, live, specs, arriving.keep)
         batch = create(actor, live, rows)
         arriving.store()
     with writing(admission.lock_name(dataset)):
@@ -94,16 +94,17 @@ def _earlier(actor: Actor, dataset: Dataset, key: str, request_hash: str) -> Sco
     return batch
 
 
-def _read(specs: Sequence[ItemSpec], keep: Callable[[bytes], str]) -> list[Item]:
-    items, problems = [], []
+def _read(actor: Actor, live: Live, specs: Sequence[ItemSpec], keep: Callable[[bytes], str]) -> list[ScoredItem]:
+    rows, problems = [], []
     for number, spec in enumerate(specs, 1):
         try:
-            items.append(spec.to_item(keep))
-        except BadInput as error:
+            brought.check(live, verdicts := brought.of(spec))
+            rows.append(scorer.row_for(spec.to_item(keep), live, requested_by=actor.person, brought=verdicts))
+        except (BadInput, NoLiveJudge) as error:
             problems.append(f"items.{number}: {error.message}")
     if problems:
         raise BadInput(problems[0], problems[1:])
-    return items
+    return rows
 
 
 def create(

@@ -11,15 +11,16 @@ from calibration.live_judge import Live
 from calibration.models.scoring import CONTENT_FIELDS, ScoredItem, ScoredVerdict
 from calibration.scoring import admission
 from calibration.scoring.audits import sampling
+from calibration.scoring.elsewhere import brought
 from judging import harness
 from judging.capacity.places import Ticket
 from judging.checks import ocr
 from judging.models import Call, JudgeVersion
-from judging.outcomes import Answer, Judgement, ProviderFault, counted_cost, estimated_cost, total_cost
+from judging.outcomes import Answer, ProviderFault, counted_cost, estimated_cost, total_cost
 
 _RESULT = (
     *("pending", "lease_until", "fault", "fault_message", "seconds", "reported_model", "content"),
-    *("cost", "estimated", "audit_chance", "audit_capped"),
+    *("cost", "estimated", "audit_chance", "audit_capped", "other_revision", "brought"),
 )
 
 OnWait = Callable[[str, float], None]
@@ -33,6 +34,7 @@ class Judged:
     fault: ProviderFault | None = None
     calls: list[Call] = field(default_factory=list)
     reported_model: str = ""
+    other_revision: str = ""  # what a reply stated, where that is not what the version records
     seconds: float = 0.0
 
 
@@ -60,18 +62,30 @@ def ask(version: JudgeVersion, item: Item, seconds: float, ticket: Ticket, on_wa
     try:
         ocr.fill(item.dataset, item, seconds)
         left = max(began + seconds - time.monotonic(), 1e-6)
-        judgement = harness.judge(version, item, seconds=left, ticket=ticket, on_wait=on_wait, calls=judged.calls)
+        judgement = harness.judge(
+            version, item, seconds=left, ticket=ticket, on_wait=on_wait, calls=judged.calls, any_revision=True
+        )
         judged.reported_model = judgement.reported_model
-        judged.values = _values(version, judgement)
+        judged.other_revision = judgement.other_revision.stated if judgement.other_revision else ""
+        judged.values = _values(version, judgement.answers)
     except CalibrantError as error:
         judged.fault = error if isinstance(error, ProviderFault) else ProviderFault(error.message, "setup")
     judged.seconds = time.monotonic() - began
     return judged
 
 
-def _values(version: JudgeVersion, judgement: Judgement) -> list[tuple[Criterion, int | None, Answer]]:
-    values = []
-    for criterion, answer in zip(version.rubric_version.criteria, judgement.answers, strict=True):
+def take(version: JudgeVersion, verdicts: brought.Verdicts) -> Judged:
+    """In place of `ask`, for a judge that ran elsewhere."""
+    try:
+        return Judged(_values(version, brought.answers(version, verdicts)))
+    except ProviderFault as fault:
+        return Judged(fault=fault)
+
+
+def _values(version: JudgeVersion, answers: list[Answer]) -> list[tuple[Criterion, int | None, Answer]]:
+    criteria, values = {one.definition_id: one for one in version.rubric_version.criteria}, []
+    for answer in answers:
+        criterion = criteria[answer.definition.pk]
         if answer.failure:
             raise ProviderFault(f"{criterion.key}: {answer.explanation}", answer.failure)
         values.append((criterion, answer.level, answer))
@@ -81,18 +95,27 @@ def _values(version: JudgeVersion, judgement: Judgement) -> list[tuple[Criterion
 def judge(live: Live, scored: ScoredItem, seconds: float, ticket: Ticket, on_wait: OnWait | None = None) -> Outcome:
     """The live judge's result, ready to store. The caller holds the row's lease."""
     item = scored.as_item()
-    judged = ask(live.version, item, seconds, ticket, on_wait)
+    if scored.brought is None:
+        judged = ask(live.version, item, seconds, ticket, on_wait)
+    else:
+        judged = take(live.version, scored.brought)
+    scored.other_revision, scored.brought = judged.other_revision, None
     scored.seconds, scored.reported_model, scored.content = judged.seconds, judged.reported_model, content(item)
-    verdicts = [marked(live, criterion, item, level, answer) for criterion, level, answer in judged.values]
+    verdicts = [marked(live, one, item, level, answer, judged.other_revision) for one, level, answer in judged.values]
     return Outcome(scored, judged.calls, verdicts, judged.fault)
 
 
 def marked(
-    live: Live, criterion: Criterion, item: Item, level: int | None, said: Answer | ScoredVerdict
+    live: Live,
+    criterion: Criterion,
+    item: Item,
+    level: int | None,
+    said: Answer | ScoredVerdict,
+    other_revision: str = "",
 ) -> ScoredVerdict:
     """Unsaved: what the judge said, now or earlier, with what the gate's evidence allows to be said of it."""
     words = {"explanation": said.explanation, "raw_score": said.raw_score, "member": said.member}
-    return ScoredVerdict(**live.marks(criterion, item, level), **words)
+    return ScoredVerdict(**live.marks(criterion, item, level, other_revision), **words)
 
 
 def store(outcome: Outcome) -> None:

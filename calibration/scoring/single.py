@@ -14,9 +14,10 @@ from django.utils import timezone
 from annotations.core.locking import writing
 from annotations.files.incoming import ItemSpec
 from annotations.images import image_store
-from annotations.models import Actor, Dataset, item_fields
+from annotations.models import Actor, Dataset
 from calibration.models.scoring import ScoredItem
 from calibration.scoring import admission, responses, scorer
+from calibration.scoring.elsewhere import brought
 from calibration.scoring.refusals import NotScored
 from judging import harness
 from judging.calls.caller import within
@@ -58,10 +59,11 @@ def score(
     deadline = time.monotonic() + min(timeout or longest, longest)
     admission.check(actor, dataset)
     admission.check_key(key)
-    request_hash = admission.fingerprint(item_fields.for_hashing(dict(spec))) if key else ""
+    request_hash = admission.fingerprint(brought.for_hashing(spec)) if key else ""
     if key and (earlier := _earlier_answer(_under_key(actor, dataset, key), request_hash)):
         return earlier
-    live = admission.live_judge(dataset)
+    live, verdicts = admission.live_judge(dataset), brought.of(spec)
+    brought.check(live, verdicts)
     with place(), Ticket() as ticket:
         if caller:
             admission.count_request(caller)
@@ -72,7 +74,8 @@ def score(
             item = within(deadline - time.monotonic(), lambda: spec.to_item(arriving.keep))
         except ProviderFault as late:
             raise NotScored(late.kind, "The item's images were not fetched and read in time.") from late
-        scored = scorer.row_for(item, live, requested_by=actor.person, idempotency_key=key, request_hash=request_hash)
+        request = {"requested_by": actor.person, "idempotency_key": key, "request_hash": request_hash}
+        scored = scorer.row_for(item, live, brought=verdicts, **request)
         endpoints = harness.endpoints(live.version)
         with writing(admission.lock_name(dataset), durable=False):
             if key:

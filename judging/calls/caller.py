@@ -22,13 +22,13 @@ from annotations.core.locking import writing
 from annotations.core.prepared import prepared
 from annotations.models import Item
 from judging.calls import faults, redaction
-from judging.calls.prices import Price
+from judging.calls.prices import FlatPrice, Price
 from judging.calls.recording import as_recorded, rewrite, storable
 from judging.calls.usage import Usage
 from judging.capacity import leases, limits
 from judging.capacity.places import Ticket
 from judging.models import MAIN_TRIAL, Call, JudgeVersion
-from judging.outcomes import Answer, ProviderFault, Unanswerable
+from judging.outcomes import Answer, OtherRevision, ProviderFault, Unanswerable
 
 LONGEST_PAUSE = 32  # times the first pause
 PATIENCE = 0.75  # the share of the time left that a request may stand in line while someone waits for it
@@ -52,7 +52,7 @@ class Transport(Protocol[Read]):
     def endpoint(self) -> str:
         """The name under which calls share their limits."""
 
-    def price(self) -> Price | None: ...
+    def price(self) -> Price | FlatPrice | None: ...
 
     def expected_usage(self) -> Usage:
         """What the request counts as where the provider does not say what it used."""
@@ -88,6 +88,8 @@ class Caller:
     resumed: list[Call] = field(default_factory=list)
     resumable: list[Call] = field(default_factory=list)
     last: Call | None = None
+    any_revision: bool = False  # whether a reply counts whatever revision it states
+    other_revision: OtherRevision | None = None
     judgement: uuid.UUID = field(default_factory=uuid.uuid4)
 
     def __post_init__(self) -> None:
@@ -128,6 +130,13 @@ class Caller:
             if control is None or not self._may_be_items(fault):
                 raise
             return self._find_fault(fault, ask, control, deadline)
+
+    def meet(self, other: OtherRevision) -> None:
+        """The last reply is not the version's own. Unless any will do, it stops the work and is never taken up."""
+        if not self.any_revision:
+            self.resumable = [call for call in self.resumable if call is not self.last]
+            raise ProviderFault(other.told(sealed=self.sealed), "setup", remedy=other.remedy)
+        self.other_revision = other
 
     def _may_be_items(self, fault: ProviderFault) -> bool:
         """Someone who is waiting is told of an outage at once. For a worker it could be one item's, for ever."""
@@ -302,12 +311,14 @@ def _recorded(body: dict[str, Any]) -> tuple[dict[str, Any], str]:
     return request, hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
 
 
-def _bill(call: Call, reply: Billed, price: Price | None, transport: Transport[Billed]) -> None:
+def _bill(call: Call, reply: Billed, price: Price | FlatPrice | None, transport: Transport[Billed]) -> None:
     """No request has an empty prompt, so a count of nothing says as little as no count."""
     call.reported_model = storable(reply.model)[:200]
     for name in ("input_tokens", "cache_write_tokens", "cache_read_tokens", "output_tokens") if reply.usage else ():
         setattr(call, name, getattr(reply.usage, name))
-    if price is None:
+    if reply.usage and reply.usage.dollars is not None:
+        call.cost = reply.usage.dollars
+    elif price is None:
         call.cost = None
     elif reply.usage and reply.usage.prompt_tokens:
         call.cost = price.cost(reply.usage, call.batched)

@@ -3,6 +3,7 @@
 import datetime
 import os
 import re
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -49,6 +50,16 @@ class Price(Spec):
         if self.long_prompt_tokens and usage.prompt_tokens > self.long_prompt_tokens:
             dollars *= self.long_prompt_factor
         return dollars * BATCH_SHARE if batched else dollars
+
+
+@dataclass(frozen=True)
+class FlatPrice:
+    """US dollars for a call, whatever it holds."""
+
+    dollars: float
+
+    def cost(self, usage: Usage, batched: bool = False) -> float:
+        return self.dollars
 
 
 class _Table(Spec):

@@ -10,6 +10,7 @@ class Usage:
     cache_read_tokens: int = 0
     output_tokens: int = 0
     free: bool = field(default=False, kw_only=True)  # counted, and not billed
+    dollars: float | None = field(default=None, kw_only=True)  # where the reply itself states its cost
 
     @property
     def prompt_tokens(self) -> int:

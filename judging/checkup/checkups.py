@@ -14,6 +14,7 @@ from annotations.models import Actor, Dataset, Role
 from judging import harness, providers
 from judging.calls.caller import Caller
 from judging.capacity import leases
+from judging.checkup.custom_examination import CustomExamination
 from judging.checkup.examination import Examination
 from judging.checkup.findings import CheckupFinding, CheckupOffer, CheckupReport
 from judging.models import Call, Checkup, JudgeVersion, Run
@@ -24,12 +25,15 @@ from judging.versions import restricted_examples
 RETRIES = 3  # for each model; a person is waiting, and wants to hear of an outage
 
 
-def _examinations(version: JudgeVersion, dataset: Dataset | None) -> list[Examination]:
-    """One for each model that the version asks."""
+def _examinations(version: JudgeVersion, dataset: Dataset | None) -> list[Examination | CustomExamination]:
+    """One for each model or custom judge that the version asks."""
     if version.is_recorded:
         return []
     asked = [version, *providers.of(version).members(version)]
-    return [Examination(model, one, dataset) for one in asked if (model := providers.with_prompt(one.provider))]
+    return [
+        *(Examination(model, one, dataset) for one in asked if (model := providers.with_prompt(one.provider))),
+        *(CustomExamination(one) for one in asked if providers.with_request(one.provider)),
+    ]
 
 
 def is_due(version: JudgeVersion) -> bool:
@@ -112,7 +116,7 @@ def check(actor: Actor, version: JudgeVersion, dataset: Dataset | None, *, shown
     return _report(checkup)
 
 
-def _examine(checkup: Checkup, examination: Examination, calls: list[Call]) -> list[dict[str, Any]]:
+def _examine(checkup: Checkup, examination: Examination | CustomExamination, calls: list[Call]) -> list[dict[str, Any]]:
     """The calls are saved however it ends, and added to `calls`."""
     waits = count(1)
 

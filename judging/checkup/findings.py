@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from judging.calls.money import dollars
 
-Subject = Literal["connection", "reply", "image", "long_prompt", "tools", "usage", "price"]
+Subject = Literal["connection", "reply", "image", "long_prompt", "tools", "usage", "price", "endpoint", "revision"]
 Result = Literal["passed", "warning", "failed", "skipped"]
 
 TITLES: dict[Subject, str] = {
@@ -18,6 +18,8 @@ TITLES: dict[Subject, str] = {
     "tools": "Tools",
     "usage": "Usage",
     "price": "Price",
+    "endpoint": "Endpoint",
+    "revision": "Revision",
 }
 
 

@@ -10,7 +10,8 @@ from django.db.models.functions import Cast, Length
 from PIL import Image
 
 from annotations import access
-from annotations.models import Dataset, Item
+from annotations.models import Dataset, Item, item_fields
+from annotations.models.field_kinds import Use
 from judging.judge_spec import ModelSpec
 from judging.llm import image_input, prompts
 from judging.llm.conversation import Part, Prompt, Turn
@@ -67,6 +68,15 @@ def number() -> str:
 
 def plain_item() -> Item:
     return Item(instruction="Name the day that comes after Monday.", output="Tuesday.")
+
+
+def full_item() -> Item:
+    """For a judge that could need any of an item's texts, or its image."""
+    item = Item(images=[card("12", CARD)])
+    for name in item_fields.texts(Use.INPUT):
+        setattr(item, name, "What number is shown?")
+    item.output = item.reference = item.source_text = "12"
+    return item
 
 
 def tool_item(secret: str) -> Item:

@@ -56,7 +56,9 @@ def answers(
         if bad := read(text):
             bad = read(repaired_text(send, prompt, redact(text), [redact(answer.explanation) for answer in bad]))
         for answer in bad:
-            answer.explanation = str(Unanswerable(answer.failure, f"The error: {answer.explanation}."))
+            answer.explanation = str(
+                Unanswerable(answer.failure, f"After a request to repair it: {answer.explanation}.")
+            )
     except Unanswerable as error:
         bad = [Answer(one.definition, None, str(error), error.failure, call=caller.last) for one in criteria]
     final = {answer.definition.pk: answer for answer in bad} | good

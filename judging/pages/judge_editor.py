@@ -13,7 +13,7 @@ from annotations.http.web import Request, page
 from annotations.models import Role
 from annotations.rubrics import rubric_versions
 from judging import providers
-from judging.judge_spec import NEWEST_REVISION
+from judging.judge_spec import NEWEST_REVISION, ModelSpec
 from judging.models import Judge, JudgeVersion
 from judging.versions import judges, restricted_examples
 from judging.versions.judge_form import JudgeForm
@@ -25,8 +25,8 @@ def _start(request: Request, base: JudgeVersion | None) -> dict[str, Any]:
         "rubric": rubric_versions.STARTERS[0],
     }
     if base:
-        readable = restricted_examples.as_shown(request.user, base)
-        values = judges.spec_of(readable).model_dump(mode="json", exclude={"note", "revision"})
+        spec = judges.spec_of(restricted_examples.as_shown(request.user, base))
+        values = spec.model_dump(mode="json", exclude={"note", "revision"} if isinstance(spec, ModelSpec) else {"note"})
         if "mend" in request.GET:
             values |= {"revision": NEWEST_REVISION, "note": f"{base} with mended requests."}
     elif name := request.GET.get("dataset"):

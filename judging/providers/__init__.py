@@ -11,6 +11,7 @@ from judging.models import JudgeVersion
 if TYPE_CHECKING:
     from judging.providers.base.model import ModelProvider
     from judging.providers.base.provider import Provider
+    from judging.providers.custom import Custom
 
 USUAL = "anthropic"  # what the editor opens with
 
@@ -33,6 +34,12 @@ def with_prompt(name: str) -> "ModelProvider | None":
     """The provider of that name, if there is one and it has a prompt of its own."""
     provider = registry().get(name)
     return cast("ModelProvider", provider) if provider and provider.has_prompt else None
+
+
+def with_request(name: str) -> "Custom | None":
+    """The provider of that name, if there is one and it sends items to a team's own judge."""
+    provider = registry().get(name)
+    return cast("Custom", provider) if provider and provider.has_request else None
 
 
 def with_members() -> list[str]:

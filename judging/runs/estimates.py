@@ -33,7 +33,7 @@ def estimate(version: JudgeVersion, items: QuerySet[Item] | Sequence[Item], batc
         return Estimate(0, 0.0, "There is nothing to judge.")
     first = provider.estimate(version, sample[0])
     if first is None:
-        return Estimate(count, None, "The model is in no price table. CALIBRANT_PRICES names a file that can add it.")
+        return Estimate(count, None, provider.unpriced)
     if first == 0:
         return Estimate(count, 0.0, "This judge costs nothing to run.")
     costs = _past_costs(version, sample[0].dataset_id)

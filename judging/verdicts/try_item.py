@@ -30,7 +30,7 @@ class FirstPrompt:
     """The first request of one call."""
 
     criteria: list[str]
-    prompt: Prompt
+    prompt: Prompt | None  # a custom judge is sent the item itself
     request: dict[str, Any]
 
 
@@ -49,6 +49,9 @@ def first_prompts(actor: Actor, version: JudgeVersion, item: Item) -> list[First
     access.check(actor, item.dataset, Role.ENGINEER)
     splits.record_study(actor, item.dataset, [item.pk])
     version = providers.of(version).first_asked(version, item)
+    if custom := providers.with_request(version.provider):
+        criteria = [criterion.key for criterion in version.rubric_version.criteria]
+        return [FirstPrompt(criteria, None, as_recorded(custom.request(version, item)))]
     provider = providers.with_prompt(version.provider)
     if provider is None:
         return []

@@ -16,12 +16,12 @@ from annotations.core.specs import load_yaml, write_yaml
 from annotations.models import Actor
 from annotations.rubrics import rubric_versions
 from judging import providers
-from judging.judge_spec import JudgeSpec
+from judging.judge_spec import JudgeSpec, ModelSpec
 from judging.versions import judges
 
 Path = tuple[str | int, ...]
 
-_OWN_PLACE = ("key", "rubric", "provider", "note", "revision")
+_OWN_PLACE = ("key", "rubric", "provider", "note")
 _LABELS = {"email": "E-mail addresses", "phone": "Phone numbers", "card": "Card numbers"}
 _LONG_TEXT = 1000
 
@@ -51,15 +51,18 @@ class JudgeForm(forms.Form):
             version = rubric_versions.get_version(self.rubric_name)
             self.rubric_name, self.criteria = str(version), version.criteria
         refresh = {"hx-post": "", "hx-vals": '{"action": "refresh"}'}
-        kinds = [(name, provider.title) for name, provider in providers.registry().items()]
+        kinds = [(name, provider.title) for name, provider in providers.registry().items() if provider.has_form]
         self._text(("key",), "Name", values.get("key"), forms.TextInput({"required": True, "maxlength": 100}))
         self._text(("rubric",), "Rubric", self.rubric_name, forms.Select(refresh, _pairs(rubric_versions.versions())))
         self._text(("provider",), "Provider", self.provider_name, forms.Select(refresh, kinds), self.provider.summary)
         self._text(("note",), "Why this version (optional)", values.get("note"), forms.TextInput())
-        self._text(("revision",), "", values.get("revision"), forms.HiddenInput())
+        self.own_place = set(_OWN_PLACE)
+        if issubclass(self.provider.Spec, ModelSpec):  # its revision is Calibrant's, and nobody types it
+            self._text(("revision",), "", values.get("revision"), forms.HiddenInput())
+            self.own_place.add("revision")
         self.changed = set()
         for name, schema in self.schema["properties"].items():
-            if name not in _OWN_PLACE:
+            if name not in self.own_place:
                 value = values.get(name, schema.get("default"))
                 self._add((name,), schema, value)
                 if value not in (None, schema.get("default")):
@@ -81,6 +84,8 @@ class JudgeForm(forms.Form):
             if "$ref" in schema.get("items", {}):
                 values[name] = [row for row in values[name].values() if row]
         chosen = providers.registry().get(values["provider"], form.provider)
+        if issubclass(chosen.Spec, ModelSpec) != issubclass(form.provider.Spec, ModelSpec):
+            values.pop("revision", None)
         return {name: value for name, value in values.items() if name in chosen.Spec.model_fields}
 
     @classmethod
@@ -113,7 +118,7 @@ class JudgeForm(forms.Form):
     def sections(self) -> Iterator[tuple[str, bool, list[Line]]]:
         """Each group's title, whether it is open, and its lines of fields. The first has no title."""
         grouped = {name for names in self.hints.groups.values() for name in names}
-        main = [name for name in self.schema["properties"] if name not in grouped and name not in _OWN_PLACE]
+        main = [name for name in self.schema["properties"] if name not in grouped and name not in self.own_place]
         for title, names in {"": main, **self.hints.groups}.items():
             lines: dict[Path, Line] = {}
             for path in (path for name in names for path in self.readers if path[0] == name):

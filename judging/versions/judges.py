@@ -14,7 +14,7 @@ from annotations.core.specs import validate, write_yaml
 from annotations.models import Actor, Dataset, Item, Role
 from annotations.rubrics import rubric_versions
 from judging import providers
-from judging.judge_spec import SYSTEM_PROMPT, JudgeSpec
+from judging.judge_spec import SYSTEM_PROMPT, JudgeSpec, ModelSpec
 from judging.llm import examples
 from judging.models import Judge, JudgeVersion
 from judging.versions import revisions
@@ -45,8 +45,9 @@ def settings_of(version: JudgeVersion) -> dict[str, Any]:
     """Its settings as they would be stored today, for comparing versions that different releases stored."""
     if version.provider not in providers.registry():
         return version.settings
-    settings = spec_of(version).model_dump(mode="json", exclude=_COLUMNS)
-    return settings | ({"revision": revisions.of(version)} if "revision" in settings else {})
+    spec = spec_of(version)
+    settings = spec.model_dump(mode="json", exclude=_COLUMNS)
+    return settings | ({"revision": revisions.of(version)} if isinstance(spec, ModelSpec) else {})
 
 
 def as_yaml(version: JudgeVersion) -> str:
@@ -121,7 +122,7 @@ def add_version(
     with writing("judges"):
         version.judge, _ = Judge.objects.get_or_create(key=version.judge.key, dataset=None)
         newest = version.judge.versions.order_by("number").last()
-        ignored = () if getattr(spec, "revision", None) else ("revision",)
+        ignored = ("revision",) if isinstance(spec, ModelSpec) and not spec.revision else ()
         if newest and substance(newest, *ignored) == substance(version, *ignored):
             _add_tuned(newest, set(tuned))
             return newest, False

@@ -11,6 +11,7 @@ from annotations.models import Actor, Role
 from calibrant import worker
 from calibrant.management import base
 from calibration.scoring import admission, files, responses, score_batches, systems
+from calibration.scoring.elsewhere import brought
 from judging.calls.money import dollars
 from judging.outcomes import FAILURES
 from judging.runs import estimates
@@ -32,6 +33,7 @@ class Command(base.Command):
     def run(self, args: Namespace, actor: Actor) -> base.Result:
         dataset = access.get_dataset(actor, args.dataset, Role.ENGINEER)
         live = admission.live_judge(dataset)
+        brought.check(live, None)
         if not 0 <= args.max_drop <= 1:
             raise BadInput("--max-drop is a share from 0 to 1, such as 0.05.")
         saved = None

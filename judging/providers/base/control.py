@@ -21,10 +21,10 @@ def like(prompt: Prompt) -> Prompt:
 def _emptied(turn: Turn) -> Turn:
     if turn.role == "assistant":
         return Turn("assistant", ["{}"])
-    images: list[Part] = [_image()] if any(isinstance(part, image_input.SentImage) for part in turn.parts) else []
+    images: list[Part] = [image()] if any(isinstance(part, image_input.SentImage) for part in turn.parts) else []
     return Turn("user", [*images, f"{TEXT}\n\n{prompts.quote('output', 'Test')}"])
 
 
 @cache
-def _image() -> image_input.SentImage:
+def image() -> image_input.SentImage:
     return image_input.encode(Image.new("RGB", (SIDE, SIDE), "grey"), image_input.Limits(SIDE, 10_000))

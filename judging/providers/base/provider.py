@@ -24,6 +24,8 @@ class Provider:
     has_members = False  # whether it is made of other versions, and so cannot be a member itself
     reuses_members = False  # whether it takes their stored verdicts, and so costs what they cost
     has_form = True  # whether the editor offers it
+    has_request = False  # whether it sends each item to a team's own judge, by the methods of `Custom`
+    unpriced = "The model is in no price table. CALIBRANT_PRICES names a file that can add it."  # and what mends that
     has_bedrock_ids = False  # whether a version's model is named as Amazon Bedrock names it
 
     def form_hints(self) -> FormHints:

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from annotations.files.incoming import ItemSpec
 from calibrant import client
+from calibration.scoring.elsewhere.brought import ItemToScore
 from tests.servers import ROOT, Site
 
 DECLARED = """
@@ -19,7 +19,7 @@ DECLARED = """
 
 
 def test_the_client_has_the_fields_that_scoring_takes_but_for_attachments():
-    assert {field.name for field in dataclasses.fields(client.Item)} == set(ItemSpec.model_fields) - {"attachments"}
+    assert {field.name for field in dataclasses.fields(client.Item)} == set(ItemToScore.model_fields) - {"attachments"}
 
 
 @pytest.mark.process

@@ -1,0 +1,81 @@
+"""Verdicts that a caller brings with an item, for a judge that runs elsewhere."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, StringConstraints, model_validator
+
+from annotations.core.errors import BadInput, naming
+from annotations.core.specs import Spec
+from annotations.files.incoming import ItemSpec
+from annotations.models import item_fields
+from calibration.live_judge import Live
+from calibration.scoring.refusals import NoLiveJudge
+from judging.models import JudgeVersion
+from judging.outcomes import Answer
+from judging.providers.custom import protocol
+
+Verdicts = dict[str, dict[str, Any]]  # by criterion, as a custom judge's reply has them
+
+_Text = Annotated[str, StringConstraints(max_length=100_000)]
+
+
+class BroughtVerdict(Spec):
+    value: StrictBool | StrictInt | StrictFloat | StrictStr | None = None
+    raw_score: StrictFloat | None = None
+    explanation: _Text | None = None
+    error: _Text | None = Field(default=None, description="In place of a value, where the judge failed.")
+
+    @model_validator(mode="after")
+    def _says_one_thing(self) -> Self:
+        if bool(self.error) == (self.value is not None or self.raw_score is not None):
+            raise ValueError("give its value, or an error where the judge failed")
+        return self
+
+
+class ItemToScore(ItemSpec):
+    verdicts: dict[str, BroughtVerdict] | None = Field(
+        default=None, description="By criterion. Only for a live judge that runs elsewhere, which needs them."
+    )
+
+
+def of(spec: ItemSpec) -> Verdicts | None:
+    return spec.model_dump(exclude_none=True, include={"verdicts"}).get("verdicts")
+
+
+def for_hashing(spec: ItemSpec) -> dict[str, Any]:
+    """A request with no verdicts hashes as the bare item does."""
+    item = item_fields.for_hashing({name: value for name, value in spec if name != "verdicts"})
+    return item if (verdicts := of(spec)) is None else item | {"verdicts": verdicts}
+
+
+def are_needed(version: JudgeVersion) -> bool:
+    """Whether Calibrant cannot ask this judge itself."""
+    return version.is_recorded
+
+
+def check(live: Live, verdicts: Verdicts | None) -> None:
+    """Refuse, before anything is stored, what does not suit the live judge or its rubric."""
+    version = live.version
+    if not are_needed(version):
+        if verdicts is not None:
+            raise BadInput(f"verdicts: the live judge, {version}, gives its own. Send the item without any.")
+        return
+    if verdicts is None:
+        raise NoLiveJudge(
+            f"The approved judge, {version}, is a recorded one. It cannot score new items: "
+            "send its `verdicts` with each, through the API."
+        )
+    with naming("verdicts"):
+        criteria = {one.key: one for one in version.rubric_version.criteria}
+        for key, given in verdicts.items():
+            if key not in criteria:
+                raise BadInput(f"{version} has no criterion {key[:100]!r}; use {', '.join(criteria)}.")
+            if "value" in given:
+                protocol.level_of(criteria[key], given["value"])
+        if missing := [key for key, one in criteria.items() if key not in verdicts and live.gated(one)]:
+            raise BadInput(f"{missing[0]} was gated, so it needs its value, or an error where the judge failed.")
+
+
+def answers(version: JudgeVersion, verdicts: Verdicts) -> list[Answer]:
+    """Of verdicts that passed `check`, in the rubric's order."""
+    return [protocol.answer(one, verdicts[one.key]) for one in version.rubric_version.criteria if one.key in verdicts]
