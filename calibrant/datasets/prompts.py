@@ -105,7 +105,7 @@ class Outlook:
         dataset, yours = self.dataset, self.yours
         desks = [(yours.to_settle, f"settle {yours.disputes}", "adjudicate"), (yours.to_label, "label items", "desk")]
         ways = tuple((text, link(route, dataset)) for waiting, text, route in desks if waiting)
-        if gate.live.version.is_recorded:
+        if not gate.live.version.can_score:
             detail = f"{gate.live.version} is approved to run elsewhere. Its judge card says on what evidence."
             evidence = reverse("attempt", args=[gate.live.attempt.pk])
             return Prompt("Share its evidence", detail, "Read the evidence", evidence, ways)

@@ -114,5 +114,5 @@ def _cases(row: Row, ids: list[int]) -> list[Case]:
     gold = dict(Gold.objects.filter(item__in=ids, definition=definition).values_list("item", "level"))
     found = Verdict.objects.filter(version=row.version, trial=MAIN_TRIAL, definition=definition, item__in=ids)
     verdicts = {verdict.item_id: verdict for verdict in found}
-    values = {pk: definition.value(verdict.level) for pk, verdict in verdicts.items()}
+    values = {pk: definition.value(verdict.measured_level) for pk, verdict in verdicts.items()}
     return [Case(items[pk], definition.value(gold.get(pk)), values.get(pk), verdicts.get(pk)) for pk in ids]

@@ -5,14 +5,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Case, F, IntegerField, QuerySet, Value, When
+from django.db.models import Case, IntegerField, QuerySet, Value, When
 
 from annotations import access
 from annotations.models import Criterion, Dataset, Gold, Item, Label
 from calibration.agreement import arrays
 from calibration.metrics.ratings import FAILED, Ratings
 from calibration.metrics.tables import Array
-from judging.models import MAIN_TRIAL, RAW_ONLY, JudgeVersion, Verdict
+from judging.models import MAIN_TRIAL, MEASURED_LEVEL, RAW_ONLY, JudgeVersion, Verdict
 
 STATES = Gold.State.values
 NO_LEVEL = -2  # in place of a level, for a verdict that has only a raw score
@@ -56,9 +56,10 @@ class Pool:
         ids, hashes = arrays.read(items, "pk", text="picture")
         order = np.argsort(ids)
         self.items = ids[order]
-        self._hashes, self.pictures = np.unique(hashes[order], return_inverse=True)
+        self.hashes, self.pictures = np.unique(hashes[order], return_inverse=True)
         self._golds: dict[int, Golds] = {}
         self._votes: dict[int, Votes] = {}
+        self._scores: dict[tuple[int, int], tuple[Array, Array, Array]] = {}
 
     @classmethod
     def development(cls, dataset: Dataset) -> "Pool":
@@ -96,7 +97,7 @@ class Pool:
     def studied(self, version: JudgeVersion) -> Array:
         """A mask of the items whose picture the version has as an example, or was drafted from."""
         pictures = [picture.encode() for picture in version.studied_items.values_list("picture", flat=True)]
-        return np.isin(self._hashes, np.array(pictures, "S"))[self.pictures]
+        return np.isin(self.hashes, np.array(pictures, "S"))[self.pictures]
 
     def gold_sample(self, criterion: Criterion) -> Sample:
         """Every item with gold, as yet unanswered."""
@@ -115,12 +116,28 @@ class Pool:
         return everything.where(gold.level >= 0)
 
     def verdicts(self, version: JudgeVersion, criterion: Criterion, trial: str = MAIN_TRIAL) -> list[Array]:
-        """Item ids, levels and staleness, with or without gold. Some of the ids may lie outside the pool."""
-        rows = Verdict.objects.filter(
+        """Item ids, levels and staleness, with or without gold. Some of the ids may lie outside the pool.
+
+        Every figure reads them here. A fitted version's levels are those from a fit without the item's group.
+        """
+        level = Case(When(RAW_ONLY, then=Value(NO_LEVEL)), default=MEASURED_LEVEL, output_field=IntegerField())
+        return arrays.read(self._verdicts(version, criterion, trial), "item", level, "stale")
+
+    def _verdicts(self, version: JudgeVersion, criterion: Criterion, trial: str) -> QuerySet[Verdict]:
+        return Verdict.objects.filter(
             version=version, trial=trial, definition=criterion.definition_id, item__pk__range=self.span
         )
-        level = Case(When(RAW_ONLY, then=Value(NO_LEVEL)), default=F("level"), output_field=IntegerField())
-        return arrays.read(rows, "item", level, "stale")
+
+    def scores(self, version: JudgeVersion, criterion: Criterion) -> tuple[Array, Array, Array]:
+        """For each item: whether it has a verdict that is not stale, and its level and raw score, or NaN."""
+        if (key := (version.pk, criterion.definition_id)) not in self._scores:
+            rows = self._verdicts(version, criterion, MAIN_TRIAL).filter(stale=False)
+            read = np.array(list(rows.values_list("item", "level", "raw_score")), float).reshape(-1, 3)
+            found, at = arrays.positions(self.items, read[:, 0].astype(np.int64))
+            filled = np.full((3, len(self)), np.nan)
+            filled[:, at] = read[found].T
+            self._scores[key] = ~np.isnan(filled[0]), filled[1], filled[2]
+        return self._scores[key]
 
     def sample(self, version: JudgeVersion, criterion: Criterion, trial: str = MAIN_TRIAL) -> Sample:
         """The items with gold and a verdict, without the pictures that the version has studied.

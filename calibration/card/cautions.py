@@ -41,6 +41,8 @@ def _on_attempt(attempt: Attempt) -> Iterator[str]:
         yield "The overlap was 1, so gold may be one person's label that no one checked."
     if version.is_recorded:
         yield "This is a recorded judge. Its verdicts were imported, so how they were made is not on record here."
+    elif not version.can_score:
+        yield "It is fitted to a recorded judge. How that judge's verdicts were made is not on record here."
 
 
 def _on_criterion(row: dict[str, Any]) -> Iterator[str]:

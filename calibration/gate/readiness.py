@@ -11,6 +11,7 @@ from annotations.models import Criterion, Dataset, Gold, Item, Split
 from annotations.review.progress import item_counts
 from calibration import policy
 from calibration.metrics.thresholds import ATTEMPTS
+from judging import providers
 from judging.models import MAIN_TRIAL, RAW_ONLY, JudgeVersion
 
 READY, INSUFFICIENT_DATA, NO_ATTEMPTS_LEFT = "ready", "insufficient_data", "no_attempts_left"
@@ -156,8 +157,11 @@ def _from_version(
         return [Need("rubric", f"a judge version that defines {', '.join(other)} as the dataset's rubric does")]
     if lacks_levels(dataset, version, [criterion.definition_id for criterion in criteria]):
         return [Need("levels", f"levels in place of the raw scores of {version}: fit it, and gate the fitted version")]
-    if not version.is_recorded:
-        return []
+    parts = [version] if version.is_recorded else providers.of(version).members(version)
+    return [need for one in parts if one.is_recorded for need in _to_import(one, gold, criteria)]
+
+
+def _to_import(version: JudgeVersion, gold: QuerySet[Gold], criteria: list[Criterion]) -> list[Need]:
     lacking = Q()
     for criterion in criteria:
         judged = version.verdicts.filter(trial=MAIN_TRIAL, definition=criterion.definition_id).values("item")

@@ -1,6 +1,6 @@
 """What a judge version costs and how long it takes: from its calls, or as stated for a recorded judge."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
 from typing import Any
@@ -46,14 +46,24 @@ def of(dataset: Dataset, version: JudgeVersion, items: QuerySet[Item] | None = N
     if version.is_recorded:
         [(_, price)] = stated([version])
         return Cost(price, stated=price is not None)
+    if (provider := providers.of(version)).reuses_members:
+        return total([of(dataset, member, items) for member in provider.members(version)])
     looks = list(_looks(access.development_items(dataset) if items is None else items, version, SAMPLE))
     if not looks:
-        makes_calls = providers.of(version).endpoints(version)
+        makes_calls = provider.endpoints(version)
         return Cost(None, measured=False) if makes_calls else Cost(0.0)
     timed = [look["time"] for look in looks if look["time"] is not None]
     priced = not any(look["unpriced"] for look in looks)
     mean = 1000 * fmean(look["dollars"] for look in looks) if priced else None
     return Cost(mean, seconds=median(timed) if timed else None)
+
+
+def total(parts: Sequence[Cost]) -> Cost:
+    """Of judges that are all asked, one after another."""
+    amounts, times = [one.per_thousand for one in parts], [one.seconds for one in parts if one.seconds is not None]
+    amount = None if None in amounts else float(sum(filter(None, amounts)))
+    is_stated = amount is not None and any(one.stated for one in parts)
+    return Cost(amount, is_stated, sum(times) if times else None, all(one.measured for one in parts))
 
 
 def stated(versions: Iterable[JudgeVersion]) -> list[tuple[JudgeVersion, float | None]]:
@@ -65,6 +75,10 @@ def stated(versions: Iterable[JudgeVersion]) -> list[tuple[JudgeVersion, float |
 
 def by_item(dataset: Dataset, version: JudgeVersion) -> dict[int, float]:
     """US dollars for each development item that has priced calls."""
+    if not version.is_recorded and (provider := providers.of(version)).reuses_members:
+        first, *others = (by_item(dataset, member) for member in provider.members(version))
+        shared = set(first).intersection(*others)
+        return {item: first[item] + sum(other[item] for other in others) for item in shared}
     looks = _looks(access.development_items(dataset), version)
     return {look["item"]: look["dollars"] for look in looks if not look["unpriced"]}
 
@@ -74,7 +88,7 @@ def _looks(items: QuerySet[Item], version: JudgeVersion, limit: int | None = Non
     first = version.rubric_version.criteria[0].definition_id
     verdicts = Verdict.objects.filter(version=version, trial=MAIN_TRIAL, definition=first, item__in=items)
     judgements = verdicts.order_by("-item").values("call__judgement")[:limit]
-    calls = Call.objects.filter(version=version, judgement__in=judgements, error="")
+    calls = Call.objects.filter(Q(version=version) | Q(member=version), judgement__in=judgements, error="")
     return calls.values("item").annotate(
         dollars=Sum(Case(When(batched=True, then=F("cost") / prices.BATCH_SHARE), default=F("cost"))),
         time=Sum("seconds", filter=Q(batched=False)),

@@ -54,6 +54,9 @@ class JudgeVersion(models.Model):
     tuned_items = models.ManyToManyField(
         Item, related_name="+", help_text="The studied items that only its guidance bears, and not its rubric."
     )
+    fitted_on = models.ForeignKey(
+        Dataset, models.SET_NULL, null=True, related_name="+", help_text="Whose development labels it was fitted to."
+    )
     note = models.TextField(blank=True)
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -69,3 +72,8 @@ class JudgeVersion(models.Model):
     @property
     def is_recorded(self) -> bool:
         return self.provider == RECORDED
+
+    @property
+    def can_score(self) -> bool:
+        """Whether it can judge a new item. A recorded judge cannot, nor can a version that is fitted to one."""
+        return not self.is_recorded and self.judge.dataset_id is None

@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from annotations.models import Definition, Import, Item
@@ -7,8 +8,10 @@ from judging.models.calls import Call
 from judging.models.judges import JudgeVersion
 
 MAIN_TRIAL = "main"
+NO_ANSWER = -1  # in place of a level, for a failure
 FAILED = ~Q(failure="")
 RAW_ONLY = Q(level=None, failure="")  # neither a value nor a failure
+MEASURED_LEVEL = Coalesce("held_out", "level", output_field=models.IntegerField())  # what figures count
 
 
 class Verdict(models.Model):
@@ -20,6 +23,9 @@ class Verdict(models.Model):
     trial = models.CharField(max_length=100, default=MAIN_TRIAL)
     level = models.PositiveSmallIntegerField(null=True)
     raw_score = models.FloatField(null=True, help_text="On the judge's own scale, where it gives one.")
+    held_out = models.SmallIntegerField(
+        null=True, help_text="Of a fitted version: the level, or -1 for none, from a fit without the item's group."
+    )
     explanation = models.TextField(blank=True)
     failure = models.CharField(max_length=40, blank=True, help_text="Such as `unreadable`; `explanation` has more.")
     input_hash = models.CharField(max_length=64, blank=True)
@@ -43,6 +49,13 @@ class Verdict(models.Model):
     @property
     def is_raw_only(self) -> bool:
         return self.level is None and not self.failure
+
+    @property
+    def measured_level(self) -> int | None:
+        """The level that figures count."""
+        if self.held_out is None:
+            return self.level
+        return None if self.held_out == NO_ANSWER else self.held_out
 
 
 class Trying(models.Model):

@@ -35,6 +35,7 @@ def judge_list(request: Request) -> HttpResponse:
 def _datasets(request: Request, version: JudgeVersion) -> list[Dataset]:
     """Those that the version can judge, with the one that was asked for first."""
     found = access.datasets_for(request.user).filter(rubric_version__rubric=version.rubric_version.rubric)
+    found = found if version.can_score else found.filter(pk=version.judge.dataset_id or 0)
     asked = request.GET.get("dataset")
     return sorted(found, key=lambda one: (one.name != asked, bool(one.archived_at), one.name))
 
@@ -94,6 +95,7 @@ def judge_page(request: Request, pk: int) -> HttpResponse:
         "diff": diffs.words(judges.as_yaml(earlier), judges.as_yaml(readable)) if earlier else None,
         "facts": providers.of(version).facts(version),
         "members": providers.of(version).members(version),
+        "has_form": providers.of(version).has_form,
         "datasets": datasets,
         **_checkup(request, version, datasets),
     }

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -14,7 +15,7 @@ from annotations.models import Dataset, Role
 from judging.calls.money import dollars
 from judging.capacity import limits
 from judging.checkup import checkups
-from judging.models import MAIN_TRIAL, JudgeVersion, Run
+from judging.models import MAIN_TRIAL, RECORDED, JudgeVersion, Run
 from judging.runs import run_actions, run_progress, run_states
 from judging.versions import judges
 
@@ -44,8 +45,8 @@ class StartForm(LimitsForm):
     def __init__(self, dataset: Dataset, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         versions = JudgeVersion.objects.filter(
-            rubric_version__rubric=dataset.rubric_version.rubric, judge__dataset=None
-        )
+            Q(judge__dataset=None) | Q(judge__dataset=dataset), rubric_version__rubric=dataset.rubric_version.rubric
+        ).exclude(provider=RECORDED)
         self.judges = [str(version) for version in versions.select_related("judge").order_by("-pk")]
         self.fields["judge"] = forms.ChoiceField(choices=[(name, name) for name in self.judges])
 

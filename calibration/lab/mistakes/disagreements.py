@@ -16,6 +16,7 @@ from calibration.lab.queries import Browse
 from calibration.lab.ranking.comparison import gain_by_item
 from calibration.lab.scope import Scope, on_same_items
 from calibration.metrics.tables import Array
+from judging import providers
 from judging.models import MAIN_TRIAL, JudgeVersion, Verdict
 
 
@@ -43,7 +44,7 @@ class Case:
                 {
                     "judge": str(verdict.version),
                     "trial": verdict.trial,
-                    "value": value(verdict.level),
+                    "value": value(verdict.measured_level),
                     "error": verdict.failure or None,
                     "explanation": verdict.explanation,
                 }
@@ -74,7 +75,11 @@ class Listing:
         rulings = Adjudication.objects.filter(**on_these).select_related("person").order_by("pk")
         said: dict[tuple[type, int], list[Any]] = defaultdict(list)
         verdicts = Verdict.objects.filter(**on_these).select_related("version__judge", "member__judge")
-        shown = filter(None, [(self.row.version, MAIN_TRIAL), self.other])
+        version = self.row.version
+        members = providers.of(version).members(version) if version.fitted_on_id else []  # they hold the reasons
+        shown = dict.fromkeys(
+            filter(None, [(version, MAIN_TRIAL), self.other, *((one, MAIN_TRIAL) for one in members)])
+        )
         kinds: list[Any] = [labels, rulings, *(verdicts.filter(version=one, trial=trial) for one, trial in shown)]
         for rows in kinds:
             for one in rows:
