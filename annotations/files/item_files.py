@@ -15,6 +15,7 @@ from annotations.files.base.options import Options
 from annotations.files.base.problems import Problems
 from annotations.files.formats import label_studio
 from annotations.files.formats.tables import Row, Table
+from annotations.files.meaning import looks, totals
 from annotations.files.media import Media
 from annotations.models import Item
 from annotations.models.item_fields import TEXTS
@@ -33,11 +34,22 @@ class Record(_Fields):
         return items.build(**self._asdict())
 
 
-def layout(table: Table, mapping: columns.Map, spoken_for: Collection[str] = ()) -> Layout:
+def layout(table: Table, mapping: columns.Map, spoken_for: Collection[str] = (), kept: Collection[str] = ()) -> Layout:
+    """The columns that are `kept` stay metadata, though their headings or the file's format would give them a field."""
     if table.tool == label_studio.TOOL:
         spoken_for = table.columns  # its flat exports mix answers with data, so none becomes metadata unasked
     with naming(table.name):
-        return columns.for_items(table.columns, mapping, spoken_for)
+        implied = {field: [one for one in some if one not in kept] for field, some in _implied(table).items()}
+        return columns.for_items(table.columns, {**columns.unmapped(implied, mapping), **mapping}, spoken_for, kept)
+
+
+def _implied(table: Table) -> columns.Map:
+    """The only column that holds images' bytes is the images, unless one that is headed so leads to any."""
+    embedded = [name for name, some in table.examples.items() if looks.embeds_images(some)]
+    headed = (name for name in table.examples if columns.holds_images(name))
+    if len(embedded) != 1 or any(looks.leads_to_images(name, table.examples[name], table.folder) for name in headed):
+        return table.implied
+    return {"images": embedded} | table.implied
 
 
 def check(table: Table, mapping: columns.Map, found: Layout, answers: Collection[str] = ()) -> Layout:
@@ -59,7 +71,8 @@ def check(table: Table, mapping: columns.Map, found: Layout, answers: Collection
 def sources_in(row: Row, found: Layout, field: str) -> list[Any]:
     named = []
     for column in found.fields[field]:
-        named += cells.several(columns.cell(row, column))
+        value = columns.cell(row, column)
+        named += [] if cells.is_missing(value) else cells.several(value)
     return named
 
 
@@ -91,15 +104,45 @@ def _metadata(row: Row, found: Layout) -> dict[str, Any]:
         if cells.plain(column) == "metadata":
             metadata |= cells.mapping(value, "metadata")
         elif not cells.is_blank(value) and not isinstance(value, BadInput):
-            metadata |= cells.mapping({column.removeprefix("metadata."): value}, column[:100])
+            try:
+                metadata |= cells.mapping({column.removeprefix("metadata."): value}, column[:100])
+            except BadInput as error:
+                raise (_bytes_in(column[:100], value) if looks.is_binary(value) else error) from None
     return metadata
 
 
+def _bytes_in(column: str, value: Any) -> BadInput:
+    how = advice.mapping("ignore", column)
+    if looks.embeds_images([value]):
+        return BadInput(
+            f"{column!r} holds images. Map it ({advice.mapping('images', column)}), or leave it out ({how})."
+        )
+    return BadInput(f"{column!r} holds binary data, which cannot be kept. Leave it out ({how}).")
+
+
+def item_rows(table: Table, lay_out: Callable[[], Layout], problems: Problems) -> Iterator[totals.LaidOut]:
+    """Those that are items, which a total at the foot is not."""
+    return totals.above(table, table.laid_out(lay_out, problems), _is_total)
+
+
+def _is_total(row: Row, found: Layout) -> bool:
+    if not (found.fields["output"] and cells.is_blank(found.get(row, "output"))):
+        return False
+    given = (columns.cell(row, one) for field in ("instruction", *columns.MEDIA) for one in found.fields[field])
+    return totals.names_one(row, found.get(row, "id")) and all(
+        cells.is_blank(one) or totals.is_heading(one) for one in given
+    )
+
+
 def records(
-    table: Table, lay_out: Callable[[], Layout], media: Media | None, problems: Problems
+    table: Table,
+    lay_out: Callable[[], Layout],
+    media: Media | None,
+    problems: Problems,
+    rows: Iterator[totals.LaidOut] | None = None,
 ) -> Iterator[tuple[int, Record]]:
-    """Each good row, with its number."""
-    rows = table.laid_out(lay_out, problems)
+    """Each good row, with its number: of the table's items, or of these `rows`."""
+    rows = rows or item_rows(table, lay_out, problems)
     while ahead := list(islice(rows, AHEAD if media else 1)):
         if media:
             media.prefetch(one for _, row, found in ahead for one in sources_in(row, found, "images"))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 
 from django.db.models import QuerySet
 
@@ -19,8 +20,10 @@ from annotations.rubrics import rubric_versions
 from annotations.rubrics.rubric_spec import RubricSpec
 from calibrant import process_locks
 from calibrant.importing.checking import answer_rows, item_rows, readers
+from calibrant.importing.reading import earlier
+from calibrant.importing.reading.account import Account
 from calibrant.importing.staging import locks
-from calibrant.importing.staging.plan import Plan, Progress, Summary
+from calibrant.importing.staging.plan import KEPT, Plan, Progress, Summary
 from calibrant.importing.writing import publish
 
 
@@ -53,7 +56,7 @@ def run(
         saved = rubric if isinstance(rubric, RubricVersion) else None
         plan = Plan(dataset, saved, criteria_of(rubric), options, progress, source.is_export)
         with closing(plan.spool):
-            _check(plan, source, descriptions_of(rubric))
+            _check(plan, readers_for(dataset, source, options, rubric))
             if dataset and overlap not in (None, dataset.overlap):
                 plan.summary.notes.append(
                     f"The export's overlap was {overlap} and this dataset's is {dataset.overlap}, so gold can differ."
@@ -116,14 +119,27 @@ def rubric_for(dataset: Dataset | None, source: Source, kind: str, asked: str | 
     return next((one for one in versions if RubricSpec.of(one).model_dump_json(exclude={"note"}) == text), spec)
 
 
-def _check(plan: Plan, source: Source, descriptions: Descriptions) -> None:
-    found = readers.choose(source, plan.options, plan.criteria, descriptions)
+def readers_for(
+    dataset: Dataset | None,
+    source: Source,
+    options: Options,
+    rubric: RubricVersion | RubricSpec,
+    rows: int | None = None,
+) -> readers.Readers:
+    """A preview goes by the first `rows`."""
+    choose = partial(readers.choose, criteria=criteria_of(rubric), descriptions=descriptions_of(rubric))
+    return earlier.reading(dataset, source, options, choose, rows)
+
+
+def _check(plan: Plan, found: readers.Readers) -> None:
+    found.check_mapping()
+    opened: set[str] = set()
     try:
         if found.items:
-            item_rows.check(plan, found.items, found.checked_item_layout, found.shared or bool(found.items.tool))
+            opened = item_rows.check(plan, found.items, found)
             if found.items.columns:
                 extra = [column for column in found.item_layout().fields["metadata"] if column.lower() != "metadata"]
-                plan.note("Columns kept as metadata", extra)
+                plan.note(KEPT, extra)
             plan.problems.check()  # answers to an item that was refused would all be refused too
         for reader in found.answers:
             answer_rows.check(plan, reader, publish.ANSWERS[reader.kind](plan))
@@ -132,6 +148,8 @@ def _check(plan: Plan, source: Source, descriptions: Descriptions) -> None:
             raise BadInput(error.message, earlier) from error
         raise
     plan.problems.check()
+    account, summary = Account(found, opened), plan.summary
+    summary.warnings, summary.columns, summary.parts = account.warnings, account.columns, account.parts
     for table in found.tables:
         plan.remarks.update(table.remarks)
     if found.tables and len(sheets := found.tables[0].sheets) > 1:

@@ -9,13 +9,15 @@ from typing import Any
 
 from annotations.core.errors import BadInput
 from annotations.core.specs import validate
-from annotations.files import companions, media
+from annotations.files import companions, item_files, media
 from annotations.files.base import cells, columns
 from annotations.files.base.options import Kind, Options
 from annotations.files.formats.tables import SAMPLE, Row, Table
+from annotations.files.meaning import values
 from annotations.files.sources import Source
 from annotations.models import Dataset, Definition, User
 from calibrant.importing import engine, preview
+from calibrant.importing.reading import earlier
 from judging.models import Judge
 
 PEOPLE, JUDGES = "people", "judges"
@@ -41,7 +43,9 @@ class Proposal:
         return self.must_ask and self.options.kind != "all"
 
 
-def propose(dataset: Dataset, source: Source, given: dict[str, Any], raters_are: str = "") -> Proposal:
+def propose(
+    dataset: Dataset, source: Source, given: dict[str, Any], raters_are: str = "", thorough: bool = False
+) -> Proposal:
     """`given` holds those of the options that have been chosen."""
     options, raters = validate(given, Options), list[str]()
     criteria = engine.criteria_of(dataset.rubric_version)
@@ -51,7 +55,7 @@ def propose(dataset: Dataset, source: Source, given: dict[str, Any], raters_are:
         with suppress(BadInput):
             if table:
                 options.kind, raters = _kind(dataset, table, criteria)
-    if table and options.kind in ("items", "all") and not options.map and (photos := _photos(table)):
+    if table and options.kind in ("items", "all") and not options.map and (photos := _photos(dataset, table)):
         options.map = {"images": photos}
     if options.kind == "all" and not (options.annotator or options.judge):
         named = (column.who for column in preview.preview(dataset, source, options).columns)
@@ -61,7 +65,7 @@ def propose(dataset: Dataset, source: Source, given: dict[str, Any], raters_are:
         options.map = {"judge": []} | options.map  # verdicts, with no column of judges' names
     elif raters and are == JUDGES:
         options.kind = "verdicts"
-    proposal = Proposal(options, preview.preview(dataset, source, options), raters, are)
+    proposal = Proposal(options, preview.preview(dataset, source, options, thorough), raters, are)
     if table and options.kind == "items" and (kept := _kept_answers(proposal.shown, criteria)):
         proposal.shown.warnings.append(
             f"Kept as metadata, though headed like a rater's values: {', '.join(kept)}. If they are that, "
@@ -108,9 +112,9 @@ def _cells(rows: list[Row], column: str) -> Iterator[Any]:
 
 
 def _is_value(cell: Any, criteria: Mapping[str, Definition]) -> bool:
-    for definition in criteria.values():
-        with suppress(BadInput):
-            return definition.level(cell) is not None
+    with suppress(BadInput):
+        words = values.Values(criteria, {}, {})
+        return any(words.work_out(key, values.word_in(cell)).level is not None for key in criteria)
     return False
 
 
@@ -123,13 +127,14 @@ def _known_as(dataset: Dataset, names: list[str]) -> str:
     return JUDGES if judges == {True} and people == {False} else ""
 
 
-def _photos(table: Table) -> list[str]:
-    """Columns that hold images under another heading, where none has the usual one."""
+def _photos(dataset: Dataset, table: Table) -> list[str]:
+    """Columns that hold images under another heading, where none has the usual one. Metadata stays metadata."""
     with suppress(BadInput):
-        found = columns.for_items(table.columns, {}).fields
+        found = item_files.layout(table, {}).fields
         if not found["images"] and not table.tool:
             rows = _first_rows(table)
-            return [column for column in found["metadata"] if _holds_photos(table, rows, column)]
+            photos = (column for column in found["metadata"] if _holds_photos(table, rows, column))
+            return [column for column in photos if not earlier.is_metadata(dataset, column)]
     return []
 
 

@@ -2,26 +2,34 @@
 
 import base64
 import io
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Mapping
+from contextlib import suppress
+from copy import copy
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from annotations.core.errors import BadInput
 from annotations.files import answer_files, item_files, media
-from annotations.files.base import advice, cells, columns
-from annotations.files.base.columns import Layout
+from annotations.files.base import cells, columns
 from annotations.files.base.options import Kind, Options
 from annotations.files.base.problems import Problems
 from annotations.files.formats.tables import Table
+from annotations.files.meaning import looks, values
 from annotations.files.sources import Source
 from annotations.images import image_store, thumbnails
 from annotations.models import Dataset, Definition, item_fields
 from calibrant.importing import engine, uploads
 from calibrant.importing.checking import readers
+from calibrant.importing.reading.account import Account
+from calibrant.importing.staging.plan import PartUse
 
 ROWS = 5
+STUDIED = 2000
+SHOWN_WORDS = 100
+LONGEST_WORD = 300
 SHOWN_IMAGES = 4
 SHOWN_CHARACTERS = 200
 
@@ -32,6 +40,15 @@ class Column(BaseModel):
     field: str = Field(default="ignore", description="A key of `map`.")
     who: str = Field(default="", description="The annotator or judge, where the column is one's own.")
     clash: bool = Field(default=False, description="Another column has the same field, which takes only one.")
+    detail: str = Field(default="", description="Why it is read so, where its heading does not tell.")
+
+
+class Word(BaseModel):
+    word: str
+    criterion: str
+    level: str | None = Field(description="Null for a gap, and for a word that is unknown.")
+    by: Literal["scale", "choice", "wording", "mark", "unknown"] = Field(description="`choice` is the option `value`.")
+    levels: list[str]
 
 
 class Rows(BaseModel):
@@ -48,24 +65,30 @@ class Preview(BaseModel):
     sheets: list[str] = []
     criteria: list[str] = []
     columns: list[Column] = Field(default=[], description="Empty where several files are read at once.")
+    parts: list[PartUse] = []
+    values: list[Word] = Field(default=[], description="How each word among the values is read.")
     tables: list[Rows] = []
     problems: list[str] = []
     warnings: list[str] = Field(default=[], description="What would be left out, though the import can go ahead.")
 
 
-def preview(dataset: Dataset, source: Source, options: Options) -> Preview:
+def preview(dataset: Dataset, source: Source, options: Options, thorough: bool = False) -> Preview:
+    """It goes by the first rows, unless it is `thorough`."""
     shown = Preview(kind=options.kind, state=uploads.state_of(dataset).token, files=source.files[:50])
-    problems = Problems()
+    problems, rows = Problems(), None if thorough else STUDIED
     try:
         rubric = engine.rubric_for(dataset, source, options.kind, None)
         criteria = engine.criteria_of(rubric)
         shown.criteria = list(criteria)
-        found = readers.choose(source, options, criteria, engine.descriptions_of(rubric))
+        found = engine.readers_for(dataset, source, options, rubric, rows)
         for table in found.tables[:1]:
             shown.tool, shown.sheets = table.tool, table.sheets
+        shown.values = _words(found, criteria, rows)
+        account = Account(found)
         if len({table.name for table in found.tables}) == 1:
-            shown.columns = _columns(found)
-        shown.warnings = list(_warnings(source, found))
+            shown.columns = _columns(found, account)
+        shown.warnings, shown.parts = account.warnings, account.parts
+        found.check_mapping(rows)
         if found.items:
             shown.tables.append(_items(found, found.items, problems))
         shown.tables += [_answers(reader, criteria, problems) for reader in found.answers]
@@ -75,43 +98,40 @@ def preview(dataset: Dataset, source: Source, options: Options) -> Preview:
     return shown
 
 
-def _warnings(source: Source, found: readers.Readers) -> Iterator[str]:
-    if found.items and not (fields := found.item_layout().fields)["images"] and not fields["attachments"]:
-        unused = sum(map(media.is_image_name, source.folder.names()))
-        if unused:
-            yield (
-                f"No column is read as images, so the upload's {unused:,} image file{'s are' if unused > 1 else ' is'} "
-                f"unused and the items would be text only. Map the column that names them ({advice.mapping('images')})."
-            )
+def _words(found: readers.Readers, criteria: Mapping[str, Definition], rows: int | None) -> list[Word]:
+    """Those that need a choice come first, and those that are written as on the scale come last."""
+    words: dict[tuple[str, str], Word] = {}
     for reader in found.answers:
-        layout = reader.layout()
-        if len({answer.who for answer in layout.answers}) > 1:
-            for column in layout.fields[answer_files.TEXT[reader.kind]]:
-                who = columns.WHO[reader.kind]
-                yield (
-                    f"{column!r} does not say whose it is, so it is kept only on rows that one {who} answered. "
-                    f"If it is one {who}'s, name them ({advice.mapping(f'{who}.NAME')})."
+        with suppress(BadInput):  # the first rows, or else the import, will say what is wrong
+            deque(reader.records(Problems(), _top(reader.table, rows)), maxlen=0)
+        for (key, word), (level, by) in reader.values.met.items():
+            if len(word) <= LONGEST_WORD:
+                levels = criteria[key].levels
+                read = Word(
+                    word=word, criterion=key, level=None if level is None else levels[level], by=by, levels=levels
                 )
+                words.setdefault((key, values.spelling(word)), read)
+    return sorted(words.values(), key=lambda one: (one.by == "scale", one.by in ("wording", "mark")))[:SHOWN_WORDS]
 
 
-def _columns(found: readers.Readers) -> list[Column]:
-    listed: dict[str, Column] = {}
-    layouts: list[tuple[str, Layout]] = [("items", found.item_layout())] if found.items else []
-    layouts += [(reader.kind, reader.layout()) for reader in found.answers]
-    for table, (kind, layout) in zip(found.tables, layouts, strict=True):
-        first = [row for _, row in islice(table.rows(), ROWS) if isinstance(row, dict)]
-        for name in table.columns:
-            example = next((row[name] for row in first if not cells.is_blank(row.get(name))), "")
-            listed.setdefault(name, Column(name=name, example=_example(example)))
-        for field, names in layout.fields.items():
-            for column in (listed[name] for name in names if name in listed and listed[name].field == "ignore"):
-                column.field, column.clash = field, field in layout.clashes
-        for answer in (answer for answer in layout.answers if answer.column in listed):
-            listed[answer.column].field = f"criterion.{answer.criterion}" if answer.criterion else "value"
-            listed[answer.column].who = answer.who
-            for role, field in columns.COMPANIONS[kind].items():
-                if companion := listed.get(getattr(answer, role)):
-                    companion.field, companion.who = field, answer.who
+def _columns(found: readers.Readers, account: Account) -> list[Column]:
+    """With the paths within them that are mapped, or that a warning suggests."""
+    clashes = {field for _, _, layout in account.layouts for field in layout.clashes}
+    listed = {
+        one.name: Column(
+            name=one.name, field=one.field or "ignore", who=one.who, detail=one.detail, clash=one.field in clashes
+        )
+        for one in account.columns
+    }
+    listed |= {path: Column(name=path) for _, _, path in account.suggested if path not in listed}
+    for name, column in listed.items():
+        examples = (
+            {head: one}
+            for table in found.tables
+            for head in (name, name.partition(".")[0])
+            for one in table.examples.get(head, ())
+        )
+        column.example = next(filter(None, (_example(columns.cell(row, name)) for row in examples)), "")
     return list(listed.values())
 
 
@@ -119,7 +139,7 @@ def _example(value: Any) -> str:
     try:
         return "" if isinstance(value, BadInput) else _short(cells.text(value, ""))
     except BadInput:
-        return "…"
+        return "An image" if looks.embeds_images([value]) else "…"
 
 
 def _short(text: str) -> str:
@@ -134,16 +154,19 @@ def _thumbnail(data: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
-def _top(table: Table) -> Table:
-    return Table(table.name, table.folder, lambda: islice(table.read(), ROWS), table.unit, table.tool)
+def _top(table: Table, rows: int | None = ROWS) -> Table:
+    top = copy(table)
+    top.read = lambda: islice(table.read(), rows)
+    return top
 
 
 def _items(found: readers.Readers, table: Table, problems: Problems) -> Rows:
     thumbnails = media.Media(table.folder, _thumbnail, found.options.encoding, pages=SHOWN_IMAGES)
+    first = found.item_rows(problems, _top(table))
     rows = [
         {"id": record.key, "images": record.images[:SHOWN_IMAGES], "metadata": _example(record.metadata or "")}
         | {name: _short(getattr(record, name)) for name in item_fields.TEXTS}
-        for _, record in item_files.records(_top(table), found.checked_item_layout, thumbnails, problems)
+        for _, record in item_files.records(table, found.checked_item_layout, thumbnails, problems, first)
     ]
     return Rows(kind="items", file=table.name, rows=[row for at, row in enumerate(rows) if row not in rows[:at]])
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from annotations.core.errors import BadInput
-from annotations.files.base.cells import plain
+from annotations.files.base.cells import parse, plain
 from annotations.models import item_fields
 
 # Each field, with other headings that are read as it where no column has its own name.
@@ -31,6 +32,12 @@ _SEVERAL = {
     "attachments": re.compile(r"attachments?\d*"),
     "metadata": re.compile("metadata"),
 }
+MEDIA = ("images", "attachments")
+# What the first release read as an item's field without being told. It never changes: see `is_newly_read`.
+_FIRST_HEADINGS = re.compile(
+    r"id|itemid|instruction|prompt|output|actualoutput|modeloutput|context|reference|expectedoutput|sourcetext|"
+    r"sourcetextorigin|environmentstate|(image|pdf)s?(url|path|file)?s?\d*|attachments?\d*"
+)
 _NO_RATER = re.compile(r"note|comment|reason|explanation|(?<![^\W_])error$", re.IGNORECASE)
 _ROW_NUMBER = re.compile(r"Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")  # as pandas and R head it
 _SAME = {"id": "item_id", "item_id": "id", "images": "image", "attachments": "attachment"}
@@ -46,12 +53,26 @@ def check_map(mapping: Map) -> None:
             raise ValueError(f"there is no field {target[:100]!r}; use {fields}, criterion.KEY or annotator.NAME")
 
 
-def cell(row: Mapping[str, Any], column: str) -> Any:
-    """A cell, or with `reply.text` a part of one that holds an object."""
+def cell(row: Mapping[str, Any], column: str, objects_only: bool = False) -> Any:
+    """A cell, or with `reply.text` or `turns.0.content` a part of one that holds JSON. The place -1 is the last."""
     if column in row or "." not in column:
         return row.get(column)
     name, _, rest = column.partition(".")
-    return cell(row[name], rest) if isinstance(row.get(name), dict) else None
+    inner = row.get(name)
+    if not objects_only:
+        if isinstance(inner, str) and inner.startswith(("{", "[")):
+            with suppress(ValueError):
+                inner = parse(inner)
+        place = rest.partition(".")[0]
+        if isinstance(inner, list) and re.fullmatch(r"-?[0-9]{1,9}", place) and -len(inner) <= int(place) < len(inner):
+            inner = {place: inner[int(place)]}
+    return cell(inner, rest, objects_only) if isinstance(inner, dict) else None
+
+
+def is_newly_read(field: str, column: str, mapping: Map) -> bool:
+    """Whether the column fills this item field unasked, where it was once kept as metadata."""
+    asked = field in mapping or _SAME.get(field, "") in mapping
+    return not (asked or field in ("metadata", "ignore") or _FIRST_HEADINGS.fullmatch(plain(column)))
 
 
 class Answer(NamedTuple):
@@ -99,15 +120,22 @@ def _named(wanted: str, columns: Sequence[str]) -> str:
     raise BadInput(f"there is no column {wanted[:100]!r}. {listing(columns)}")
 
 
+def unmapped(implied: Map, mapping: Map) -> Map:
+    """What is left of a mapping that the file implies, once the user's own has taken its fields and columns."""
+    taken = {plain(column) for given in mapping.values() for column in given}
+    free = {field: [one for one in some if plain(one) not in taken] for field, some in implied.items()}
+    return {field: some for field, some in free.items() if some and not {field, _SAME.get(field)} & mapping.keys()}
+
+
 def listing(columns: Sequence[str]) -> str:
     return f"The columns are {', '.join(repr(column[:40]) for column in columns[:40])}."
 
 
-def _fields(kind: str, columns: Sequence[str], mapping: Map) -> dict[str, list[str]]:
+def _fields(kind: str, columns: Sequence[str], mapping: Map, kept: Collection[str] = ()) -> dict[str, list[str]]:
     """Under `ignore` are the columns that the mapping gives to no field of this kind."""
     mapped = {plain(column) for given in mapping.values() for column in given}
     ignored = set(map(plain, mapping.get("ignore", ())))
-    free = [column for column in columns if plain(column) not in mapped]
+    free = [column for column in columns if plain(column) not in mapped and column not in kept]
     fields = {}
     for name, others in FIELDS[kind].items():
         given = mapping.get(name, mapping.get(_SAME.get(name, "")))
@@ -116,16 +144,23 @@ def _fields(kind: str, columns: Sequence[str], mapping: Map) -> dict[str, list[s
         elif name in _SEVERAL:
             fields[name] = [column for column in free if _SEVERAL[name].fullmatch(plain(column))]
         else:
-            among = [c for c in columns if plain(c) not in ignored] if name in ("id", "item_id") else free
+            among = (
+                [c for c in columns if plain(c) not in ignored and c not in kept] if name in ("id", "item_id") else free
+            )
             matches = ([column for column in among if plain(column) == plain(one)] for one in (name, *others))
             fields[name] = next(filter(None, matches), [])
     used = {column for given in fields.values() for column in given}
-    return fields | {"ignore": [column for column in columns if column not in free and column not in used]}
+    return fields | {"ignore": [column for column in columns if plain(column) in mapped and column not in used]}
 
 
-def for_items(columns: Sequence[str], mapping: Map, spoken_for: Collection[str] = ()) -> Layout:
-    """Each column that is left and not `spoken_for` becomes metadata, unless the mapping leaves that field out."""
-    layout = Layout(_fields("items", columns, mapping))
+def for_items(
+    columns: Sequence[str], mapping: Map, spoken_for: Collection[str] = (), kept: Collection[str] = ()
+) -> Layout:
+    """Each column that is left and not `spoken_for` becomes metadata, unless the mapping leaves that field out.
+
+    Those that are `kept` are left, whatever their headings.
+    """
+    layout = Layout(_fields("items", columns, mapping, kept))
     if mapping.get("metadata", True):
         used = layout.used
         layout.fields["metadata"] += [c for c in columns if c not in used and (c not in spoken_for or c == "metadata")]

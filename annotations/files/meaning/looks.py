@@ -7,6 +7,7 @@ from typing import Any
 
 from annotations.files import media
 from annotations.files.base.cells import plain, several
+from annotations.files.base.folders import Folder
 
 DEPTH = 4
 
@@ -33,12 +34,12 @@ _ABOUT = re.compile(
 
 
 def is_binary(value: Any) -> bool:
-    return any(isinstance(leaf, bytes) and not _is_text(leaf) for _, leaf in _leaves("", value))
+    return any(isinstance(leaf, bytes) and not _is_text(leaf) for _, leaf in leaves("", value))
 
 
 def embeds_images(examples: Sequence[Any]) -> bool:
     """Whether the cells hold the bytes of images."""
-    found = [leaf for value in examples for _, leaf in _leaves("", value) if isinstance(leaf, bytes)]
+    found = [leaf for value in examples for _, leaf in leaves("", value) if isinstance(leaf, bytes)]
     return any(map(is_binary, found)) and all(
         data.startswith(_IMAGE_STARTS) or any(brand in data[:12] for brand in _IMAGE_BRANDS) for data in found
     )
@@ -49,13 +50,21 @@ def fields(column: str, examples: Sequence[Any]) -> dict[str, str]:
     if embeds_images(examples):
         return {"images": column}
     texts = defaultdict(list)
-    for path, leaf in (pair for value in examples for pair in _leaves(column, value)):
+    for path, leaf in (pair for value in examples for pair in leaves(column, value)):
         texts[path].append(leaf)
     found = {}
     for path, some in texts.items():
         if field := _field(path, some):
             found[field] = re.sub(r"\.\d+$", "", path) if field == "images" and path != column else path
     return found
+
+
+def leads_to_images(column: str, examples: Sequence[Any], folder: Folder) -> bool:
+    """Whether its first cell holds an image, or the address of one that can be had."""
+    first = next((leaf for value in examples for one in several(value) for _, leaf in leaves(column, one)), None)
+    if not isinstance(first, str):
+        return isinstance(first, bytes)
+    return first.startswith(("http://", "https://", *_ENCODED_IMAGES)) or bool(len(first) < 2000 and folder.find(first))
 
 
 def _field(path: str, examples: Sequence[Any]) -> str:
@@ -82,7 +91,8 @@ def _is_image(text: str, named: bool) -> bool:
     return text.startswith(_ENCODED_IMAGES) or (len(text) < 2000 and media.is_image_name(text)) or (named and is_url)
 
 
-def _leaves(path: str, value: Any, depth: int = DEPTH) -> Iterator[tuple[str, Any]]:
+def leaves(path: str, value: Any, depth: int = DEPTH) -> Iterator[tuple[str, Any]]:
+    """The plain values within a cell, each with its path. The first of a list of texts stands for them all."""
     if not isinstance(value, dict | list):
         if value is not None:
             yield path, value
@@ -91,7 +101,7 @@ def _leaves(path: str, value: Any, depth: int = DEPTH) -> Iterator[tuple[str, An
         if all(isinstance(part, str) for _, part in parts) and isinstance(value, list):
             parts = parts[:1]
         for name, part in parts:
-            yield from _leaves(f"{path}.{name}", part, depth - 1)
+            yield from leaves(f"{path}.{name}", part, depth - 1)
 
 
 def _is_text(data: bytes) -> bool:

@@ -41,7 +41,7 @@ class Values:
         self.met: dict[tuple[str, str], Meaning] = {}  # by criterion and word
         for word, targets in chosen.items():
             for key, level in (pair for target in targets or [""] for pair in self._meant(word, target).items()):
-                if self._chosen.setdefault((key, _spelling(word)), level) != level:
+                if self._chosen.setdefault((key, spelling(word)), level) != level:
                     raise BadInput(f"{word!r} is given two values of {key}.")
 
     def _meant(self, word: str, target: str) -> dict[str, int | None]:
@@ -78,8 +78,8 @@ class Values:
 
     def work_out(self, key: str, word: str) -> Meaning:
         definition = self._criteria[key]
-        if (key, _spelling(word)) in self._chosen:
-            return Meaning(self._chosen[key, _spelling(word)], "choice")
+        if (key, spelling(word)) in self._chosen:
+            return Meaning(self._chosen[key, spelling(word)], "choice")
         if (level := _on_scale(definition, word)) is not None:
             return Meaning(level, "scale")
         if word.startswith("[") and len(listed := cells.several(word)) < 2 and listed != [word]:
@@ -96,7 +96,7 @@ def word_in(cell: Any) -> str:
     return cells.text(cell, "value").strip()
 
 
-def _spelling(word: str) -> str:
+def spelling(word: str) -> str:
     return re.sub(r"(?<=\d)\.0+$", "", fold(word))
 
 

@@ -56,11 +56,11 @@ def _majority(given: list[float]) -> float | None:
 _FORMULAS: dict[str, Callable[[list[float]], float | None]] = {
     "the majority": _majority,
     "the mean": statistics.fmean,
+    "the lowest": min,
+    "the highest": max,
     "the median": statistics.median,
     "the rounded mean": lambda given: int(statistics.fmean(given) + 0.5),
     "the sum": sum,
-    "the lowest": min,
-    "the highest": max,
     "the range": lambda given: max(given) - min(given),
     "the difference": lambda given: given[0] - given[1] if len(given) == 2 else None,
     "the spread": statistics.stdev,

@@ -1,6 +1,6 @@
 """Checks a file's items against the dataset and each other."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -8,12 +8,12 @@ from django.db.models import QuerySet
 from annotations.datasets import items
 from annotations.files import item_files
 from annotations.files.base import cells
-from annotations.files.base.columns import Layout
 from annotations.files.formats.tables import Table
 from annotations.files.media import Media
 from annotations.labelling import corrections, derived_state
 from annotations.models import Dataset, Item
 from calibrant.importing.checking import late_images
+from calibrant.importing.checking.readers import Readers
 from calibrant.importing.staging.plan import Plan
 
 HELD_CHARACTERS = 8_000_000
@@ -34,12 +34,14 @@ class Known(NamedTuple):
 Found = list[tuple[int, item_files.Record, items.Identity]]
 
 
-def check(plan: Plan, table: Table, lay_out: Callable[[], Layout], repeats: bool) -> None:
-    """With `repeats`, an item has a row for each answer, and those rows are not counted."""
+def check(plan: Plan, table: Table, readers: Readers) -> set[str]:
+    """Gives the names of the files that the rows led to."""
+    lay_out = readers.checked_item_layout
+    repeats = readers.shared or bool(table.tool)  # an item has a row for each answer, and those are not counted
     media = Media(table.folder, plan.spool.keep_image, plan.options.encoding)
     stored = _stored_items(plan.dataset)
     count, unit, done, empty = plan.count("items"), table.unit, 0, 0
-    for chunk in _chunks(item_files.records(table, lay_out, media, plan.problems)):
+    for chunk in _chunks(item_files.records(table, lay_out, media, plan.problems, readers.item_rows(plan.problems))):
         found = [(number, record, items.identify(record)) for number, record in chunk]
         in_dataset = {} if stored is None else _in_dataset(stored, found)
         if stored is not None and in_dataset:
@@ -62,6 +64,7 @@ def check(plan: Plan, table: Table, lay_out: Callable[[], Layout], repeats: bool
     if stored is not None:
         late_images.check(plan, table, stored)
     _sum_up(plan, empty)
+    return media.opened
 
 
 def _stored_items(dataset: Dataset | None) -> QuerySet[Item] | None:
@@ -135,11 +138,18 @@ def _conflict(record: item_files.Record, identity: items.Identity, known: Known 
         return f"{identity.key!r} is in a frozen split, so it cannot gain images."
     for field in items.TEXT_SUPPLEMENTS:
         new, old, name = hash(getattr(record, field)), getattr(known, field), field.replace("_", " ")
+        if field == "source_text" and old and known.row is None and _was_read(record):
+            continue
         if new and new != old and (old or known.row is not None):
             return f"the id {identity.key!r} {other} with another {name}."
         if new and not old and known.frozen:
             return f"{identity.key!r} is in a frozen split, so it cannot gain a {name}."
     return ""
+
+
+def _was_read(record: item_files.Record) -> bool:
+    """Whether its source text is only what its PDFs say, which one release may read better than another."""
+    return bool(record.source_text_origin == "PDF text layer")
 
 
 def _supplement(plan: Plan, number: int, record: item_files.Record, identity: items.Identity, known: Known) -> None:

@@ -15,6 +15,7 @@ from calibrant.importing.staging.spool import Spool
 # Called with the step, the rows done and, once it is known, their total.
 Progress = Callable[[str, int, int | None], None]
 
+KEPT = "Columns kept as metadata"
 _NOUNS = {"items": "item", "labels": "label", "gold": "ruling", "verdicts": "verdict"}
 
 
@@ -78,6 +79,31 @@ class Summary(BaseModel):
             for kind, count in self.kinds.items()
         ]
 
+    @property
+    def account(self) -> list[str]:
+        """The columns, parts and notes in words. The notes already name the metadata and the sheets."""
+        used = [one.name if one.name == one.fate else f"{one.name} as {one.fate}" for one in self._columns("used")]
+        left = [f"{one.name} ({one.detail})" if one.detail else one.name for one in self._columns("left_out")]
+        parts = [part.sentence for part in self.parts if part.detail or part.kind != "sheet"]
+        hidden = " Labellers and judges never see them."
+        return [
+            *(
+                _listing(what, names, 40)
+                for what, names in (("Columns read", used), ("Columns left out", left))
+                if names
+            ),
+            *(note + hidden * note.startswith(KEPT) for note in self.notes),
+            *[sentence for sentence in parts if sentence not in self.warnings][:40],
+        ]
+
+    def _columns(self, use: str) -> list[ColumnUse]:
+        return [column for column in self.columns if column.use == use]
+
+
+def _listing(sentence: str, names: list[str], most: int) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return f"{sentence}: {', '.join(dict.fromkeys(names[:most]))}{more}."
+
 
 @dataclass
 class Plan:
@@ -99,9 +125,8 @@ class Plan:
 
     def note(self, sentence: str, names: Any) -> None:
         """Add a note that lists names, if there are any."""
-        if names := list(names):
-            more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
-            self.summary.notes.append(f"{sentence}: {', '.join(name[:60] for name in names[:12])}{more}.")
+        if names := [name[:60] for name in names]:
+            self.summary.notes.append(_listing(sentence, names, 12))
 
     def sum_up(self) -> None:
         summary = self.summary

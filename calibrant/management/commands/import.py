@@ -44,7 +44,7 @@ class Command(base.Command):
         self._reported = time.monotonic()
         with sources.on_disk(args.file) as source:
             summary = engine.run(actor, args.dataset, source, validate(given, Options), settings, self._report)
-        lines = summary.sentences + summary.notes
+        lines = [f"Warning: {warning}" for warning in summary.warnings] + summary.sentences + summary.account
         if summary.id:
             undo = shlex.join(["calibrant", "unimport", str(summary.id), "--dataset", args.dataset])
             lines.append(f"This is import {summary.id}. To take it back: {undo}")
