@@ -18,8 +18,11 @@ from annotations.core.background import PERIODIC
 from annotations.core.locking import writing
 from annotations.models import SYSTEM
 from calibrant.celery import app
+from calibration.lab.guidance import course, searches, steps
 from calibration.models.scoring import ScoreBatch
+from calibration.models.searches import Search
 from calibration.scoring import score_batches
+from judging.calls.money import dollars
 from judging.capacity import leases, limits
 from judging.models import Run
 from judging.runs import jobs, run_actions, run_progress, run_worker
@@ -137,6 +140,29 @@ def wait_for_scores(batch: ScoreBatch, say: Say) -> None:
         _follow(
             running.exists, tend, say, lambda: score_batches.stop(batch, "interrupted", "The command was interrupted.")
         )
+
+
+def wait_for_search(search: Search, say: Say) -> None:
+    """As `wait`, for a search for guidance."""
+
+    def keep() -> None:
+        with writing():
+            steps.change(search, tended_until=leases.until())
+
+    def tend() -> str:
+        keep()
+        steps.recover()
+        steps.reload(search)
+        steps.wake(search)
+        return f"{searches.sentence(search)} {dollars(search.spent)} spent."
+
+    running = Search.objects.filter(pk=search.pk, state=Search.State.RUNNING)
+    if connection.in_atomic_block:
+        course.finish_here(search)
+    elif running.exists():
+        keep()
+        _follow(running.exists, tend, say, lambda: steps.pause(search, "The command was interrupted."))
+    search.refresh_from_db()
 
 
 @contextmanager

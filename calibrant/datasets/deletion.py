@@ -11,6 +11,7 @@ from annotations.labelling import derived_state
 from annotations.models import Actor, Dataset, Import, Item, Label, Role, Split
 from calibration.gate.readiness import counted
 from calibration.models.scoring import ScoredItem
+from calibration.models.searches import Search
 from calibration.scoring import image_use
 from judging.models import Call, JudgeVersion, Run
 
@@ -60,6 +61,8 @@ def delete(actor: Actor, dataset: Dataset, typed_name: str, shown: str | None = 
 def _check_nothing_needs(dataset: Dataset) -> None:
     if dataset.runs.filter(state=Run.State.RUNNING).exists():
         raise Refused("A judge is running on this dataset. Cancel the run first.")
+    if dataset.searches.filter(state=Search.State.RUNNING).exists():
+        raise Refused("A search for guidance is running on this dataset. Cancel it first.")
     if Import.objects.filter(published_at=None).exists():
         raise Refused("An import is under way, and may share images with this dataset. Let it finish first.")
     taught = JudgeVersion.objects.filter(studied_items__dataset=dataset)

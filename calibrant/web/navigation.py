@@ -89,7 +89,12 @@ TABS: dict[str, list[Page]] = {
             "Improve",
             "lab-improve",
             "What shall I try next?",
-            _study("Rewording", "lab-suggestions", "Would a clearer question help?", below=("lab-suggestion",)),
+            _study(
+                "Guidance",
+                "lab-guidance",
+                "Can it learn what the people look for from their notes?",
+                below=("lab-search", "lab-suggestions", "lab-suggestion"),
+            ),
             _study("Examples", "lab-examples", "Would it learn from a few labelled items?"),
             _study("Grid", "lab-grid", "Would another model or wording do better?"),
             _study("Escalation", "lab-escalation", "Could a cheaper judge do most of the work?"),

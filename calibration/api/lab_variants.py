@@ -8,8 +8,9 @@ from annotations.models import Dataset, Item, Role
 from calibration.api import lab_replies as replies
 from calibration.api.lab import Json, LabApi
 from calibration.lab import queries
+from calibration.lab.guidance import suggestions
 from calibration.lab.mistakes import failure_modes
-from calibration.lab.variants import examples, grid, suggestions
+from calibration.lab.variants import examples, grid
 from judging.runs import run_progress
 
 

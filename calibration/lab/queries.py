@@ -114,6 +114,22 @@ class WithExamples(Spec):
     shown: Shown = None
 
 
+class SearchChoice(Spec):
+    judge: str = Field(description="The version whose guidance is to be improved.")
+    drafter: str = Field(default="", description="The version whose model writes the drafts. By default, the judge.")
+
+
+class NewSearch(SearchChoice):
+    cap: Dollars = Field(description="US dollars for the whole search.")
+    shown: Shown = None
+
+
+class SearchAction(Spec):
+    action: Literal["pause", "resume", "cancel"]
+    cap: Dollars | None = Field(default=None, description="To resume with another cap for the whole search.")
+    shown: Shown = None
+
+
 class NewSuggestion(OnJudge):
     drafter: str = Field(default="", description="The version whose model drafts it. By default, the judge itself.")
     items: int = Field(default=8, ge=1, le=20, description="The most disagreements that it reads.")

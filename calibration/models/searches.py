@@ -5,6 +5,12 @@ from annotations.models import Dataset, Item, User
 from judging.models import Call, JudgeVersion
 
 
+class Searches(models.Manager["Search"]):
+    def whole(self) -> models.QuerySet["Search"]:
+        judges = ["version__judge", "drafter__judge", "saved_version__judge"]
+        return self.select_related("dataset", "started_by", "version__rubric_version__rubric", *judges)
+
+
 class Search(models.Model):
     """A search for better guidance for one judge version, under a cap."""
 
@@ -35,6 +41,8 @@ class Search(models.Model):
     started_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
+
+    objects = Searches()
 
     class Meta:
         constraints = [

@@ -13,9 +13,10 @@ from annotations.core.specs import validate
 from annotations.http.web import Request, asked, errors_as_messages, page, posted, shown
 from annotations.models import Dataset, Role
 from calibration.lab import advice, new_versions
+from calibration.lab.guidance import suggestions
 from calibration.lab.queries import Grid, NewSuggestion, OnJudge, WithExamples, Wording, link
 from calibration.lab.scope import Scope
-from calibration.lab.variants import examples, grid, suggestions
+from calibration.lab.variants import examples, grid
 from calibration.models.lab import Suggestion
 from calibration.pages.lab_frame import again, say_started, show, studying, watch_runs
 from judging.models import JudgeVersion

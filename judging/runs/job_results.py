@@ -87,18 +87,18 @@ def judge(run: Run, job: Job, batched: Sequence[dict[str, Any] | None] = (), tic
             calls=hooks.calls,
         )
     except Exception as error:
-        result = as_fault(run, error)
+        result = as_fault(error, f"Run {run.pk}", sealed=run.is_sealed)
         result.calls = hooks.calls
     return JobResult(job, result, began)
 
 
-def as_fault(run: Run, error: Exception) -> ProviderFault:
-    """Whatever goes wrong pauses the run. Its text could quote a sealed item, so then not even the log gets it."""
+def as_fault(error: Exception, work: str, *, sealed: bool = False) -> ProviderFault:
+    """Whatever goes wrong pauses the work. Its text could quote a sealed item, so then not even the log gets it."""
     if isinstance(error, ProviderFault):
         return error
-    if (known := explain(error)) and not (run.is_sealed and isinstance(known, BadInput)):  # bad input is quoted
+    if (known := explain(error)) and not (sealed and isinstance(known, BadInput)):  # bad input is quoted
         return ProviderFault(known.full_text(), "setup")
-    logger.error("Run %s met a %s.", run.pk, type(error).__name__, exc_info=None if run.is_sealed else error)
+    logger.error("%s met a %s.", work, type(error).__name__, exc_info=None if sealed else error)
     return ProviderFault(f"Calibrant met an error of its own ({type(error).__name__}). See the server's log.", "setup")
 
 
@@ -139,7 +139,7 @@ def store_results(run: Run, outcomes: Sequence[JobResult]) -> None:
     for outcome in turned_down:
         doubts.weigh(run, outcome.job, outcome.result)
     for outcome in outcomes:
-        if isinstance(outcome.result, ProviderFault) and _should_pause(run, outcome.result, outcome.began):
+        if isinstance(outcome.result, ProviderFault) and should_pause(outcome.result, outcome.began, run.answered_at):
             where = "" if run.is_sealed else f" It stopped at the item {outcome.job.item.key}."
             jobs.pause(run, outcome.result.advice(sealed=run.is_sealed) + where)
     unpriced = any(call.cost is None and not call.estimated for call in calls)
@@ -162,8 +162,8 @@ def _save(run: Run, job: Job, judgement: Judgement) -> str:
     return Job.State.FAILED if judgement.failed else Job.State.ANSWERED
 
 
-def _should_pause(run: Run, fault: ProviderFault, began: datetime) -> bool:
+def should_pause(fault: ProviderFault, began: datetime, answered_at: datetime | None) -> bool:
     """It is no outage if the provider answered others meanwhile. This item then goes to the back of the queue."""
     if fault.kind == "stopped" or fault.doubts_item:
         return False
-    return fault.permanent or run.answered_at is None or run.answered_at < began
+    return fault.permanent or answered_at is None or answered_at < began

@@ -27,7 +27,8 @@ def work(pk: int) -> bool:
     except Run.DoesNotExist:  # its dataset has been deleted
         return False
     except Exception as error:
-        jobs.pause(run, job_results.as_fault(run, error).advice(sealed=run.is_sealed))
+        fault = job_results.as_fault(error, f"Run {run.pk}", sealed=run.is_sealed)
+        jobs.pause(run, fault.advice(sealed=run.is_sealed))
         return False
 
 

@@ -33,6 +33,7 @@ _NAMES = {
         api-leaderboard api-compare api-disagreements api-slices api-probes api-probe-estimate api-annotator-test
         api-escalation api-prices api-item-failure-modes api-item-example api-examples api-grid api-grid-estimate
         api-suggestions api-suggestion
+        lab-guidance lab-search lab-search-progress api-search-estimate api-searches api-search
         monitoring traffic scored scored-image api-monitoring api-production-settings api-traffic api-scored
     """,
     "lead": """
@@ -60,6 +61,7 @@ BODIES = {
     "api-item-failure-modes": {"name": "small print"},
     "api-item-send-back": {"criterion": "correct"},
     "api-run": {"action": "pause"},
+    "api-search": {"action": "pause"},
     "api-rulings": {"item": "i0"},
     "lab-examples": {"judge": "sonnet"},
     "live-judge": {"action": "withdraw", "live": "sonnet@1", "reason": "To test the route."},

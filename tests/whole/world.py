@@ -57,6 +57,9 @@ def build(team):
         "runs": run,
         "score-batches": batch,
         "scored": ScoredItem.objects.get(),
+        "searches": dataset.searches.create(
+            version=version, drafter=version, state="paused", cap=0, item_cost=0.01, headroom=0.3
+        ),
         "suggestions": Suggestion.objects.create(
             dataset=dataset, version=version, base=version, criterion=criterion, question="So?", descriptions=["", ""]
         ),
