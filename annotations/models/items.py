@@ -30,7 +30,7 @@ class Import(models.Model):
 class ImportPart(models.Model):
     """Checked rows that a published import has still to write, few enough for one short transaction.
 
-    For one that is being taken back, the images and annotators that are to go if nothing else uses them.
+    For one that is being taken back, the images, annotators and judges that are to go if nothing else uses them.
     """
 
     batch = models.ForeignKey(Import, models.CASCADE, related_name="parts")
@@ -38,9 +38,14 @@ class ImportPart(models.Model):
     rows = models.JSONField()
 
 
+def hiding() -> models.QuerySet[Import]:
+    """The imports whose items are not to be seen: not yet, or no longer."""
+    return Import.objects.filter(Q(published_at=None) | Q(taken_back_at__isnull=False))
+
+
 class PublishedItems(models.Manager["Item"]):
     def get_queryset(self) -> models.QuerySet["Item"]:
-        return super().get_queryset().exclude(batch__in=Import.objects.filter(published_at=None))
+        return super().get_queryset().exclude(batch__in=hiding())
 
 
 class Item(models.Model):

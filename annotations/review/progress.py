@@ -7,7 +7,8 @@ from typing import Any
 from django.db.models import Count, Exists, OuterRef, QuerySet
 
 from annotations.labelling import label_status
-from annotations.models import Criterion, Dataset, Definition, Gold, Import, Item, Split
+from annotations.models import Criterion, Dataset, Definition, Gold, Item, Split
+from annotations.models.items import hiding
 
 _PLACES = {"development": "in development", "sealed": "sealed", "audit": "in the audit"}
 
@@ -128,7 +129,7 @@ def to_label_again(dataset: Dataset) -> dict[str, int]:
 def item_counts(splits: list[Split]) -> Counter[int]:
     """Items by split id. Counting all and subtracting an unfinished import's reads only an index."""
     every = Item.including_hidden.values_list("split").annotate(Count("pk"))
-    hidden = every.filter(batch__in=Import.objects.filter(published_at=None))
+    hidden = every.filter(batch__in=hiding())
     return Counter(dict(every.filter(split__in=splits))) - Counter(dict(hidden))
 
 

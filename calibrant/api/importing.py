@@ -11,14 +11,14 @@ from rest_framework.parsers import MultiPartParser
 
 from annotations.core.errors import BadInput, Refused
 from annotations.core.shown_state import Shown
-from annotations.core.specs import validate
+from annotations.core.specs import Spec, validate
 from annotations.files import sources
 from annotations.files.base import cells
 from annotations.files.base.options import Options
 from annotations.http.rest import Api, Described, operation
 from annotations.models import Dataset, Role
 from annotations.models.uploads import Upload
-from calibrant.importing import engine, preview, uploads
+from calibrant.importing import engine, preview, taking_back, uploads
 from calibrant.importing.staging.plan import Summary
 
 _MULTIPART = {
@@ -54,10 +54,20 @@ class UploadState(Described):
 
 
 class PastImport(BaseModel):
+    id: int
     name: str
     created_at: datetime
     finished_at: datetime | None
+    taken_back_at: datetime | None
     summary: dict[str, Any] = Field(description="Its summary, without the notes.")
+
+
+class Listing(BaseModel):
+    before: int | None = Field(default=None, ge=0, lt=2**63, description="An import's id, to list earlier ones.")
+
+
+class TakingBack(Spec):
+    shown: Shown = None
 
 
 class ImportHistory(BaseModel):
@@ -66,11 +76,13 @@ class ImportHistory(BaseModel):
 
 
 class Imports(Api):
-    @operation(Role.ENGINEER, gives=ImportHistory)
-    def get(self, dataset: Dataset) -> ImportHistory:
-        """The latest imports, and your own uploads."""
+    @operation(Role.ENGINEER, query=Listing, gives=ImportHistory)
+    def get(self, dataset: Dataset, query: Listing) -> ImportHistory:
+        """The latest 20 imports, and your own uploads."""
+        every = engine.history(dataset)
+        listed = (every if query.before is None else every.filter(pk__lt=query.before))[: taking_back.LISTED]
         return ImportHistory(
-            imports=[PastImport.model_validate(one, from_attributes=True) for one in engine.history(dataset)],
+            imports=[PastImport.model_validate(one, from_attributes=True) for one in listed],
             uploads=[UploadState.of(one) for one in uploads.own(self.user).filter(dataset=dataset)],
         )
 
@@ -81,6 +93,18 @@ class Imports(Api):
         options = Options(**body.model_dump(exclude={"rows", "encoding", "table"}))
         with sources.uploaded("rows.jsonl", lambda: io.BytesIO(lines)) as source:
             return engine.run(self.user, dataset.name, source, options)
+
+
+class Unimport(Api):
+    @operation(Role.ENGINEER, gives=taking_back.Removal)
+    def get(self, dataset: Dataset, pk: int) -> taking_back.Removal:
+        """What taking the import back would remove, and any work that stands in its way."""
+        return taking_back.foresee(self.user, dataset, pk)
+
+    @operation(Role.ENGINEER, takes=TakingBack, gives=taking_back.Removal)
+    def post(self, dataset: Dataset, pk: int, body: TakingBack) -> taking_back.Removal:
+        """Remove all that the import added. An engineer can take back their own, and a lead anyone's."""
+        return taking_back.take_back(self.user, dataset, pk, body.shown)
 
 
 class Uploads(Api):
@@ -136,6 +160,7 @@ class UploadImport(Api):
 
 urlpatterns = [
     path("datasets/<name:d>/imports", Imports.as_view(), name="api-imports"),
+    path("datasets/<name:d>/imports/<int:pk>/unimport", Unimport.as_view(), name="api-unimport"),
     path("datasets/<name:d>/uploads", Uploads.as_view(), name="api-uploads"),
     path("uploads/<int:pk>", OneUpload.as_view(), name="api-upload"),
     path("uploads/<int:pk>/preview", UploadPreview.as_view(), name="api-upload-preview"),

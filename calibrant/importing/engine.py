@@ -76,8 +76,8 @@ def run(
 
 
 def history(dataset: Dataset) -> QuerySet[Import]:
-    """The latest imports that added something."""
-    return dataset.imports.exclude(published_at=None).select_related("created_by").order_by("-pk")[:20]
+    """The imports that added something, latest first."""
+    return dataset.imports.exclude(published_at=None).select_related("created_by").order_by("-pk")
 
 
 def criteria_of(rubric: RubricVersion | RubricSpec) -> Mapping[str, Definition]:

@@ -13,6 +13,7 @@ JOBS = {
     "Bring data in and out": {
         "rubric": "Add a rubric version",
         "import": "Import items, labels or verdicts",
+        "unimport": "Take an import back",
         "export": "Write a table, a dataset or a judge to a file",
         "dataset": "Archive a dataset, bring it back, or delete it",
     },

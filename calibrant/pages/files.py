@@ -3,6 +3,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -15,7 +16,7 @@ from annotations.http.web import Request, errors_as_messages, page, posted
 from annotations.models import Dataset, Role
 from annotations.models.uploads import Upload
 from calibrant.exports.about import about
-from calibrant.importing import engine, guessing, uploads
+from calibrant.importing import engine, guessing, taking_back, uploads
 from calibrant.importing.staging.plan import Summary
 
 KINDS = {"items": "Items", "labels": "Labels", "verdicts": "Verdicts", "all": "Items with their labels or verdicts"}
@@ -36,10 +37,12 @@ def files(request: Request, dataset: Dataset) -> HttpResponse:
             return redirect("upload", uploads.receive(request.user, dataset, request.FILES.getlist("file")).pk)
         return redirect("files", dataset.name)
     waiting = uploads.own(request.user).filter(dataset=dataset).exclude(state=Upload.State.DONE)
+    listed = Paginator(engine.history(dataset), taking_back.LISTED).get_page(request.GET.get("page"))
     context = {
         "dataset": dataset,
+        "page": listed,
         "waiting": waiting.defer("result").order_by("-pk"),
-        "history": [(one, Summary(**one.summary)) for one in engine.history(dataset)],
+        "history": [(one, Summary(**one.summary)) for one in listed],
         "limit": limits.UPLOAD_BYTES // limits.MIB,
         "most_files": settings.DATA_UPLOAD_MAX_NUMBER_FILES,
         "export_about": about(dataset),

@@ -21,10 +21,16 @@ def in_use(dataset: Dataset | None = None, *, hidden: bool = True) -> set[str]:
     The `hidden` items of an import that is under way may not have their files yet.
     """
     tables: list[QuerySet] = [(Item.including_hidden if hidden else Item.objects).all(), ScoredItem.everything.all()]
-    return _named_by(*(rows.filter(dataset=dataset) if dataset else rows for rows in tables))
+    return named_by(*(rows.filter(dataset=dataset) if dataset else rows for rows in tables))
 
 
-def _named_by(*tables: QuerySet) -> set[str]:
+def only_of(items: QuerySet[Item]) -> set[str]:
+    """The images of these items that nothing else uses."""
+    names = named_by(items)
+    return names and names - named_by(Item.including_hidden.exclude(pk__in=items), ScoredItem.everything.all())
+
+
+def named_by(*tables: QuerySet) -> set[str]:
     return {name for rows in tables for names in rows.values_list("images", flat=True).iterator() for name in names}
 
 
@@ -45,7 +51,7 @@ class _Newcomers:
         parts = ImportPart.objects.filter(kind="images").values_list("rows", flat=True)
         promised = {name for rows in parts for _, names in rows for name in names}
         gained = Supplement.objects.filter(pk__gt=supplement, field="images").values("item")
-        return promised | _named_by(
+        return promised | named_by(
             Item.including_hidden.filter(pk__gt=item),
             Item.including_hidden.filter(pk__in=gained),
             ScoredItem.everything.filter(pk__gt=scored),

@@ -14,6 +14,7 @@ from annotations.files.item_files import Record
 from annotations.images import image_store
 from annotations.labelling import derived_state
 from annotations.models import SYSTEM, Import, Item, Label, Split
+from annotations.models.items import Trace
 from calibrant.importing.staging.plan import Plan
 
 
@@ -37,7 +38,10 @@ def check(plan: Plan, table: Table, stored: QuerySet[Item]) -> None:
     ):
         pictures = {picture for _, picture, _, _ in rows}
         relatives = stored.filter(picture__in=pictures).exclude(split__kind=Split.Kind.AUDIT)
-        plan.spool.insert("homes", [*relatives.values_list("picture", "split__kind"), *(row[1:3] for row in rows)])
+        traces = Trace.objects.filter(split__dataset=plan.dataset, picture__in=pictures).order_by("split__kind")
+        for known in (relatives, traces):
+            plan.spool.insert("homes", list(known.values_list("picture", "split__kind")))
+        plan.spool.insert("homes", [row[1:3] for row in rows])
         homes = dict(plan.spool.among("SELECT picture, kind FROM homes WHERE picture IN", pictures))
         for key, picture, kind, number in rows:
             if homes[picture] != kind and plan.dataset.settled_at:

@@ -21,6 +21,7 @@ CREATE TABLE answers (
 );
 CREATE TABLE images (name PRIMARY KEY, data);
 CREATE TABLE homes (picture PRIMARY KEY, kind) WITHOUT ROWID;
+CREATE TABLE returned (picture PRIMARY KEY, kind) WITHOUT ROWID;
 CREATE TABLE contents (content_hash PRIMARY KEY) WITHOUT ROWID;
 """
 

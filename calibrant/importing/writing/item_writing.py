@@ -14,17 +14,19 @@ from annotations.models import SYSTEM, Dataset, Import, Item, Label, Opening, Sp
 from calibrant.importing.checking import item_rows
 from calibrant.importing.staging import inserting, locks
 from calibrant.importing.staging.plan import Plan
+from calibrant.importing.writing import traces
 
 WRITTEN_AT_ONCE = 10_000
 
 
 def write_hidden(plan: Plan, batch: Import, development: bool) -> None:
-    """Each item joins its picture, or else goes where its hash says. Publishing the import shows them."""
+    """Each item joins its picture, or returns to its split, or else goes where its hash says. Publishing shows them."""
     dataset, total, done = batch.dataset, plan.count("items").added, 0
     present = present_splits(dataset)
     for relatives in item_rows.relatives(plan, dataset):
         known = relatives.exclude(split=present[Split.Kind.AUDIT]).values_list("picture", "split__kind").distinct()
         plan.spool.insert("homes", list(known))
+    traces.find_homes(plan, dataset)
     columns = ", ".join(map(connection.ops.quote_name, item_rows.COLUMNS))
     head = f"INSERT INTO {Item._meta.db_table} (pilot, dataset_id, batch_id, split_id, hand_picked, {columns})"
     marks, owners = "FALSE" + ", %s" * (4 + len(item_rows.COLUMNS)), (dataset.pk, batch.pk)
@@ -48,6 +50,7 @@ def write_hidden(plan: Plan, batch: Import, development: bool) -> None:
             inserting.insert(cursor.executemany, head, marks, rows)
         ended = time.monotonic()
         plan.progress("Saving items", done := done + len(rows), total)
+    traces.restore(plan, batch)
 
 
 def present_splits(dataset: Dataset) -> dict[str, int]:

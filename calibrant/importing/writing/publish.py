@@ -20,7 +20,7 @@ from annotations.datasets import splits
 from annotations.files.answer_files import Record
 from annotations.images import image_store
 from annotations.labelling import derived_state
-from annotations.models import SYSTEM, Import, Item
+from annotations.models import SYSTEM, Exposure, Import, Item
 from annotations.models.items import ImportPart
 from calibrant import process_locks
 from calibrant.importing.checking import late_images
@@ -29,7 +29,7 @@ from calibrant.importing.checking.label_rows import Labels, Rulings
 from calibrant.importing.checking.verdict_rows import Verdicts
 from calibrant.importing.staging import locks
 from calibrant.importing.staging.plan import Plan, Progress
-from calibrant.importing.writing import item_writing
+from calibrant.importing.writing import item_writing, removal
 
 ANSWERS: dict[str, type[Kind]] = {"labels": Labels, "gold": Rulings, "verdicts": Verdicts}
 
@@ -146,6 +146,8 @@ def _finish(batch: Import, progress: Progress = lambda *_: None) -> None:
 
 def _discard(batch: Import) -> None:
     table = Item._meta.db_table
+    with writing():
+        Exposure.objects.filter(item__batch=batch).delete()
     delete = f"DELETE FROM {table} WHERE id IN (SELECT id FROM {table} WHERE batch_id = %s LIMIT 2000)"
     while True:
         with writing(), connection.cursor() as cursor:
@@ -171,14 +173,16 @@ def _try_to_discard(batch: Import) -> None:
 def recover_dataset(name: str) -> None:
     """The caller holds the dataset's import lock, so any import that is unfinished has died."""
     for batch in Import.objects.filter(dataset__name=name, finished_at=None).select_related("dataset"):
-        if batch.published_at:
+        if batch.taken_back_at:
+            removal.finish(batch)
+        elif batch.published_at:
             _finish(batch)
         else:
             _discard(batch)
 
 
 def recover() -> None:
-    """Finish or discard each import that a crash or a full disk cut short."""
+    """Finish or discard each import, and each taking back, that a crash or a full disk cut short."""
     for name in set(Import.objects.filter(finished_at=None).values_list("dataset__name", flat=True)):
         with process_locks.attempt(locks.of_imports(name)) as free:
             if free:
