@@ -24,13 +24,13 @@ def price(version: JudgeVersion) -> prices.Price:
     return found
 
 
-def ceiling(version: JudgeVersion, estimate: float) -> float:
+def ceiling(version: JudgeVersion, estimate: float, *, draft: bool = False) -> float:
     """The most that one request can cost: the longest reply, to a prompt that holds another such for repair."""
     provider = providers.with_prompt(version.provider)
     assert provider
     spec = provider.spec(version)
-    reply = spec.max_tokens or provider.usual_max_tokens
-    added = reply + (spec.token_budget if spec.tools else 0)
+    reply = provider.usual_max_tokens if draft else spec.max_tokens or provider.usual_max_tokens
+    added = reply + (spec.token_budget if spec.tools and not draft else 0)
     usages = (Usage(added, output_tokens=reply), Usage(0, cache_write_tokens=added, output_tokens=reply))
     return _PROMPT_BOUND * estimate + max(map(price(version).cost, usages))
 

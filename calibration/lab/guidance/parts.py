@@ -79,7 +79,7 @@ def plan(dataset: Dataset, version: JudgeVersion, drafter: JudgeVersion) -> Plan
     budget.price(version)
     some = estimates.estimate(version, Item.objects.filter(pk__in=chosen))
     item_cost = (some.cost or 0.0) / some.items
-    headroom = max(budget.ceiling(version, item_cost), budget.ceiling(drafter, replay.BATCH * item_cost))
+    headroom = max(budget.ceiling(version, item_cost), budget.ceiling(drafter, replay.BATCH * item_cost, draft=True))
     return Plan(dataset, version, drafter, items, gold, item_cost, headroom, _known(version, chosen))
 
 

@@ -42,6 +42,8 @@ def plan(actor: Actor, dataset: Dataset, choice: SearchChoice) -> parts.Plan:
     access.check(actor, dataset, Role.ENGINEER)
     version = new_versions.get_with_model(actor, choice.judge, dataset)
     run_actions.check_rubric(version, dataset)
+    if version.settings.get("raw_max") is not None:
+        raise BadInput(f"{version} gives raw scores, which have no kappa to improve. Fit it instead.")
     try:
         return parts.plan(dataset, version, new_versions.get_with_model(actor, choice.drafter or str(version), dataset))
     except ProviderFault as fault:

@@ -126,7 +126,7 @@ class _Attempt:
         estimate = cache(estimate)
 
         def before_call(_endpoint: str) -> None:
-            most, search = budget.ceiling(version, estimate() or 0.0), self.search
+            most, search = budget.ceiling(version, estimate() or 0.0, draft=not self.step.item_id), self.search
             with writing(search.lock_name):
                 self.settle()
                 if most > search.headroom:

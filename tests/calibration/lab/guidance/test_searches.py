@@ -7,7 +7,9 @@ import re
 import numpy as np
 import pytest
 
-from annotations.models import Adjudication, Label, RubricVersion
+from annotations.core.errors import Refused
+from annotations.models import SYSTEM, Adjudication, Label, RubricVersion
+from calibrant.datasets import deletion
 from calibration.lab.guidance import course, steps
 from calibration.metrics.ratings import Ratings
 from calibration.models.searches import Search
@@ -78,11 +80,15 @@ def test_what_it_was_tuned_on_follows_its_guidance_and_nothing_else(study):
     assert outputs(Search.objects.latest("pk"), "held_out") == outputs(first, "held_out")
 
 
-@pytest.mark.parametrize("cap", [1.5, 4])
-def test_the_cap_holds_though_every_reply_is_as_long_as_it_may_be(study, provider, cap):
+@pytest.mark.parametrize(("cap", "longest"), [(1.5, None), (4, None), (1.5, 100)])
+def test_the_cap_holds_though_every_reply_is_as_long_as_it_may_be(study, provider, cap, longest):
+    """The judge's own limit on a reply does not hold for a draft."""
+    making.version(key="long", max_tokens=longest)
+    study.model.draft = lambda _: json.dumps({"guidance": f"Try {len(study.model.paid)}."})
     provider.reply = lambda request: Says(study.model(request), usage=(500, request.body["max_tokens"]))
-    done = study.improve(cap=cap)
+    done = study.improve(judge="long", cap=cap)
     assert (done.code, done.data["judge"]) == (1, None)
+    assert Search.objects.get().headroom > max(Call.objects.values_list("cost", flat=True))
     assert 0 < done.data["spent"] == pytest.approx(counted_cost(Call.objects.all())) and done.data["spent"] <= cap
 
 
@@ -154,6 +160,15 @@ def test_the_least_cap_is_enough_for_a_draft_that_works(study, provider):
     assert study.improve(cap=least).data["judge"] == "sonnet@2"
 
 
+def test_its_dataset_can_be_deleted_once_it_has_stopped(study):
+    search = study.eve.post("datasets/photos/searches", {"judge": "sonnet", "cap": 5}).json()["search"]
+    with pytest.raises(Refused, match="search"):
+        deletion.delete(SYSTEM, study.dataset, "photos")
+    course.finish_here(Search.objects.get())
+    deletion.delete(SYSTEM, study.dataset, "photos")
+    assert (course.work(search), Search.objects.count(), Call.objects.count()) == (False, 0, 0)
+
+
 def test_a_gain_on_one_criterion_does_not_excuse_a_loss_on_another():
     poor, good = (Ratings.of_table([[40, 0], [0, 40]], "binary") for _ in range(2))
     poor.judge[::2] ^= 1
@@ -186,5 +201,4 @@ def test_where_the_prompt_makes_no_difference_it_seldom_claims_a_gain(study):
         making.version(key=f"judge{seed}")
         study.improve(judge=f"judge{seed}")
         outcomes.append(Search.objects.latest("pk").gained)
-    print(runs, outcomes.count(True), outcomes.count(False))
     assert outcomes.count(True) <= runs / 10 and outcomes.count(False) >= runs / 4
