@@ -26,6 +26,7 @@ JOBS = {
         "grade": "Check a file of extractions, with no model or database",
     },
     "Improve a judge": {
+        "improve": "Search for better guidance, under a cap in dollars",
         "probe": "Ask whether a judge is steady, sees the image and resists tricks",
         "grid": "Try rubric wordings against models",
         "escalation": "Show what a cheap judge backed by a strong one would give",
