@@ -17,13 +17,14 @@ from annotations.models import Dataset, Role
 from annotations.models.uploads import Upload
 from calibrant.exports.about import about
 from calibrant.importing import engine, guessing, taking_back, uploads
-from calibrant.importing.staging.plan import Summary
+from calibrant.importing.staging.plan import Summary, in_words
 
 KINDS = {"items": "Items", "labels": "Labels", "verdicts": "Verdicts", "all": "Items with their labels or verdicts"}
 TITLES = {"id": "Id", "item_id": "Item id", "criterion": "Criterion's name", "value": "Value", "blind": "Was blind"}
 
 # A change to one of these gives other columns, so the choices made for the old ones are dropped.
 _SHAPING = ("kind", "table", "sheet", "encoding")
+_LISTED = {"map", "value"}  # the options that have a control on each row of a table
 # Beside the values of a criterion, the fields whose column can be one rater's own.
 _PERSONAL = ("value", "note", "explanation", "error")
 # A rater's text follows them when they turn out to be a judge, or a person.
@@ -85,7 +86,7 @@ def _proposal(found: Upload, form: QueryDict | None) -> guessing.Proposal:
     else:
         raters_are = ""
     with uploads.opened(found) as source:
-        return guessing.propose(found.dataset, source, given, raters_are)
+        return guessing.propose(found.dataset, source, given, raters_are, thorough=found.state == Upload.State.FAILED)
 
 
 def _mapping_step(proposal: guessing.Proposal) -> dict[str, Any]:
@@ -101,6 +102,7 @@ def _mapping_step(proposal: guessing.Proposal) -> dict[str, Any]:
         "options": options,
         "shape": "" if proposal.lacks_kind else _shape(options.model_dump()),
         "preview": shown,
+        "parts": in_words(shown.parts),
         "kinds": KINDS.items(),
         "lacks_output": bool(shown.columns) and all(column.field != "output" for column in shown.columns),
         "personal": _PERSONAL,
@@ -113,7 +115,10 @@ def _shape(given: Any) -> str:
 
 
 def _given(form: QueryDict) -> dict[str, Any]:
-    given: dict[str, Any] = {name: form[name] for name in Options.model_fields if form.get(name) and name != "map"}
+    given: dict[str, Any] = {name: form[name] for name in Options.model_fields.keys() - _LISTED if form.get(name)}
+    for word, level in zip(form.getlist("word"), form.getlist("level"), strict=False):
+        if level:
+            given.setdefault("value", {}).setdefault(word, []).append(level)
     if form.get("shape") == _shape(form):
         judged = form.get("kind") == "verdicts" or form.get("judge") or "judge" in form.getlist("field")
         judged = judged or (form.get("kind") == "all" and form.get("raters") == guessing.JUDGES)

@@ -11,7 +11,7 @@ from annotations.files.base.columns import Layout
 from annotations.files.formats.tables import Table
 from annotations.files.meaning import looks
 from calibrant.importing.checking.readers import Readers
-from calibrant.importing.staging.plan import ColumnUse, PartUse
+from calibrant.importing.staging.plan import ColumnUse, PartUse, in_words
 
 _LOOKS = {"images": "images", "instruction": "an instruction", "reference": "a reference"}
 _NAMED = 5
@@ -78,9 +78,7 @@ class Account:
                     yield column, field, path
 
     def _about_items(self) -> Iterator[str]:
-        for part in self.parts:
-            if part.kind == "pictures" and not part.used:
-                yield part.sentence
+        yield from in_words(part for part in self.parts if part.kind == "pictures" and not part.used)
         for column, field, path in self.suggested:
             fate = "kept as metadata, which labellers and judges never see" if column.use == "metadata" else "left out"
             how = advice.mapping(field, path)
@@ -133,9 +131,9 @@ class Account:
         if unused:
             names = ", ".join(name[-100:] for name in unused[:_NAMED]) + " and more" * (len(unused) > _NAMED)
             self.parts.append(
-                PartUse(kind="pictures", name=_files(len(unused)), used=False, detail=f"no row names {names}")
+                PartUse(kind="pictures", name=_files(len(unused)), used=False, detail=f"No row names {names}.")
             )
 
 
 def _files(count: int) -> str:
-    return f"in {count:,} file{'s' * (count > 1)}"
+    return f"{count:,} file{'s' * (count > 1)}"

@@ -1,7 +1,7 @@
 """What an import has found so far, and what it tells the user."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -15,6 +15,7 @@ from calibrant.importing.staging.spool import Spool
 # Called with the step, the rows done and, once it is known, their total.
 Progress = Callable[[str, int, int | None], None]
 
+_FATES = {True: "read", False: "left out"}
 KEPT = "Columns kept as metadata"
 _NOUNS = {"items": "item", "labels": "label", "gold": "ruling", "verdicts": "verdict"}
 
@@ -48,10 +49,16 @@ class PartUse(BaseModel):
     used: bool
     detail: str = ""
 
-    @property
-    def sentence(self) -> str:
-        kind = "row" if self.kind == "rows" and self.name.isdigit() else self.kind
-        return f"{'Read' if self.used else 'Left out'}: {kind} {self.name}{f' ({self.detail})' * bool(self.detail)}."
+
+def in_words(parts: Iterable[PartUse]) -> list[str]:
+    """A sentence for all those of one kind that met the same fate."""
+    alike = defaultdict(list)
+    for part in parts:
+        alike[part.used, part.kind, part.detail].append(part.name)
+    return [
+        " ".join([_listing(f"{kind.title().removesuffix('s')}s {_FATES[used]}", names, 12), detail]).strip()
+        for (used, kind, detail), names in alike.items()
+    ]
 
 
 class Summary(BaseModel):
@@ -81,10 +88,9 @@ class Summary(BaseModel):
 
     @property
     def account(self) -> list[str]:
-        """The columns, parts and notes in words. The notes already name the metadata and the sheets."""
+        """The columns, parts and notes in words. The notes already name the metadata."""
         used = [one.name if one.name == one.fate else f"{one.name} as {one.fate}" for one in self._columns("used")]
         left = [f"{one.name} ({one.detail})" if one.detail else one.name for one in self._columns("left_out")]
-        parts = [part.sentence for part in self.parts if part.detail or part.kind != "sheet"]
         hidden = " Labellers and judges never see them."
         return [
             *(
@@ -93,7 +99,7 @@ class Summary(BaseModel):
                 if names
             ),
             *(note + hidden * note.startswith(KEPT) for note in self.notes),
-            *[sentence for sentence in parts if sentence not in self.warnings][:40],
+            *(sentence for sentence in in_words(self.parts) if sentence not in self.warnings),
         ]
 
     def _columns(self, use: str) -> list[ColumnUse]:

@@ -4,6 +4,7 @@ import pytest
 
 from annotations.datasets import dataset_settings
 from annotations.models import Label, User
+from calibrant.importing import preview
 from judging.models import Judge, Verdict
 from tests import factories, forms
 from tests.calibrant.importing import making
@@ -108,3 +109,29 @@ def test_a_preview_made_under_another_rubric_version_imports_nothing(eve, upload
     page = form.submit()
     assert ("now has the rubric captions@2" in page.content.decode(), Label.objects.count()) == (True, 0)
     assert "Added 1 label." in forms.text(forms.submit(eve, page, "Import"))
+
+
+def test_words_are_given_their_levels_on_the_page_and_keep_them_through_a_check(eve, upload):
+    factories.dataset(4)
+    page = upload({"a.csv": "item_id,rater,correct\ni0,Ana,accept\ni1,Ana,skip\ni2,Ana,Incorrect\ni3,Ana,ACCEPT"})
+    assert "Or say what it means (under “Values”)" in forms.text(page)
+    page = update(eve, page, level=["correct:yes", "correct:", ""])
+    forms.submit(eve, forms.submit(eve, page, "Check every row"), "Import")
+    assert {key[0]: value for key, value in making.labels().items()} == {"i0": "yes", "i2": "no", "i3": "yes"}
+
+
+def test_a_word_far_down_gets_its_control_once_the_import_has_met_it(eve, upload, monkeypatch):
+    monkeypatch.setattr(preview, "STUDIED", 1)
+    factories.dataset(2)
+    page = upload({"a.csv": "item_id,rater,correct\ni0,Ana,yes\ni1,Ana,meh"})
+    forms.submit(eve, forms.submit(eve, page, "Import"), "Import", level=["correct:no", ""])
+    assert sorted(making.labels().values()) == ["no", "yes"]
+
+
+def test_a_suggested_path_can_be_chosen_and_an_empty_column_is_no_fault(eve, upload):
+    factories.dataset()
+    page = upload({"a.jsonl": '{"output": "Blue", "context": "", "input": [{"content": "Which?"}]}'})
+    assert "'input.0.content' looks like an instruction" in forms.text(page)
+    done = forms.submit(eve, update(eve, page, field=["output", "context", "metadata", "instruction"]), "Import")
+    assert making.items("instruction") == ["Which?"]
+    assert "input.0.content as instruction" in forms.text(done)
