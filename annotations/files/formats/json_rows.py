@@ -19,16 +19,25 @@ _OBJECT_FIELDS = {"output", "reference", "context", "environmentstate", "metadat
 _SKETCHED_ROWS, _SKETCHED_DEPTH, _SKETCHED_VALUES = 20, 5, 200_000
 
 
-def of_document(opener: texts.Opener, wanted: Wanted) -> Reading:
+def of_document(opener: texts.Opener, wanted: Wanted, is_line: bool = False) -> Reading:
+    """An object that `is_line` of JSON Lines is a row, wherever that is in doubt."""
     values = partial(texts.json_values, opener, wanted.encoding)
-    first = texts.json_rows_at(opener, wanted.encoding, _ROW_KEYS)
-    top = None if first == "item" or wanted.released else _sketch(opener, wanted.encoding)
+    first = "" if is_line else texts.json_rows_at(opener, wanted.encoding, _ROW_KEYS)
+    top, more = (None, False) if first == "item" or wanted.released else _sketch(opener, wanted.encoding)
     if not isinstance(top, dict) or not top:
         return Reading(lambda: enumerate(values(first), 1))
+    if more:
+        return Reading(lambda: enumerate(values("" if _fits(top, wanted) else first), 1))
     if _is_split(top):
         return Reading(lambda: enumerate(_from_split(_whole(values(""))), 1))
     if _is_by_columns(top, wanted):
-        return Reading(lambda: enumerate(_from_columns(_whole(values(""))), 1))
+        if _is_no_row(top):
+            return Reading(lambda: enumerate(_from_columns(_whole(values(""))), 1))
+        if not is_line and all(len(one) > 1 and all(cell == "" for cell in _cells(one)) for one in top.values()):
+            raise BadInput(
+                "this may be one row, or a table that is stored by columns. Put one row in a list ([…]), or save a "
+                'table by rows (in pandas, orient="records").'
+            )
     if not first and _is_by_keys(top, wanted):
         return Reading(lambda: enumerate(_keyed(texts.json_members(opener, wanted.encoding)), 1))
     lists = dict(_lists(top, ""))
@@ -36,7 +45,7 @@ def of_document(opener: texts.Opener, wanted: Wanted) -> Reading:
     reading = Reading(lambda: enumerate(values(chosen and f"{chosen}.item"), 1))
     if chosen and len(lists) > 1:
         reading.sheets = sorted(lists, key=lambda name: name != chosen)
-        how = f"Choose it to read it ({advice.option('sheet')})."
+        how = f"it can be chosen: {advice.option('sheet')}"
         reading.parts = [Part("list", name, name == chosen, how * (name != chosen)) for name in reading.sheets]
     return reading
 
@@ -52,12 +61,17 @@ def of_lines(opener: texts.Opener, wanted: Wanted) -> Reading:
         _, value = next(rows, (0, None))
     if isinstance(value, BadInput):
         return of_document(opener, wanted) if top[0] == "{" or top[0].startswith("[") else by_line
-    is_row = isinstance(value, dict) and not all(isinstance(one, dict | list) for one in value.values())
-    return by_line if len(top) > 1 or (is_row and _fits(value, wanted)) else of_document(opener, wanted)
+    if len(top) > 1 or not isinstance(value, dict | list):
+        return by_line
+    is_flat = isinstance(value, dict) and not all(isinstance(one, dict | list) for one in value.values())
+    return by_line if is_flat and _fits(value, wanted) else of_document(opener, wanted, isinstance(value, dict))
 
 
-def _sketch(opener: texts.Opener, encoding: str) -> Any:
-    """The shape of the file's one value, with the start of each list and no texts. None where it has several values."""
+def _sketch(opener: texts.Opener, encoding: str) -> tuple[Any, bool]:
+    """The shape of the file's first value, and whether more follow.
+
+    It has the start of each list. Each text is empty, and any other plain value is None.
+    """
     with texts.json_events(opener, encoding) as (feed, events):
         root: list[Any] = []
         inside: list[Any] = [root]
@@ -71,19 +85,20 @@ def _sketch(opener: texts.Opener, encoding: str) -> Any:
             elif event in ("end_map", "end_array"):
                 inside.pop()
             elif root and len(inside) == 1:
-                return None
+                return root[0], True
             else:
                 parent = inside[-1]
-                new: Any = {} if event == "start_map" else [] if event == "start_array" else None
+                new: Any = {"start_map": {}, "start_array": [], "string": ""}.get(event)
                 full = len(parent) >= (_SKETCHED_ROWS if isinstance(parent, list) else limits.COLUMNS)
-                if not full:
-                    parent.append(new) if isinstance(parent, list) else parent.update({key: new})
+                if isinstance(parent, list) and not full:
+                    parent.append(new)
+                elif not full:
+                    parent[key] = new
                 room -= not full
-                if new is not None and (full or len(inside) > _SKETCHED_DEPTH or room < 0):
-                    skipped = 1
-                elif new is not None:
-                    inside.append(new)
-    return root[0] if root else None
+                if isinstance(new, dict | list):
+                    skipped = int(full or len(inside) > _SKETCHED_DEPTH or room < 0)
+                    inside += [] if skipped else [new]
+    return root[0] if root else None, False
 
 
 def _fits(keys: Collection[str], wanted: Wanted) -> bool:
@@ -111,6 +126,7 @@ def _choose(top: dict[str, Any], lists: dict[str, set[str]], first: str, wanted:
             raise BadInput(f"there is no list {wanted.sheet!r}; it has {', '.join(islice(lists, 20))}.")
         return wanted.sheet
     keys = {first: lists.get(first, set()) if first else set(top)} | lists
+    keys |= {"": set(top)} if _fits(top, wanted) else {}
     if _fits(keys[first], wanted) or (not first and {"data", "annotations"} <= set(top)):  # a Label Studio task
         return first
     return max(keys, key=lambda name: (_fits(keys[name], wanted), _count(keys[name], wanted)))
@@ -121,7 +137,7 @@ def _is_split(top: dict[str, Any]) -> bool:
     names, rows = top.get("columns"), top.get("data", top.get("rows"))
     if not (isinstance(names, list) and isinstance(rows, list) and names and rows):
         return False
-    return all(name is None for name in names) and all(isinstance(row, list) for row in rows)
+    return not any(isinstance(name, dict | list) for name in names) and all(isinstance(row, list) for row in rows)
 
 
 def _is_by_columns(top: dict[str, Any], wanted: Wanted) -> bool:
@@ -135,16 +151,20 @@ def _is_by_columns(top: dict[str, Any], wanted: Wanted) -> bool:
         return even and len(of_values) > 1 and not any(_fits(keys, wanted) for _, keys in _lists(top, ""))
     if not all(isinstance(one, dict) and one and one.keys() == columns[0].keys() for one in columns):
         return False
-    if all(key.isdigit() for key in columns[0]):
-        return True
-    if _count(top, wanted) <= _count(columns[0], wanted) and not _fits(top, wanted):
-        return False
-    if names <= _OBJECT_FIELDS and len(columns[0]) > 1:
-        raise BadInput(
-            "this may be one row, or a table that is stored by columns. Put one row in a list ([…]), or save a table "
-            'by rows (in pandas, orient="records").'
-        )
-    return not names <= _OBJECT_FIELDS
+    return _is_numbered(columns[0]) or _fits(top, wanted) or _count(top, wanted) > _count(columns[0], wanted)
+
+
+def _is_no_row(top: dict[str, Any]) -> bool:
+    """One row may have lists or objects for its output, its reference and the like, but not for every other field."""
+    return not set(map(plain, top)) <= _OBJECT_FIELDS or _is_numbered(next(iter(top.values())))
+
+
+def _is_numbered(column: Any) -> bool:
+    return isinstance(column, dict) and all(key.isdigit() for key in column)
+
+
+def _cells(column: Any) -> Any:
+    return column.values() if isinstance(column, dict) else column
 
 
 def _is_by_keys(top: dict[str, Any], wanted: Wanted) -> bool:

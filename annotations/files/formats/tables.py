@@ -117,7 +117,7 @@ def _reading(folder: Folder, name: str, wanted: Wanted) -> Reading:
 
 def _joined(folder: Folder, shards: Sequence[str], wanted: Wanted) -> Reading:
     """Rows are counted through all the shards."""
-    whole = Reading(parts=[Part("shard", shard, True) for shard in shards])
+    whole = Reading(parts=[Part("shard", f"{shards[0]} to {shards[-1]}", True, f"{len(shards):,} files as one table")])
 
     def read() -> Rows:
         numbers = count(1)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from annotations.files.base.cells import plain
@@ -23,7 +24,7 @@ class Header(NamedTuple):
 
 def single(top: Top, known: Collection[str]) -> Header:
     at, _ = texts.find_header(top, known)
-    return Header(_texts(top[at], 0), at, at)
+    return Header([cell.strip().lstrip("\ufeff") for cell in top[at]], at, at)
 
 
 def find(top: Top, known: Collection[str]) -> Header:
@@ -83,12 +84,17 @@ def _continues(upper: list[str], cells: Sequence[str], lower: list[str], known: 
     filled = [below for below in lower if below]
     if not any(above and below for above, below in pairs):  # pandas gives the name of its index a row of its own
         return bool(filled) and all(_is_known(below, known) for below in filled)
-    grouped = bool(twice(upper)) or any(below and not above for above, below in pairs[1:])
-    merged = any(isinstance(cell, Covered) and cell.whole.strip() == upper[at] != "" for at, cell in enumerate(cells))
-    if not grouped or not any(above and below in ("", above) for above, below in pairs):
+    if any(isinstance(cell, Covered) and cell.whole.strip() == upper[at] != "" for at, cell in enumerate(cells)):
+        return True
+    if pairs[0][1] not in ("", pairs[0][0]):
         return False
-    named = any(_is_known(below, known) and not _is_known(above, known) for above, below in pairs)
-    return merged or (pairs[0][1] in ("", pairs[0][0]) and (named or _repeats(upper, lower)))
+    # A group's heading is repeated over the next column, or leaves it empty.
+    grouped = [then[0] in ("", one[0]) for one, then in pairwise(pairs)] + [pairs[-1][0] in twice(upper)]
+    alone = [(above, below) for (above, below), group in zip(pairs, grouped, strict=True) if above and not group]
+    if not all(below in ("", above) or _is_known(below, known) or below in twice(lower) for above, below in alone):
+        return False
+    named = [below for above, below in pairs if _is_known(below, known) and not _is_known(above, known)]
+    return bool(named if any(grouped) else twice(named)) or _repeats(upper, lower)
 
 
 def _repeats(upper: list[str], lower: list[str]) -> bool:

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 from annotations.core.errors import BadInput
-from annotations.files.base import advice, cells, columns, limits
+from annotations.files.base import cells, columns, limits
 from annotations.files.base.folders import Folder
 from annotations.files.base.parts import Part
 from annotations.files.base.reading import Reading, Rows, Wanted
@@ -41,11 +41,8 @@ def of_workbook(converted: Callable[..., Iterator[Any]], folder: Folder, wanted:
     if wanted.sheet and asked not in map(cells.plain, tops):
         raise BadInput(f"there is no sheet {wanted.sheet!r}; it has {', '.join(tops)}.")
     sheets = sorted(tops, key=lambda one: (cells.plain(one) != asked, -texts.find_header(tops[one], wanted.known)[1]))
-    reading = Reading(sheets=sheets, parts=[Part("sheet", sheets[0], True)])
-    reading.parts += [
-        Part("sheet", one, False, f"Choose it to read it ({advice.option('sheet')}).") for one in sheets[1:]
-    ]
-    reading.parts += [Part("sheet", one, False, "It is hidden.") for one in found if one not in tops]
+    reading = Reading(sheets=sheets, parts=[Part("sheet", one, one == sheets[0]) for one in sheets])
+    reading.parts += [Part("sheet", one, False, "it is hidden") for one in found if one not in tops]
 
     def read() -> Rows:
         grid = converted(workbooks.values if wanted.released else workbooks.as_shown, sheets[0])
@@ -81,7 +78,7 @@ def _unfenced(filled: Numbered, wanted: Wanted, reading: Reading) -> Numbered:
         for number, row in rest:
             if _is_fence(row):
                 raise BadInput(f"row {number}: a second code block starts here. Save each table as a file of its own.")
-            reading.note(Part("rows", "the text after the code block", False))
+            reading.note(Part("rows", "after the code block", False))
 
     return inside(chain(top[start + 1 :], filled))
 
@@ -103,7 +100,7 @@ class _Body:
         if twice := headings.twice(self.names):
             raise BadInput(f"row {self.ends_at}: two columns are headed {twice[0][:100]!r}.")
         if last > first:
-            reading.note(Part("rows", f"{top[first][0]} to {self.ends_at}", True, "They are the headings."))
+            reading.note(Part("rows", f"{top[first][0]} to {self.ends_at}", True, "they are the headings"))
         width = max(map(len, self.header), default=0)
         self._unheaded = {at for at in range(width) if at >= len(self.names) or not self.names[at]}
 
@@ -120,7 +117,7 @@ class _Body:
     def named(self, row: list[str]) -> dict[str, Any]:
         for at in self._unheaded and sorted(at for at in self._unheaded if at < len(row) and row[at].strip()):
             self._unheaded.remove(at)
-            self._reading.note(Part("column", letters(at), False, "It has no heading."))
+            self._reading.note(Part("column", letters(at), False, "it has no heading"))
         values = chain(row, [None] * (len(self.names) - len(row)))
         return {name: value for name, value in zip(self.names, values, strict=False) if name}
 
@@ -134,10 +131,10 @@ class _Sheet:
         over_text = {column for (_, column), (_, has_text) in below.items() if has_text}
         self._pictured = {at: self._column(at, at in over_text) for at in sorted({column for _, column in below})}
         if placed := sum(count for count, _ in below.values()):
-            reading.note(Part("pictures", f"{placed:,} in {', '.join(self._pictured.values())}", True))
+            reading.note(Part("pictures", f"in the sheet {reading.sheets[0]}", True, f"{placed:,}, each with its row"))
         if left := outline.unread + sum(count for count, _ in outline.pictures.values()) - placed:
-            how = "A picture is read where it lies in a filled row under the headings of an .xlsx or .ods file."
-            reading.note(Part("pictures", f"{left:,} in the sheet {reading.sheets[0]}", False, how))
+            how = "a picture is read where it lies in a filled row under the headings, in an .xlsx or .ods file"
+            reading.note(Part("pictures", f"in the sheet {reading.sheets[0]}", False, f"{left:,}; {how}"))
         if images := [name for at, name in self._pictured.items() if not self._is_text_field(self._heading(at))]:
             reading.implied["images"] = list(dict.fromkeys([*filter(columns.holds_images, body.names), *images]))
 
@@ -163,7 +160,7 @@ class _Sheet:
             if not isinstance(row, Marked):
                 yield number, empty | self._body.named(row) if empty else self._body.named(row)
             elif self._is_band(row):
-                self._reading.note(Part("rows", "those merged across the whole table", False, "They are titles."))
+                self._reading.note(Part("rows", "merged across the whole table", False, "they are titles"))
             else:
                 yield number, empty | self._marked(row)
 
@@ -178,7 +175,7 @@ class _Sheet:
             heading, cell = self._heading(at), given
             if isinstance(given, Covered) and (heading or given.column == at):
                 cell = given.whole
-                self._reading.note(Part("rows", "merged cells", True, "Each holds for every cell that it covers."))
+                self._reading.note(Part("rows", "with merged cells", True, "each holds for every cell that it covers"))
             text = "" if cell == PICTURE else str(cell)
             if isinstance(cell, Cell) and cell.pictures and at in self._pictured:
                 if self._pictured[at] != heading or not self._names_file(text):

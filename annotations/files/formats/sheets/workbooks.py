@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any
 
+from annotations.files.base import limits
 from annotations.files.formats import markdown
 from annotations.files.formats.sheets import ods, xlsx
 from annotations.files.formats.sheets.marks import PICTURE, Cell, Covered, Marked, Marks, Outline, Place
 
 SAMPLE = 50
+_LAST_ROW = 2**20
 _PICTURE_STARTS = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff\xe0\x00\x10JFIF")
 
 
@@ -39,9 +41,10 @@ def as_markdown(file: IO[bytes]) -> Iterator[tuple[str, str]]:
 def as_shown(file: IO[bytes], name: str) -> Iterator[Outline | list[str]]:
     """An outline, and then each row from column A, with what is merged, linked or pictured in it."""
     data = file.read()
-    sheet = _open(io.BytesIO(data)).get_sheet_by_name(name)
+    opened = _open(io.BytesIO(data))
+    sheet = opened.get_sheet_by_name(name)
     book = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
-    marks = _marks(book, data, name)
+    marks = _marks(book, data, name, opened.sheet_names.index(name))
     marks.merges += sheet.merged_cell_ranges or []
     margin = [""] * sheet.start[1]
     if marks == Marks(unread=marks.unread):
@@ -51,13 +54,13 @@ def as_shown(file: IO[bytes], name: str) -> Iterator[Outline | list[str]]:
         yield from _Grid([margin + row for row in sheet.iter_rows()], marks, book).read()
 
 
-def _marks(book: zipfile.ZipFile | None, data: bytes, name: str) -> Marks:
+def _marks(book: zipfile.ZipFile | None, data: bytes, name: str, position: int) -> Marks:
     """The pictures of the binary formats are only counted."""
     if book is None:
         return Marks(unread=sum(map(data.count, _PICTURE_STARTS)))
     if "xl/workbook.bin" in book.NameToInfo:
         return Marks(unread=sum(one.startswith("xl/media/") for one in book.namelist()))
-    return (ods if "content.xml" in book.NameToInfo else xlsx).marks(book, name)
+    return ods.marks(book, name) if "content.xml" in book.NameToInfo else xlsx.marks(book, position)
 
 
 class _Grid:
@@ -94,7 +97,7 @@ class _Grid:
 
     def _merged(self) -> Iterator[tuple[Place, Place]]:
         """Each cell that a merged one covers, with that one's place."""
-        width = max([self._width, *(column + 1 for _, column in self._marks.pictures)])
+        width = min(max([self._width, *(column + 1 for _, column in self._marks.pictures)]), limits.COLUMNS)
         for start, end in self._marks.merges:
             for row in range(start[0], min(end[0] + 1, len(self._rows))):
                 for column in range(start[1], min(end[1] + 1, width)):
@@ -102,17 +105,19 @@ class _Grid:
                         yield (row, column), start
 
     def _placed(self) -> dict[Place, list[Any]]:
-        """A picture beside no text belongs to no row, unless the sheet is one column of pictures."""
+        """A picture beside no text belongs to no row, unless the sheet has nothing else under its headings."""
+        filled = {at for at, row in enumerate(self._rows) if any(map(str.strip, row))}
+        members = self._book.NameToInfo if self._book else {}
         placed: dict[Place, list[Any]] = {}
         for place, pictures in sorted(self._marks.pictures.items(), key=lambda one: one[0]):
             row, column = self._covered.get(place, place)
-            if not any(self._at((row, one)).strip() for one in range(self._width)):
+            if row not in filled:
                 spanning = (self._covered[row, one][0] for one in range(self._width) if (row, one) in self._covered)
                 row = min(spanning, default=row)
-            if self._width == 1 or any(self._at((row, one)).strip() for one in range(self._width)):
-                placed.setdefault((row, column), []).extend(pictures)
-            else:
-                self._marks.unread += len(pictures)
+            in_a_row = (row in filled or (len(filled) == 1 and 0 <= row < _LAST_ROW)) and 0 <= column < limits.COLUMNS
+            if kept := [one for one in pictures if in_a_row and (not isinstance(one, str) or one in members)]:
+                placed.setdefault((row, column), []).extend(kept)
+            self._marks.unread += len(pictures) - len(kept)
         return placed
 
     def _cell(self, place: Place) -> str:

@@ -12,6 +12,7 @@ from zipfile import ZipFile
 from annotations.files.base import limits
 from annotations.files.formats.sheets.marks import Marks, Place
 
+_WORKBOOK = "xl/workbook.xml"
 _CELL = re.compile(r"(\$?)([A-Z]{1,3})(\$?)(\d+)")
 _TERM = rf'\s*(?:"(?:[^"]|"")*"|{_CELL.pattern})\s*'
 _CALL = re.compile(rf"=?(?:_xlfn\.)?(?P<name>HYPERLINK|IMAGE|DISPIMG)\((?:(?P<first>{_TERM}(?:&{_TERM})*)[,;)])?", re.I)
@@ -29,10 +30,13 @@ class _Target(NamedTuple):
     outside: bool
 
 
-def marks(book: ZipFile, name: str) -> Marks:
-    workbook = next(one.path for one in _targets(book, "").values() if one.kind == "officeDocument")
+def marks(book: ZipFile, position: int) -> Marks:
+    """Of the sheet at that position among the workbook's."""
+    # The standard lets a part's name differ in letter case from what refers to it.
+    book.NameToInfo |= {one.filename.replace("\\", "/").lower(): one for one in book.infolist()}
+    workbook = next((one.path for one in _targets(book, "").values() if one.kind == "officeDocument"), _WORKBOOK)
     parts = _targets(book, workbook)
-    listed = next(one for one in _xml(book, workbook).iterfind(".//{*}sheet") if one.get("name") == name)
+    listed = _xml(book, workbook).findall("{*}sheets/{*}sheet")[position]
     sheet = _Sheet(book, parts[_attribute(listed, "id")].path, {one.kind.lower(): one.path for one in parts.values()})
     if sheet.has_marks():
         sheet.read()
@@ -91,10 +95,16 @@ class _Sheet:
                 elif tag == "sheetFormatPr":
                     self._sizes["row"][-1] = float(element.get("defaultRowHeight", 15)) * _POINT
                 elif tag == "hyperlink" and (target := self._targets.get(_attribute(element, "id"))):
-                    self.marks.links[_place(element.attrib["ref"])] = [target.path]
+                    self._link(element.attrib["ref"], target, row)
         for target in self._targets.values():
             if target.kind == "drawing":
                 self._drawing(target.path)
+
+    def _link(self, cells: str, target: _Target, last_row: int) -> None:
+        start, end = _place(cells), _place(cells.rpartition(":")[2])
+        for row in range(start[0], min(end[0], last_row) + 1) if target.outside else ():
+            for column in range(start[1], min(end[1] + 1, limits.COLUMNS)):
+                self.marks.links[row, column] = [target.path]
 
     def _row(self, row: int, element: Element) -> None:
         if height := element.get("ht"):
@@ -210,7 +220,7 @@ def _targets(book: ZipFile, part: str) -> dict[str, _Target]:
     for one in _xml(book, posixpath.join(folder, "_rels", f"{name}.rels")):
         path, outside = one.get("Target", ""), one.get("TargetMode") == "External"
         if not outside:
-            path = posixpath.normpath(posixpath.join(folder, path)).lstrip("/")
+            path = posixpath.normpath(posixpath.join(folder, path.replace("\\", "/"))).lstrip("/").lower()
         elif ":" not in path:
             path = unquote(path)
         found[one.get("Id", "")] = _Target(one.get("Type", "").rpartition("/")[2], path, outside)

@@ -48,6 +48,20 @@ def test_shards_that_do_not_add_up_are_refused(door, second, content, cause):
     assert not making.items("key")
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("metadata.jsonl", '{"file_name": "cats/1.png", "output": "x"}', [1]),
+        ("metadata.csv", "before_file_name,after_file_name,output\n2.png,cats/1.png,x", [2, 1]),
+        ("metadata.csv", "file_name,output\n1.wav,x", []),
+    ],
+)
+def test_an_image_folder_s_table_names_its_images(door, seeds, name, content, expected):
+    files = {name: content, "cats/1.png": factories.png(1), "2.png": factories.png(2), "1.wav": "RIFF"}
+    door.imports("items", {f"set/train/{path}": data for path, data in files.items()}, "set")
+    assert seeds() == {"x": expected}
+
+
 def test_paths_are_found_as_other_machines_write_them(door, seeds):
     paths = {
         r"Fotos\ÄPFEL 1.PNG": 1,

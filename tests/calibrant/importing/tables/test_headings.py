@@ -32,6 +32,16 @@ def test_columns_that_no_group_tells_apart_are_refused(rows, above):
         rows("a.csv", f"{above}\nitem_id,correct,quality,correct,quality\n{VALUES}", "labels")
 
 
+def test_raters_may_stand_over_one_criterion_each(rows):
+    found = rows("a.csv", "item_id,Ana,Ben\n,correct,correct\na,yes,no", "labels")
+    assert found == [{"item_id": "a", "Ana correct": "yes", "Ben correct": "no"}]
+
+
+def test_values_that_are_spelt_like_a_heading_stay_values(rows):
+    found = rows("a.csv", "remark,item_id,Ana,Ben,\n,a,correct,correct,see me", "labels")
+    assert found == [{"remark": "", "item_id": "a", "Ana": "correct", "Ben": "correct"}]
+
+
 def test_a_first_row_with_gaps_is_no_heading_and_a_column_without_one_is_reported(table):
     found = table("a.csv", "id,output,,reference\n,x,y,x\nb,z,,z\n")
     assert [row["output"] for _, row in found.rows()] == ["x", "z"]

@@ -43,6 +43,9 @@ def test_they_become_items(door, name):
     [
         {"id": "a", "output": "x", "steps": ROWS},
         {"id": "a", "output": {"total": 1, "tax": 2}, "reference": {"total": 1, "tax": 3}},
+        {"output": {"total": 1, "tax": "2"}, "reference": {"total": 1, "tax": "3"}},
+        {"images": [{"url": "a.png"}], "output": {"total": 1}},
+        {"output": ["x"]},
         {"output": {"total": 1}, "reference": {"total": 1}},
         {"output": [{"name": "tea"}], "reference": [{"name": "tea"}]},
     ],
@@ -56,7 +59,7 @@ def test_one_row_stays_one(rows, row):
     ("text", "cause"),
     [
         (
-            '{"output": {"a": 1, "b": 2}, "reference": {"a": 1, "b": 2}}',
+            '{"output": {"a": "A van", "b": "Two cats"}}',
             "one row, or a table that is stored by columns",
         ),
         ('{"id": ["a", "b"], "output": ["x"]}', "differ in length: 'id' has 2, 'output' has 1"),

@@ -13,7 +13,7 @@ HEAD = ["id", "image", "output"]
 
 
 def left_out(table):
-    return [(part.kind, part.name) for part in table.parts if not part.used]
+    return [(part.kind, part.detail.partition(";")[0]) for part in table.parts if not part.used]
 
 
 def test_a_merged_cell_holds_for_every_row_that_it_covers(door, seeds):
@@ -108,14 +108,26 @@ def test_a_link_that_was_filled_down_follows_its_row(rows):
     assert [row["image"] for row in rows("a.xlsx", book)] == ["id1.png", "id2.png"]
 
 
+def test_one_link_may_cover_several_cells(rows):
+    book = books.xlsx([HEAD, ["a", "view", "x"], ["b", "view", "y"]], links={"B2": "a.png"})
+    found = rows("a.xlsx", books.edited(book, {'ref="B2"': 'ref="B2:B1048576"'}))
+    assert [row["image"] for row in found] == ["a.png", "a.png"]
+
+
+def test_a_picture_that_the_file_lacks_is_reported(table):
+    files = books.members(books.xlsx([HEAD, ["a", None, "x"]], pictures=[(1, "B2")]))
+    del files["xl/media/image1.png"]
+    assert left_out(table("a.xlsx", making.zipped(files))) == [("pictures", "1")]
+
+
 def test_an_image_formula_gives_its_address_or_is_reported(table):
     grid = [HEAD, ["a", '=_xlfn.IMAGE("https://example.org/a.png")', "x"], ["b", "=IMAGE(LOWER(A3))", "y"]]
     found = table("a.xlsx", books.xlsx(grid))
     assert [row["image"] for _, row in found.rows()] == [["https://example.org/a.png"], ""]
-    assert left_out(found) == [("pictures", "1 in the sheet Sheet")]
+    assert left_out(found) == [("pictures", "1")]
 
 
-@pytest.mark.parametrize(("make", "heading"), [(books.placed_in_cells, "image"), (books.placed_by_wps, "image")])
+@pytest.mark.parametrize(("make", "heading"), [(books.placed_in_cells, "image"), (books.placed_by_wps, "照片")])
 def test_a_picture_in_a_cell_is_its_row_s_image(door, seeds, make, heading):
     grid = [["id", heading, "output"], ["a", "@3", "one"], ["b", None, "none"], ["c", "@1", "two"], ["d", "@2", "3"]]
     door.imports("items", {"a.xlsx": make(grid, [1, 2, 3])})
@@ -143,7 +155,7 @@ def test_pictures_beside_the_table_are_read_and_a_logo_is_reported(table):
     found = table("a.xlsx", book)
     assert [row for _, row in found.rows()] == [{"pictures in column D": [factories.png(2)], "id": "a", "output": "x"}]
     assert found.implied == {"images": ["pictures in column D"]}
-    assert left_out(found) == [("pictures", "3 in the sheet Sheet")]
+    assert left_out(found) == [("pictures", "3")]
 
 
 def test_a_picture_over_the_reference_is_not_shown_as_an_input_unasked(table):
