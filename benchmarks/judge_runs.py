@@ -20,15 +20,15 @@ JUDGE = "{key: sonnet, rubric: shapes@1, provider: anthropic, model: claude-sonn
 
 
 @contextmanager
-def served(provider: FakeProvider, team: bool) -> Iterator[Calibrant]:
+def served(environment: dict[str, str], team: bool, judge: str = JUDGE) -> Iterator[Calibrant]:
     """With `team`, on PostgreSQL and Redis with two worker processes."""
     with ExitStack() as stack:
-        environment = dict(provider.environment)
+        environment = dict(environment)
         if team:
             environment["DATABASE_URL"] = servers.new_database(stack.enter_context(servers.postgres()))
             environment["REDIS_URL"] = stack.enter_context(servers.redis())
         product = Calibrant(stack.enter_context(harness.scratch()), **environment)
-        (product.folder / "judge.yaml").write_text(JUDGE)
+        (product.folder / "judge.yaml").write_text(judge)
         for kind in ("rubric", "judge"):
             product.site.json(kind, "add", product.folder / f"{kind}.yaml")
         for _ in range(2 * team):
@@ -47,10 +47,10 @@ def label_each_second(label: Callable[[], bool], goes_on: Callable[[int], bool])
     return waits
 
 
-def start_run(product: Calibrant, dataset: str) -> Callable[[], bool]:
+def start_run(product: Calibrant, dataset: str, judge: str = "sonnet") -> Callable[[], bool]:
     """Gives a function that says whether it has finished."""
     lead = product.api("lead")
-    run = lead(f"datasets/{dataset}/runs", {"judge": "sonnet", "concurrency": CONCURRENCY})["id"]
+    run = lead(f"datasets/{dataset}/runs", {"judge": judge, "concurrency": CONCURRENCY})["id"]
     return lambda: lead(f"runs/{run}")["state"] == "finished"
 
 
@@ -62,7 +62,7 @@ def throughput(items: int, team: bool) -> list[str]:
         ends.append(time.monotonic())
         return request.verdict()
 
-    with FakeProvider(LATENCY, keep=False) as provider, served(provider, team) as product:
+    with FakeProvider(LATENCY, keep=False) as provider, served(provider.environment, team) as product:
         provider.reply, dataset, edge = reply, product.dataset(items), items // 10
         label = product.annotator("annotator0", dataset)
         idle = label_each_second(label, lambda done: done < 15)
@@ -77,7 +77,7 @@ def throughput(items: int, team: bool) -> list[str]:
 
 def peak_memory(items: int) -> float:
     """Of the server with its embedded worker. The provider answers at once, to save time."""
-    with FakeProvider(keep=False) as provider, served(provider, team=False) as product:
+    with FakeProvider(keep=False) as provider, served(provider.environment, team=False) as product:
         start_run(product, product.dataset(items))
         return harness.watch(product.process.pid, lambda: servers.wait_for(lambda: provider.count >= items, 3600))[1]
 

@@ -45,7 +45,7 @@ def main() -> None:
         return request.verdict()
 
     size = mean(len(item["images"][0]) for item in items) * 3 / 4
-    with FakeProvider(LATENCY, keep=False) as provider, served(provider, team=False) as product:
+    with FakeProvider(LATENCY, keep=False) as provider, served(provider.environment, team=False) as product:
         harness.enter(product.site)
         promote_judge()
         lead, stop = product.api("lead"), threading.Event()
