@@ -13,6 +13,7 @@ from judging.checkup.examination import Said
 from judging.checkup.findings import CheckupFinding, Subject
 from judging.models import JudgeVersion
 from judging.outcomes import Answer, ProviderFault, total_cost
+from judging.providers.custom import protocol
 
 _DOWN = "Make sure that the judge is up and can answer a made-up item, and check again."
 _SHAPE = 'Answer {"verdicts": {CRITERION: {"value": ...}}}, with a value of the scale or a "raw_score" for each.'
@@ -53,8 +54,7 @@ def _shape(answers: list[Answer]) -> Said:
 def _revision(caller: Caller) -> Said:
     if other := caller.other_revision:
         return "failed", other.told(), other.remedy
-    reply = caller.last and caller.last.reply
-    if isinstance(reply, dict) and reply.get("revision") not in (None, ""):
+    if caller.last and protocol.revision_in(caller.last.reply):
         return "passed", "The reply states the revision that this version records.", ""
     return "warning", "The reply states no revision, so a change of the judge goes unseen.", 'Add "revision" to it.'
 

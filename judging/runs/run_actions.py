@@ -233,7 +233,7 @@ def _go(actor: Actor, run: Run, action: str, *, cap: float | Keep | None, concur
     if cap is not None and not 0 <= cap < float("inf"):
         raise BadInput("A cap is an amount in US dollars, zero or more.")
     if cap is not None and run.estimate is None:
-        raise BadInput(f"The model of {run.version} is unpriced, so a cap could not be held. Give it a price first.")
+        raise BadInput(f"{run.version} is unpriced, so a cap could not be held. {providers.of(run.version).unpriced}")
     jobs.change(
         run,
         state=Run.State.RUNNING,

@@ -65,7 +65,7 @@ class JudgeForm(forms.Form):
             if name not in self.own_place:
                 value = values.get(name, schema.get("default"))
                 self._add((name,), schema, value)
-                if value not in (None, schema.get("default")):
+                if value not in (None, schema.get("default"), str(schema.get("default"))):  # a posted number is text
                     self.changed.add(name)
 
     @classmethod

@@ -78,13 +78,17 @@ class Custom(Provider):
     def judge(self, version: JudgeVersion, item: Item, caller: Caller) -> list[Answer]:
         spec, criteria, body = self.spec(version), version.rubric_version.criteria, self.request(version, item)
         transport = _Transport(spec.endpoint_name, _usual_cost(caller.version, caller.member))
+        earlier = len(caller.calls)
         try:
             reply = caller.call(transport, body, control=lambda: (transport, protocol.control_like(body)))
-        except Unanswerable as error:
-            return [replace(protocol.failed(one, error), call=caller.last) for one in criteria]
-        if reply.revision not in (None, spec.revision):
-            caller.meet(OtherRevision(str(version), spec.revision, (reply.revision or "")[: 2 * MAX_REVISION]))
-        return [replace(protocol.answer(one, reply.verdicts.get(one.key)), call=caller.last) for one in criteria]
+            answers = [protocol.answer(one, reply.verdicts.get(one.key)) for one in criteria]
+            heard = [caller.last] if caller.last else []
+        except Unanswerable as error:  # a failure is not the version's either, if another revision answered its control
+            answers, heard = [protocol.failed(one, error) for one in criteria], caller.calls[earlier:]
+        stated = (protocol.revision_in(call.reply) for call in heard)
+        if other := next((revision for revision in stated if revision not in ("", spec.revision)), ""):
+            caller.meet(OtherRevision(str(version), spec.revision, other[: 2 * MAX_REVISION]))
+        return [replace(answer, call=caller.last) for answer in answers]
 
 
 def _usual_cost(version: JudgeVersion, member: JudgeVersion | None) -> float | None:

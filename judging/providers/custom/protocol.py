@@ -71,7 +71,6 @@ def _stand_in(name: str, value: Any) -> Any:
 @dataclass
 class Reply:
     verdicts: dict[str, Any]
-    revision: str | None  # None where it states none
     usage: Usage | None
     model: str = ""
 
@@ -81,12 +80,16 @@ def read(raw: Any) -> Reply:
         raise faults.in_reply(raw)
     if not isinstance(raw, dict) or not isinstance(raw.get("verdicts"), dict):
         raise malformed('is not an object that holds the object "verdicts"')
-    revision, cost = raw.get("revision"), raw.get("cost")
+    cost = raw.get("cost")
     if cost is not None and not (_is_number(cost) and 0 <= cost <= MOST_DOLLARS):
         raise malformed('has a "cost" that is no amount of US dollars')
-    if revision is not None:
-        revision = storable(revision if isinstance(revision, str) else json.dumps(revision)).strip() or None
-    return Reply(raw["verdicts"], revision, None if cost is None else Usage(dollars=float(cost)))
+    return Reply(raw["verdicts"], None if cost is None else Usage(dollars=float(cost)))
+
+
+def revision_in(raw: Any) -> str:
+    """What a recorded reply states, however it is malformed otherwise. Empty where it states none."""
+    revision = raw.get("revision") if isinstance(raw, dict) else None
+    return "" if revision is None else (revision if isinstance(revision, str) else json.dumps(revision)).strip()
 
 
 def _is_number(value: Any) -> bool:

@@ -152,7 +152,7 @@ def test_a_wrong_setting_pauses_the_run_and_is_named(dataset, version, monkeypat
 
 def test_a_stated_cost_is_counted_and_holds_a_cap(function, dataset, version):
     function.reply = says(cost=0.25)
-    with pytest.raises(BadInput, match="unpriced"):
+    with pytest.raises(BadInput, match="judge check"):
         judged(dataset, version, cap=0.6)
     assert checkups.check(SYSTEM, version, dataset).cost == 0.25
     run = judged(dataset, version, cap=0.6)
@@ -167,6 +167,12 @@ def test_another_revision_pauses_a_run_and_its_reply_is_never_used(judge, datase
     judge.reply = says("yes", revision="v1")
     run_actions.resume(SYSTEM, run)
     assert (finish(run).state, [verdict.level for verdict in version.verdicts.all()]) == ("finished", [1, 1, 1])
+
+
+def test_a_failure_is_not_stored_where_another_revision_answered_the_control(function, version):
+    function.reply = lambda request: None if request["item"]["output"] == "A cat." else says(revision="v2")
+    with pytest.raises(ProviderFault, match="states 'v2'"):
+        answer(version)
 
 
 def test_a_member_is_held_to_its_revision(function, dataset, version):
