@@ -30,9 +30,11 @@ def of_document(opener: texts.Opener, wanted: Wanted, is_line: bool = False) -> 
         return Reading(lambda: enumerate(values("" if _fits(top, wanted) else first), 1))
     if _is_split(top):
         return Reading(lambda: enumerate(_from_split(_whole(values(""))), 1))
-    if _is_by_columns(top, wanted):
-        if _is_no_row(top):
-            return Reading(lambda: enumerate(_from_columns(_whole(values(""))), 1))
+    if _is_by_columns(columns := _like_ids(top), wanted):
+        if _is_no_row(columns):
+            others = [name for name in top if name not in columns]
+            parts = [Part("column", name, False, "it has no cell for each row") for name in others]
+            return Reading(lambda: enumerate(_from_columns(_whole(values("")), others), 1), parts=parts)
         if not is_line and all(len(one) > 1 and all(cell == "" for cell in _cells(one)) for one in top.values()):
             raise BadInput(
                 "this may be one row, or a table that is stored by columns. Put one row in a list ([…]), or save a "
@@ -54,7 +56,8 @@ def of_lines(opener: texts.Opener, wanted: Wanted) -> Reading:
     """JSON Lines, unless the file is one JSON document under that name."""
     by_line = Reading(partial(texts.json_lines, opener, wanted.encoding), "line")
     with texts.decoded(opener, wanted.encoding, "\n") as text:
-        top = list(islice(filter(None, map(str.strip, texts.lines(text))), 2))
+        filled = (line.strip() for line in texts.lines(text) if line.strip() and not texts.FENCE.fullmatch(line))
+        top = list(islice(filled, 2))
     if wanted.released or not top:
         return by_line
     with closing(by_line.read()) as rows:  # type: ignore[type-var]
@@ -140,6 +143,13 @@ def _is_split(top: dict[str, Any]) -> bool:
     return not any(isinstance(name, dict | list) for name in names) and all(isinstance(row, list) for row in rows)
 
 
+def _like_ids(top: dict[str, Any]) -> dict[str, Any]:
+    """Where the ids are a column, the keys that hold one too. Others, such as a version, are about the whole file."""
+    ids = next((one for name, one in top.items() if plain(name) in _IDS and isinstance(one, dict | list)), None)
+    alike = {name: one for name, one in top.items() if type(one) is type(ids)}
+    return top if ids is None or len(alike) < 2 else alike
+
+
 def _is_by_columns(top: dict[str, Any], wanted: Wanted) -> bool:
     """Each key holds a list of cells or, as pandas writes unless told otherwise, an object of them by row."""
     columns, names = list(top.values()), set(map(plain, top))
@@ -149,8 +159,11 @@ def _is_by_columns(top: dict[str, Any], wanted: Wanted) -> bool:
         if _fits(top, wanted):
             return bool(of_values) and (even or bool(names & _IDS))
         return even and len(of_values) > 1 and not any(_fits(keys, wanted) for _, keys in _lists(top, ""))
-    if not all(isinstance(one, dict) and one and one.keys() == columns[0].keys() for one in columns):
+    if not all(isinstance(one, dict) for one in columns) or not columns[0]:
         return False
+    if not all(one.keys() == columns[0].keys() for one in columns):  # empty cells may have been dropped
+        ids = next((one for name, one in top.items() if plain(name) in _IDS), {})
+        return all(map(_is_numbered, columns)) or all(one.keys() <= ids.keys() for one in columns)
     return _is_numbered(columns[0]) or _fits(top, wanted) or _count(top, wanted) > _count(columns[0], wanted)
 
 
@@ -202,7 +215,8 @@ def _from_split(table: dict[str, Any]) -> Iterator[Row | BadInput]:
     return _keyed(zip(map(str, keys), found, strict=True))
 
 
-def _from_columns(table: dict[str, Any]) -> Iterator[Row | BadInput]:
+def _from_columns(whole: dict[str, Any], others: Collection[str]) -> Iterator[Row | BadInput]:
+    table = {name: column for name, column in whole.items() if name not in others}
     if len(table) > limits.COLUMNS:
         raise BadInput(f"a file is limited to {limits.COLUMNS:,} columns.")
     if all(isinstance(one, list) for one in table.values()):

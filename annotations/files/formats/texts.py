@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -19,6 +20,7 @@ Opener = Callable[[], IO[bytes]]
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50
+FENCE = re.compile(r"\s*(?:`{3,20}|~{3,20})[\w/ -]{0,40}\s*")  # a line that opens or closes a Markdown code block
 
 csv.field_size_limit(limits.ROW_CHARACTERS)
 
@@ -117,6 +119,8 @@ def json_lines(opener: Opener, encoding: str) -> Iterator[tuple[int, Any]]:
                 try:
                     yield number, cells.parse(line)
                 except ValueError as error:
+                    if FENCE.fullmatch(line):
+                        continue
                     cause = f"{error.msg} at character {error.pos + 1}" if hasattr(error, "pos") else error  # type: ignore[attr-defined]
                     yield number, BadInput(f"this is not valid JSON ({cause}).")
 
@@ -127,11 +131,16 @@ class _Metered:
     def __init__(self, text: IO[str]) -> None:
         self._text = text
         self.taken = 0
+        self._fenced = bool(FENCE.fullmatch(text.readline(100)))
+        if not self._fenced:
+            text.seek(0)
 
     def read(self, size: int) -> bytes:
         # The parser reads an unfinished string again with each piece, so pieces grow with it.
         piece = self._text.read(size and max(size, min(self.taken, limits.MIB)))
         self.taken += len(piece)
+        if self._fenced:  # no line of JSON starts with these marks, so they are those of the fence
+            piece = re.sub(r"(?m)^[`~]{3,20}\r?$", " ", piece + self._text.readline(limits.ROW_CHARACTERS * bool(size)))
         if self.taken > limits.ROW_CHARACTERS:
             raise _row_too_long()
         return piece.encode()

@@ -16,7 +16,6 @@ from annotations.files.formats.sheets.marks import PICTURE, Cell, Covered, Marke
 
 Numbered = Iterator[tuple[int, list[str]]]
 
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w/ -]*\s*")
 _WHOLE_SOURCE = re.compile(r"\s*(https?://|data:)[^…]*(?<!\.\.\.)", re.IGNORECASE)
 
 
@@ -59,7 +58,7 @@ def _filled(grid: Iterable[list[str]]) -> Numbered:
 
 
 def _is_fence(row: list[str]) -> bool:
-    return bool(_FENCE.fullmatch(row[0])) and not any(row[1:])
+    return bool(texts.FENCE.fullmatch(row[0])) and not any(row[1:])
 
 
 def _unfenced(filled: Numbered, wanted: Wanted, reading: Reading) -> Numbered:

@@ -13,6 +13,7 @@ SHAPES = {
     "pandas.json": {"id": {"3": "a", "7": "b"}, "output": {"3": "A van", "7": "两只猫"}},
     "pandas.jsonl": {"id": {"0": "a", "1": "b"}, "output": {"1": "两只猫", "0": "A van"}},
     "indexed.json": {"output": {"a": "A van", "b": "两只猫"}, "model": {"a": None, "b": None}},
+    "sparse.json": {"v": 2, "id": {"0": "a", "1": "b"}, "output": {"0": "A van", "1": "两只猫"}, "note": {"1": "x"}},
     "lists.json": {"id": ["a", "b"], "output": ["A van", "两只猫"]},
     "split.json": {"columns": ["output"], "index": ["a", "b"], "data": [["A van"], ["两只猫"]]},
     "index.json": {"0": ROWS[0], "1": ROWS[1]},
@@ -32,6 +33,12 @@ def test_each_shape_gives_the_rows(rows, name, indent):
     assert [{field: row[field] for field in ("id", "output")} for row in found] == ROWS
 
 
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+def test_a_code_fence_around_it_is_dropped(rows, name):
+    assert rows(name, f"```json\n{json.dumps(ROWS, indent=1)}\n```\n") == ROWS
+    assert rows(name, b"```\r\n" + making.jsonl(ROWS) + b"```") == ROWS
+
+
 @pytest.mark.parametrize("name", BOTH_DOORS)
 def test_they_become_items(door, name):
     door.imports("items", {name: json.dumps(SHAPES[name], indent=1)})
@@ -46,6 +53,7 @@ def test_they_become_items(door, name):
         {"output": {"total": 1, "tax": "2"}, "reference": {"total": 1, "tax": "3"}},
         {"images": [{"url": "a.png"}], "output": {"total": 1}},
         {"output": ["x"]},
+        {"_id": {"$oid": "5f"}, "output": {"total": 1}},
         {"output": {"total": 1}, "reference": {"total": 1}},
         {"output": [{"name": "tea"}], "reference": [{"name": "tea"}]},
     ],
