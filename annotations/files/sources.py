@@ -19,7 +19,7 @@ from annotations.files.base.folders import Alone, Folder, Local, Zipped
 from annotations.files.base.options import Options
 from annotations.files.base.parts import Part
 from annotations.files.base.reading import Wanted
-from annotations.files.formats import label_studio, strands, tables, texts
+from annotations.files.formats import argilla, label_studio, strands, tables, texts
 from annotations.files.formats.tables import Table
 from annotations.models import Definition
 from annotations.rubrics.rubric_spec import RubricSpec
@@ -129,7 +129,9 @@ class Source:
         if shards.stem(name).lower() == "metadata" and not self.released and (named := _image_files(table)):
             table.implied["images"] = [*filter(columns.holds_images, table.columns), *named]
         if label_studio.wrote(table):
-            return label_studio.view(table, kind)
+            return label_studio.view(table, kind, self.released)
+        if not self.released and argilla.wrote(table, options):
+            return argilla.view(table, kind, options, criteria, partial(self.folder.open, [*pieces, name][0]))
         if strands.wrote(table):
             values = partial(texts.json_values, partial(self.folder.open, name), options.encoding)
             return strands.view(table, kind, values, criteria, options.criterion)

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from annotations.core.names import fold
 from annotations.files.answer_files import Reader, Record
 from annotations.files.base import advice
+from annotations.files.formats import label_studio
 from annotations.labelling import derived_state, item_state
 from annotations.models import Adjudication, Import, Item, Label, User
 from annotations.people import accounts
@@ -61,7 +62,10 @@ class Labels(_People):
         self.load_frozen(items)
         labels = Label.objects.filter(item__in=items, status__in=Label.STANDING)
         rows = labels.values_list("item", "person__username", "definition", "level")
-        return {(items[item], who, self.keys[d], ""): level for item, who, d, level in rows if d in self.keys}
+        found = {(items[item], who, self.keys[d], ""): level for item, who, d, level in rows if d in self.keys}
+        # The first release stored Label Studio's annotator 1 as `1.0` at times. They must not vote twice.
+        floats = (slot for slot in found if slot[1].endswith(".0"))
+        return {(slot[0], label_studio.person(slot[1]), *slot[2:]): found[slot] for slot in floats} | found
 
     def sum_up(self) -> None:
         self.plan.note("Annotators", (f"{name} ({count:,})" for name, count in self._counts.most_common()))
