@@ -4,6 +4,7 @@ import re
 from types import SimpleNamespace
 
 from django.core.files.base import ContentFile
+from django.utils import timezone
 
 from annotations import access
 from annotations.datasets import dataset_settings
@@ -45,10 +46,12 @@ def build(team):
     tokens.issue(SYSTEM, user=team.ana, name="laptop")
     secret = invitations.invite(team.lee, "annotator")
     criterion = dataset.rubric_version.criteria[0]
+    now = timezone.now()
     objects = {
         "alarms": dataset.alarms.create(version=version, kind=Alarm.Kind.DRIFT, details={"sealed_rate": 0.1}),
         "assignments": assignment,
         "attempts": live.attempt,
+        "imports": dataset.imports.create(created_by=team.eve, name="a.csv", published_at=now, finished_at=now),
         "invitations": Invitation.objects.get(),
         "items": access.development_items(dataset).get(pk=studied[0].pk),
         "judges": version,

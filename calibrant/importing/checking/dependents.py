@@ -8,6 +8,7 @@ from annotations.models import Adjudication, Import, Item, Label, Split, Supplem
 from calibration.gate.readiness import counted
 from calibration.models import Attempt
 from calibration.models.gate import AttemptItem
+from calibration.models.searches import Search, SearchItem
 from judging.models import RECORDED, JudgeVersion, Run, Verdict
 
 # Tables whose rows go with their item or recorded judge, or have a rule of their own below.
@@ -44,7 +45,7 @@ def reasons(batch: Import) -> list[str]:
     """Empty where the import can be taken back."""
     if not batch.traced:
         return ["An earlier release made it, and its rows cannot be told from those of other imports."]
-    rules = (_later_imports, _desk_work, _gate, _judges, _runs, _other_work)
+    rules = (_later_imports, _desk_work, _gate, _judges, _fits, _searches, _runs, _other_work)
     return list(dict.fromkeys(reason for rule in rules for reason in rule(batch)))
 
 
@@ -117,6 +118,30 @@ def _judges(batch: Import) -> Iterator[str]:
     )
     if taught := JudgeVersion.objects.whole().filter(pk__in=studied.values("judgeversion")).order_by("pk"):
         yield f"Judges took their examples from it, or were tuned on it: {_listed(taught)}."
+
+
+def _fits(batch: Import) -> Iterator[str]:
+    """A fit rests on the development gold of its day, and its verdicts on those of its recorded members."""
+    open_answers = [
+        model.objects.filter(batch=batch, item__split__kind=Split.Kind.DEVELOPMENT) for model in (Label, Adjudication)
+    ]
+
+    def rests(version: JudgeVersion) -> bool:
+        members = [JudgeVersion.objects.named(name, batch.dataset) for name in version.settings.get("recorded", [])]
+        given = Verdict.objects.filter(batch=batch, version__in=members)
+        if version.created_at > batch.created_at:
+            return any(rows.exists() for rows in (given, *open_answers))
+        return version.verdicts.filter(item__in=given.values("item")).exists()
+
+    if fitted := list(filter(rests, JudgeVersion.objects.whole().filter(fitted_on=batch.dataset).order_by("pk"))):
+        yield f"Judges were fitted to it: {_listed(fitted)}."
+
+
+def _searches(batch: Import) -> Iterator[str]:
+    live = Q(search__state__in=Search.UNFINISHED) | Q(search__saved_version__isnull=False)
+    later = SearchItem.objects.filter(live, search__dataset=batch.dataset, search__created_at__gt=batch.created_at)
+    if later.filter(_added(batch, Label, Adjudication, Supplement)).exists():
+        yield "A search for better guidance is measured on it."
 
 
 def _runs(batch: Import) -> Iterator[str]:

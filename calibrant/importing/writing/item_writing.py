@@ -10,7 +10,7 @@ from annotations.core.errors import Refused
 from annotations.datasets import items, splits
 from annotations.images import image_store
 from annotations.labelling import derived_state, item_state
-from annotations.models import SYSTEM, Dataset, Import, Item, Label, Opening, Split
+from annotations.models import SYSTEM, Adjudication, Dataset, Exposure, Import, Item, Label, Opening, Split
 from calibrant.importing.checking import item_rows
 from calibrant.importing.staging import inserting, locks
 from calibrant.importing.staging.plan import Plan
@@ -67,7 +67,7 @@ def write_supplements(batch: Import, rows: list[list[Any]]) -> None:
 
 
 def open_to_labellers(batch: Import, span: list[int]) -> None:
-    """Queue the import's items between two ids. Those that came with labels were queued with them."""
+    """Queue the import's items between two ids. Those that came with answers were queued with them."""
     dataset = batch.dataset
     lane = item_state.lane_name(pilot=False, filled=0, split_kind=Split.Kind.DEVELOPMENT)
     frozen = dataset.splits.filter(retired_at=None).exclude(frozen_at=None).values_list("pk", flat=True).first()
@@ -76,6 +76,10 @@ def open_to_labellers(batch: Import, span: list[int]) -> None:
             f"INSERT INTO {Opening._meta.db_table} (item_id, dataset_id, lane, position) "
             f"SELECT id, dataset_id, %s, position FROM {Item._meta.db_table} item "
             "WHERE batch_id = %s AND id BETWEEN %s AND %s AND split_id <> %s "
-            f"AND NOT EXISTS (SELECT 1 FROM {Label._meta.db_table} WHERE item_id = item.id) ON CONFLICT DO NOTHING",
+            f"AND NOT EXISTS (SELECT 1 FROM {Label._meta.db_table} WHERE item_id = item.id) "
+            f"AND NOT EXISTS (SELECT 1 FROM {Adjudication._meta.db_table} WHERE item_id = item.id) "
+            "ON CONFLICT DO NOTHING",
             [lane, batch.pk, *span, frozen or 0],
         )
+    seen = Exposure.objects.filter(item__batch=batch, item__pk__range=span)  # before they were taken back
+    derived_state.refresh(dataset, set(seen.values_list("item", flat=True)))

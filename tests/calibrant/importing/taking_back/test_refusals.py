@@ -70,6 +70,23 @@ def test_a_judges_examples_hold_their_items_and_gold(bring, refused):
     assert all("examples from it, or were tuned on it: sonnet@1" in refused(one) for one in (items, labels))
 
 
+def test_a_fitted_version_holds_the_labels_and_verdicts_that_it_was_fitted_to(bring, unimport, refused):
+    dataset = factories.dataset(2)
+    made = [bring("labels", "a.csv", LABELS), bring("verdicts", "b.csv", "item_id,judge,correct\ni0,gpt,no")]
+    JudgeVersion.objects.filter(pk=making.version().pk).update(fitted_on=dataset, settings={"recorded": ["gpt@1"]})
+    assert all("Judges were fitted to it: sonnet@1." in refused(one) for one in made)
+    assert unimport(bring("labels", "c.csv", LABELS.replace("i0", "i1")))["labels"] == 2
+
+
+def test_a_search_holds_the_labels_that_it_is_measured_on(bring, unimport, refused):
+    dataset, version, made = factories.dataset(1), making.version(), bring("labels", "a.csv", LABELS)
+    search = dataset.searches.create(version=version, drafter=version, cap=0, item_cost=0.01, headroom=0.3)
+    search.members.create(item=Item.objects.get(), part="held_out", gold={})
+    assert "search for better guidance" in refused(made)
+    dataset.searches.update(state="cancelled")
+    assert unimport(made)["labels"] == 2
+
+
 def test_an_unfinished_run_and_any_other_work_hold_it(provider, bring, refused):
     dataset = factories.dataset()
     made = bring("items", "a.csv", sheet(1, annotator=""))
