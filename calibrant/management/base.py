@@ -89,6 +89,17 @@ class Command(BaseCommand):
         self.stderr.write(message, style_func=str)
 
 
+def mapping(pairs: list[str]) -> dict[str, list[str]]:
+    """What `--map` says: for each field, its columns."""
+    columns: dict[str, list[str]] = {}
+    for pair in pairs:
+        field, equals, column = pair.partition("=")
+        if not equals:
+            raise BadInput(f"--map takes FIELD=COLUMN, such as output=answer, not {pair!r}.")
+        columns.setdefault(field.strip(), []).extend([column] if column else [])
+    return columns
+
+
 def read_text(path: str) -> str:
     try:
         return Path(path).read_text(encoding="utf-8-sig")

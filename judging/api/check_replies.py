@@ -75,6 +75,7 @@ class CheckedValue(Described):
     outcome: str | None
     by_tolerance: bool
     ambiguous_date: bool
+    ambiguous_amount: bool
     grounded: bool | None
     breach: str | None
 
@@ -82,6 +83,7 @@ class CheckedValue(Described):
 class CheckedItem(CheckFigures):
     id: str
     unreadable: bool
+    unreadable_reference: bool
     corrected: bool
     fields: list[CheckedValue]
 

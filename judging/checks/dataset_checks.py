@@ -26,7 +26,18 @@ CASES_PER_PAGE = 50
 _AT_ONCE = 200
 _GLANCE, _OPENING = 25, 500
 
-Kind = Literal["hallucination", "wrong", "missing", "extra", "tolerance", "breach", "ambiguous_date", "unreadable"]
+Kind = Literal[
+    "hallucination",
+    "wrong",
+    "missing",
+    "extra",
+    "tolerance",
+    "breach",
+    "ambiguous_date",
+    "ambiguous_amount",
+    "unreadable",
+    "unreadable_reference",
+]
 
 
 class Scope(Spec):
@@ -94,8 +105,7 @@ def summary(actor: Actor, dataset: Dataset, scope: Scope) -> dict[str, Any]:
 
 
 def _field_names(one: Checked) -> set[str]:
-    texts = (one.item.output, one.item.reference)
-    written = {name for text in texts for name in documents.names(documents.read(text))}
+    written = {*documents.names(one.grade.document), *documents.names(documents.read(one.item.reference))}
     graded = [found.name for found in one.grade.fields] + [leaf.name for leaf in one.grade.values]
     return written | {name.replace("[]", "") for name in graded}
 
@@ -129,6 +139,7 @@ def of_item(actor: Actor, item: Item) -> dict[str, Any]:
         "id": item.key,
         **{metric: getattr(graded, metric) for metric in METRICS},
         "unreadable": graded.unreadable,
+        "unreadable_reference": graded.unreadable_reference,
         "corrected": corrected,
         "fields": graded.table(),
     }

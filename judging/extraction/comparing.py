@@ -37,7 +37,7 @@ def compare(output: Any, reference: Any, settings: CheckSettings, name: str = ""
             pair = None if at is None else ours[at], None if wanted is None else theirs[wanted]
             yield from compare(*pair, settings, f"{name}[]", f"{path}[{wanted if at is None else at}]")
     elif _is_value(output) and _is_value(reference):
-        match = matching.match(output, reference, field, settings)
+        match = matching.match(output, reference, field, settings, name)
         right = match in (Match.SAME, Match.WITHIN_TOLERANCE) and not field_rules.breach(output, field, settings)
         yield Compared(
             name, path, CORRECT if right else WRONG, matching.as_text(output), matching.as_text(reference), match

@@ -33,6 +33,9 @@ class Grade:
     hallucinations: list[Leaf] = field(default_factory=list)
     ambiguous_dates: list[Leaf] = field(default_factory=list)
     breaches: list[Breach] = field(default_factory=list)
+    ambiguous_amounts: list[Leaf] = field(default_factory=list)
+    unreadable_reference: bool = False
+    document: documents.Document | None = field(default=None, repr=False)  # the output, where it has fields
 
     @property
     def hallucination_rate(self) -> float | None:
@@ -42,11 +45,14 @@ class Grade:
         """All that a person might look into: its kind, its field's name, and its details."""
         if self.unreadable:
             yield "unreadable", "", {}
+        if self.unreadable_reference:
+            yield "unreadable_reference", "", {}
         for one in self.fields:
             if one.outcome != CORRECT or one.match is Match.WITHIN_TOLERANCE:
                 kind = "tolerance" if one.outcome == CORRECT else one.outcome
                 yield kind, one.name, {"field": one.path, "value": one.value, "expected": one.expected}
-        for kind, leaves in (("hallucination", self.hallucinations), ("ambiguous_date", self.ambiguous_dates)):
+        doubts = ("ambiguous_date", self.ambiguous_dates), ("ambiguous_amount", self.ambiguous_amounts)
+        for kind, leaves in (("hallucination", self.hallucinations), *doubts):
             for leaf in leaves:
                 yield kind, leaf.name, {"field": leaf.path, "value": leaf.value}
         for breach in self.breaches:
@@ -62,7 +68,7 @@ class Grade:
             leaf[1:]: False for leaf in self.hallucinations
         }
         rules = {(breach.path, breach.value): breach.rule for breach in self.breaches}
-        ambiguous = {leaf[1:] for leaf in self.ambiguous_dates}
+        dates, amounts = ({leaf[1:] for leaf in some} for some in (self.ambiguous_dates, self.ambiguous_amounts))
         return [
             {
                 "field": path,
@@ -70,7 +76,8 @@ class Grade:
                 "expected": expected,
                 "outcome": outcome,
                 "by_tolerance": outcome == CORRECT and match is Match.WITHIN_TOLERANCE,
-                "ambiguous_date": (path, value) in ambiguous,
+                "ambiguous_date": (path, value) in dates,
+                "ambiguous_amount": (path, value) in amounts,
                 "grounded": grounded.get((path, value)),
                 "breach": rules.get((path, value)),
             }
@@ -84,15 +91,23 @@ class Grade:
 def grade(output: str, reference: str = "", source_text: str = "", settings: CheckSettings = DEFAULTS) -> Grade:
     """Check an answer, as JSON text or prose, against whichever of the reference and the source text there is."""
     given, wanted = documents.read(output), documents.read(reference)
-    result = Grade()
+    means_json = documents.means_json(reference) or (given is not None and "```json" in reference)
+    if wanted is None and (means_json or given is not None):
+        wanted = documents.amid_prose(reference)
+    is_prose = wanted is None and bool(reference.strip()) and not means_json
+    if given is None and not is_prose:  # beside a reference in prose, an object that the answer quotes is prose too
+        given = documents.amid_prose(output)
+    result = Grade(document=given, unreadable_reference=wanted is None and means_json)
     if given is not None:
         result.values = list(documents.leaves(given, settings))
         result.breaches = field_rules.breaches(given, result.values, settings)
-    elif wanted is not None or (not reference.strip() and (settings.fields or documents.means_json(output))):
+    elif wanted is not None or (not is_prose and (settings.fields or documents.means_json(output))):
         result.unreadable = True
     if wanted is not None:
         _score_fields(result, given, wanted, settings)
-    elif reference.strip():
+    elif result.unreadable_reference:
+        result.precision = result.recall = result.f1 = result.similarity = 0.0
+    elif is_prose:
         result.similarity = text.similarity(output if given is None else _joined(result.values), reference)
     if source_text.strip() and not result.unreadable:
         if given is None:
@@ -103,6 +118,8 @@ def grade(output: str, reference: str = "", source_text: str = "", settings: Che
 
 def _score_fields(result: Grade, given: Any, wanted: Any, settings: CheckSettings) -> None:
     result.fields = fields = list(comparing.compare(given, wanted, settings))
+    if not fields and not result.unreadable and not _says_absent(given, wanted, settings):
+        return
     outcomes = [one.outcome for one in fields]
     correct, gave, wants = (
         outcomes.count(CORRECT),
@@ -120,6 +137,21 @@ def _score_fields(result: Grade, given: Any, wanted: Any, settings: CheckSetting
     result.ambiguous_dates = [
         Leaf(one.name, one.path, one.value or "") for one in fields if one.match is Match.AMBIGUOUS_DATE
     ]
+    result.ambiguous_amounts = [
+        Leaf(one.name, one.path, one.value or "")
+        for one in fields
+        if one.match is Match.AMBIGUOUS_AMOUNT
+        or (one.match is Match.SAME and matching.rests_on_decimal_mark(one.value or "", one.expected or "", settings))
+    ]
+
+
+def _says_absent(given: Any, wanted: Any, settings: CheckSettings) -> bool:
+    """Whether a reference with no value to compare still says something: that a field, or every entry, is absent."""
+    if isinstance(wanted, list):
+        return given == wanted == [] or any(_says_absent(None, entry, settings) for entry in wanted)
+    return isinstance(wanted, dict) and any(
+        not settings.of(key).ignore and not any(documents.leaves(part, DEFAULTS)) for key, part in wanted.items()
+    )
 
 
 def _ground(result: Grade, source: Source, settings: CheckSettings) -> None:
@@ -130,8 +162,10 @@ def _ground(result: Grade, source: Source, settings: CheckSettings) -> None:
         result.checked.append(leaf)
         if not source.holds(leaf.value, field):
             result.hallucinations.append(leaf)
-            if leaf not in result.ambiguous_dates and source.might_hold(leaf.value):
+            if leaf not in result.ambiguous_dates and source.might_hold_date(leaf.value):
                 result.ambiguous_dates.append(leaf)
+            if leaf not in result.ambiguous_amounts and source.might_hold_amount(leaf.value):
+                result.ambiguous_amounts.append(leaf)
 
 
 def _joined(leaves: list[Leaf]) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from judging.extraction.settings import PLAIN_FIELD, CheckSettings, FieldSettings
 from judging.extraction.values import dates, matching, numbers
+from judging.extraction.values.matching import Match
 from judging.extraction.values.text import UNSPACED, dropped, narrow, squeeze
 
 _LETTER = rf"[^\W\d_{UNSPACED}]"
@@ -40,10 +41,15 @@ class Source:
             return any(day.fits(printed) for printed in self._dates) or self._has_squeezed(text, edits=0)
         return self._has_squeezed(text, self.settings.max_edits)
 
-    def might_hold(self, value: str) -> bool:
+    def might_hold_date(self, value: str) -> bool:
         """Whether the value is a date that stating the day order could ground."""
         day = dates.read(narrow(value), self.settings.day_order)
         return day is not None and any(day.might_be(printed) for printed in self._dates)
+
+    def might_hold_amount(self, value: str) -> bool:
+        """Whether the value is an amount that stating the decimal mark could ground."""
+        amount = matching.amount(value, self.settings)
+        return amount is not None and Match.AMBIGUOUS_AMOUNT in self._matches(amount)
 
     def figures(self) -> list[str]:
         """The dates and numbers in the text: all that can be checked of prose."""
@@ -57,8 +63,12 @@ class Source:
         return list(dict.fromkeys(found))
 
     def _holds_amount(self, text: str, amount: numbers.Amount) -> bool:
-        mark = self.settings.decimal_mark
-        return (mark == "." and self._prints(self.narrowed, text)) or numbers.is_in(self.narrowed, amount, mark)
+        is_plain = self.settings.decimal_mark == "." and self._prints(self.narrowed, text)
+        return is_plain or Match.SAME in self._matches(amount)
+
+    def _matches(self, amount: numbers.Amount) -> Iterator[Match]:
+        for printed in numbers.printings(self.narrowed, amount, self.settings.decimal_mark):
+            yield matching.match_amounts(amount, printed, self.settings)
 
     @staticmethod
     def _prints(source: str, text: str) -> bool:

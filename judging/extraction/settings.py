@@ -48,7 +48,8 @@ class CheckSettings(Spec):
         ge=0,
         le=1,
         title="Tolerance",
-        description="Relative: 0.01 is 1%. It applies where the reference has a decimal mark, separator or unit.",
+        description="Relative: 0.01 is 1%. It applies where the reference has a decimal mark, separator or unit, "
+        "and never to an identifier.",
     )
     day_order: DayOrder | None = Field(
         default=None, title="Day order", description="How to read a date such as 03/09/2026. It is never guessed."
@@ -84,6 +85,11 @@ class CheckSettings(Spec):
     def stated(self) -> dict[str, Any]:
         """What differs from the defaults."""
         return self.model_dump(exclude_defaults=True)
+
+    @property
+    def knows_decimal_mark(self) -> bool:
+        """Whether someone chose it, so that no amount is ambiguous."""
+        return "decimal_mark" in self.model_fields_set
 
     @cached_property
     def named(self) -> dict[str, FieldSettings]:

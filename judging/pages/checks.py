@@ -25,7 +25,12 @@ KINDS = {
     "tolerance": ("Only by tolerance", "These count as correct, though they differ a little from the reference."),
     "breach": ("Rule breaches", "These break a field rule, so they are wrong whatever the reference says."),
     "ambiguous_date": ("Ambiguous dates", "Day and month are never guessed. State the day order to settle these."),
+    "ambiguous_amount": ("Ambiguous amounts", "60.000 can be sixty or sixty thousand. Check the decimal mark."),
     "unreadable": ("Unreadable", "These outputs are not valid JSON, so they score zero."),
+    "unreadable_reference": (
+        "Unreadable references",
+        "These references are not valid JSON, so their items score zero.",
+    ),
 }
 _EXAMPLE = "total: {type: quantity, tolerance: 0}\ncode: {pattern: 'E\\d{3}', required: true}\nnotes: {ignore: true}"
 

@@ -8,13 +8,16 @@ from pathlib import Path
 
 from judging import providers
 from judging.models import JudgeVersion
+from judging.providers.rules import rehearsal as rules_rehearsal
 from judging.versions import rehearsal
 
-# The digest of each `provider/scene` that a version uses. A judge that asks no model has none.
+# The digest of each `provider/scene` that a version uses. A recorded judge has none.
 Fingerprint = dict[str, str]
 
 # What the first release, which stored no fingerprint, built. It is a record, and is never brought up to date.
 FIRST_RELEASE: Fingerprint = json.loads(Path(__file__).with_name("first_fingerprints.json").read_text("utf-8"))
+# The part of a rules judge, and its digest in the releases whose fingerprints left it out.
+RULES, FIRST_RULES = "rules/values", "edcc3771bde9fb23"
 
 
 def of(version: JudgeVersion) -> Fingerprint:
@@ -24,6 +27,8 @@ def of(version: JudgeVersion) -> Fingerprint:
 def changes(version: JudgeVersion, stored: Fingerprint | None) -> Fingerprint:
     """The parts that are now built in another way, each with its present digest. None stands for the first release."""
     then = FIRST_RELEASE if stored is None else stored
+    if RULES not in then and _applies_rules(version):
+        then = then | {RULES: FIRST_RULES}
     changed = {part: digest(part) for part in sorted(then) if digest(part) != then[part]}
     if changed and stored is None:
         used = set(_parts(version))
@@ -35,7 +40,8 @@ def subjects(parts: Fingerprint) -> list[str]:
     """The parts in words. Every scene holds the prompt, so a change to that is named alone."""
     names = {part.partition("/")[2] for part in parts}
     named = [scene.subject for name, scene in rehearsal.SCENES.items() if name in names]
-    return named[:1] if "text" in names else list(dict.fromkeys(named)) or ["a part that this release lacks"]
+    named = named[:1] if "text" in names else list(dict.fromkeys(named))
+    return named + ["how rules read values"] * (RULES in parts) or ["a part that this release lacks"]
 
 
 @cache
@@ -43,16 +49,25 @@ def digest(part: str) -> str:
     """Empty for a part that this release does not know."""
     name, _, scene = part.partition("/")
     provider = providers.with_prompt(name)
-    if provider is None or scene not in rehearsal.SCENES:
+    if part == RULES:
+        played = list(rules_rehearsal.levels())
+    elif provider and scene in rehearsal.SCENES:
+        played = list(rehearsal.SCENES[scene].play(rehearsal.Player(name, provider)))
+    else:
         return ""
-    requests = list(rehearsal.SCENES[scene].play(rehearsal.Player(name, provider)))
-    return hashlib.sha256(json.dumps(requests, sort_keys=True).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(played, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _applies_rules(version: JudgeVersion) -> bool:
+    return version.provider in ("rules", *providers.with_members()) and RULES in _parts(version)
 
 
 def _parts(version: JudgeVersion) -> Iterator[str]:
     if version.is_recorded:
         return
     provider = providers.of(version)
+    if version.provider == "rules":
+        yield RULES
     if provider.has_prompt:
         yield from (f"{version.provider}/{name}" for name, scene in rehearsal.SCENES.items() if scene.used(version))
     for member in provider.members(version):

@@ -14,7 +14,9 @@ _HEADINGS = {
     "tolerance": "Correct only by tolerance",
     "breach": "Breaches of field rules",
     "ambiguous_date": "Dates that need --day-order",
+    "ambiguous_amount": "Amounts that need --decimal-mark",
     "unreadable": "Unreadable answers, scored zero",
+    "unreadable_reference": "Unreadable references, scored zero until they are valid JSON",
 }
 
 

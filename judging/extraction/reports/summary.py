@@ -16,9 +16,11 @@ LISTS = {
     "tolerance": "tolerance_matches",
     "breach": "breaches",
     "ambiguous_date": "ambiguous_dates",
+    "ambiguous_amount": "ambiguous_amounts",
     "unreadable": "unreadable_items",
+    "unreadable_reference": "unreadable_references",
 }
-_REASONS = dict.fromkeys(["precision", "recall", "f1"], "not checked: no item has a JSON reference") | {
+_REASONS = dict.fromkeys(["precision", "recall", "f1"], "not checked: no item has a JSON reference with fields") | {
     "similarity": "not checked: no item has a reference",
     "hallucination_rate": "not checked: no item has both source text and a value to look for",
 }
@@ -52,7 +54,7 @@ class Summary:
             self._field(leaf.name)["looked_for"] += 1
         for kind, name, details in grade.cases():
             self.counts[kind] += 1
-            if kind != "unreadable":
+            if not kind.startswith("unreadable"):
                 self._field(name)[kind] += 1
             if kind in LISTS and self.counts[kind] <= self.listed:
                 self.cases[kind].append({"item": item, **details})

@@ -1,42 +1,68 @@
-"""Dates across spellings. Day and month are never guessed."""
+"""Dates as they are printed around the world. Day and month are never guessed.
+
+dateparser takes a millisecond or more for each attempt, and guesses. So the usual orders of day, month and year are
+found here, with its words, and its parser gets only a whole value that names a month and fits none of them.
+"""
 
 import re
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, datetime
+from functools import lru_cache
 from typing import NamedTuple
 
-_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:size]: at for at, name in enumerate(_NAMES.split(), 1) for size in (3, 9)} | {"sept": 9}
-_MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
-_DATE = re.compile(
-    rf"""
-    (?:(?<!\d)(?=\d)(?:
-        (?P<a>\d{{4}}|\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<c>\d{{4}}|\d\d?)
-      | (?P<y1>\d{{4}})\ ?年\ ?(?P<m1>\d\d?)\ ?月\ ?(?P<d1>\d\d?)(?:\ ?[日号])?
-      | (?P<d2>{_DAY})(?:\ of)?[-/.\ ]?(?P<m2>{_MONTH})\.?,?[-/\ ]?(?P<y2>\d{{4}}|\d\d(?!:))
-      | (?P<y3>\d{{4}})[-/.\ ](?P<m3>{_MONTH})[-/.\ ](?P<d3>\d\d?)
-      | (?P<y4>(?:19|20)\d\d)(?P<m4>[01]\d)(?P<d4>[0-3]\d)
-    ) | \b(?P<m5>{_MONTH})\.?[-/\ ]?(?P<d5>{_DAY})(?:,\ ?|[-/\ ])(?P<y5>\d{{4}}))
-    (?:(?:t|,?\ ?(?:at\ )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?
-       (?:\ ?(?P<half>[ap])m\b)?(?P<zone>z\b|[+-]\d\d:?\d\d)?)?
-    (?:(?<!\d)|(?!\d))
-    """,
-    re.VERBOSE,
+from judging.extraction.values import date_words
+
+MAX_CHARACTERS = 80
+# The year before each era's first.
+_ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925, "民國": 1911, "民国": 1911}
+_BUDDHIST, _BUDDHIST_YEARS = 543, range(2443, 2643)
+
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_WORDS = r"""(?P<words>[^\d:;|()\[\]=*#$%+&@<>"!?]{2,32})"""
+_SHORT_YEAR = r"\d\d(?!:|(?:st|nd|rd|th)? ?,? ?(?:19|20)\d\d\b)"
+_TIME = (
+    r"(?:(?:t|\.?,? ?(?:(?:at|um|à|às|a las|-) )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?"
+    r"(?: ?(?P<half>[ap])\.?m\b)?(?P<zone>z\b| ?(?:utc|gmt)\b(?![+-])|[+-]\d\d:?\d\d)?)?(?:(?<!\d)|(?!\d))"
 )
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? ")
+_LEADING_MONTH = r"(?P<leading>)"  # the month is the word before the match
+_SHAPES = [
+    re.compile(shape + _TIME)
+    for shape in (
+        r"(?P<a>\d{4}|\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<c>\d{4}|\d\d?)",
+        rf"(?<!\d:){_DAY}{_WORDS}(?P<year>\d{{4}}|{_SHORT_YEAR})",
+        rf"{_LEADING_MONTH}{_DAY}(?: ?, ?|[-/ ]|\. ?)(?P<year>\d{{4}})",
+        rf"{_LEADING_MONTH}{_DAY},? ?'(?P<year>\d\d)",
+        rf"{_LEADING_MONTH}(?<=[-/]){_DAY}[-/](?P<year>\d\d)",
+        r"(?P<a>\d\d?)(?P<mark> ?[-/.] | (?=\d\d ))(?P<b>\d\d?)(?P=mark)(?P<c>(?:19|20)\d\d)",
+        r"(?P<a>(?:19|20)\d\d)(?P<mark> ?[-/.] )(?P<b>\d\d?)(?P=mark)(?P<c>\d\d?)",
+        r"(?P<year>\d{1,4}) ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?)(?: ?[日号號일])?",
+        r"(?P<day>\d\d?) (?:tháng|thg) (?P<month>\d\d?)(?:,| năm)? (?P<year>\d{4})",
+        rf"(?P<year>\d{{4}}){_WORDS}(?P<day>\d\d?)(?![.,:]\d)",
+        r"(?P<year>\d{4})\. gada (?P<day>\d\d?)\. (?P<words>[^\W\d]+)",
+        r"(?P<year>(?:19|20)\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)",
+    )
+]
+_START = re.compile(r"(?<!\d)(?:\d{1,4}(?=\D{1,34}\d)|\d{8})")
+_WORD_BEFORE = re.compile(r"(?<![^\W\d])([^\W\d][^\s\d,.:/()-]*)\.?[-/ ]?$")
+_CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?(?: ?[+-]\d\d:?\d\d)?")
+_NUMBER = re.compile(r"\d+")
 
 
 class Moment(NamedTuple):
-    """`readings` has two days where the day order is needed and was not stated."""
+    """`readings` has two days where the day order is needed and was not stated.
+
+    With `either`, they come from a month's name that two languages use differently, and each is as good.
+    """
 
     readings: tuple[date, ...]
     time: tuple[int, int, int] | None
     zone: str
+    either: bool = False
 
     def fits(self, fuller: "Moment") -> bool:
         """Whether `fuller` says all that this one does. It may add a time of day."""
-        return self.readings == fuller.readings and self.time in (None, fuller.time) and self.zone in ("", fuller.zone)
+        same_day = self.readings == fuller.readings or ((self.either or fuller.either) and self.might_be(fuller))
+        return same_day and self.time in (None, fuller.time) and self.zone in ("", fuller.zone)
 
     def might_be(self, other: "Moment") -> bool:
         """Whether stating the day order could make the two the same day."""
@@ -45,44 +71,97 @@ class Moment(NamedTuple):
 
 def read(narrowed: str, day_order: str | None) -> Moment | None:
     """The date that the whole text is, with its time of day if it has one."""
-    if not 6 <= len(narrowed) <= 50:
-        return None
-    match = _DATE.fullmatch(_WEEKDAY.sub("", narrowed.lower()))
-    return _moment(match, day_order) if match else None
+    return _read(narrowed.casefold(), day_order) if 6 <= len(narrowed) <= MAX_CHARACTERS else None
+
+
+@lru_cache(maxsize=8192)
+def _read(folded: str, day_order: str | None) -> Moment | None:
+    for written, moment in find(folded, day_order):
+        if not _NUMBER.search(rest := folded.replace(written, " ", 1)):
+            return moment if date_words.add_nothing(rest) else None
+    return _parsed(folded)
 
 
 def find(folded: str, day_order: str | None) -> Iterator[tuple[str, Moment]]:
     """Each date in a lower-case text, as written and as read."""
-    for match in _DATE.finditer(folded):
-        if moment := _moment(match, day_order):
-            yield match[0], moment
+    end = 0
+    for digits in _START.finditer(folded):
+        for shape in _SHAPES if (at := digits.start()) >= end else ():
+            if (match := shape.match(folded, at)) and (found := _moment(match, day_order)):
+                end = match.end()
+                yield folded[found[0] : end], found[1]
+                break
 
 
-def _moment(match: re.Match[str], day_order: str | None) -> Moment | None:
-    if match["a"]:
-        a, b, c = match.group("a", "b", "c")
-        orders = {"dmy": (c, b, a), "mdy": (c, a, b), "ymd": (a, b, c)}
-        if len(a) == 4 or (day_order == "ymd" and len(c) < 4):
-            candidates = [orders["ymd"]]
-        else:
-            candidates = [orders[day_order]] if day_order in ("dmy", "mdy") else [orders["dmy"], orders["mdy"]]
+def _moment(match: re.Match[str], day_order: str | None) -> tuple[int, Moment] | None:
+    """Where the date starts, and what it says."""
+    parts, start = match.groupdict(), match.start()
+    if "a" in parts:
+        candidates = _ordered(parts["a"], parts["b"], parts["c"], day_order)
+    elif "month" in parts:
+        year = parts["year"]
+        if era := _ERAS.get(match.string[max(start - 2, 0) : start]):
+            start, year = start - 2, str(era + int(year))
+        candidates = [(year, parts["month"], parts["day"])]
     else:
-        candidates = [(match[f"y{n}"], match[f"m{n}"], match[f"d{n}"]) for n in "12345" if match[f"y{n}"]]
-    readings = tuple(dict.fromkeys(day for parts in candidates if (day := _day(*parts))))
+        if "leading" in parts:
+            if not (word := _WORD_BEFORE.search(match.string, max(start - 20, 0), start)):
+                return None
+            start, parts["words"] = word.start(), word[1]
+        candidates = [(parts["year"], str(month), parts["day"]) for month in _months(parts["words"], parts["year"])]
+    readings = tuple(dict.fromkeys(day for candidate in candidates if (day := _day(*candidate))))
     if not readings:
         return None
     time = None
     if match["hour"]:
         hour = int(match["hour"]) % 12 + 12 * (match["half"] == "p") if match["half"] else int(match["hour"])
         time = (hour, int(match["minute"]), int(match["second"] or 0))
-    return Moment(readings, time, (match["zone"] or "").replace(":", "").replace("z", "+0000"))
+    zone = (match["zone"] or "").replace(":", "")
+    return start, Moment(
+        readings, time, "+0000" if zone[-1:].isalpha() else zone, "a" not in parts and len(readings) > 1
+    )
+
+
+def _ordered(a: str, b: str, c: str, day_order: str | None) -> list[tuple[str, str, str]]:
+    if len(a) == 4 or (day_order == "ymd" and len(c) < 4):
+        return [(a, b, c)]
+    orders = {"dmy": (c, b, a), "mdy": (c, a, b)}
+    return [orders[day_order]] if day_order in orders else list(orders.values())
+
+
+def _months(words: str, year: str) -> list[int]:
+    """Some language has a month for many a short word, so `2 x 2026` and `3 out 10` need more to be dates."""
+    if not (found := date_words.months(words)):
+        return []
+    letters, is_joined = sum(map(str.isalpha, words)), words[0] != " "
+    if "en" in found and letters > 2:
+        return [found["en"]]
+    if words.isascii() and letters < 3 and not (len(year) == 4 and words[0] in "-/."):
+        return []
+    return [] if words.isascii() and letters == 3 and len(year) < 4 and not is_joined else sorted(set(found.values()))
 
 
 def _day(year: str, month: str, day: str) -> date | None:
-    if len(year) == 1:
+    if len(year) not in (2, 4):
         return None
-    century = 0 if len(year) == 4 else 1900 if int(year) > 68 else 2000
+    number = int(year) + (0 if len(year) == 4 else 1900 if int(year) > 68 else 2000)
     try:
-        return date(century + int(year), _MONTHS.get(month) or int(month), int(day.rstrip("stndrh")))
+        return date(number - _BUDDHIST * (number in _BUDDHIST_YEARS), int(month), int(day))
     except ValueError:
         return None
+
+
+def _parsed(folded: str) -> Moment | None:
+    """A day, a named month, a full year and perhaps a time, in any order, such as `Tue Mar 17 10:15:00 UTC 2026`."""
+    rest, clocks = _CLOCK.subn(" ", folded)
+    sizes = sorted(map(len, _NUMBER.findall(rest)))
+    if sizes not in ([1, 4], [2, 4]) or not (languages := date_words.languages_of(rest)):
+        return None
+
+    from dateparser.date import DateDataParser
+
+    settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"], "RELATIVE_BASE": datetime(2000, 1, 1)}
+    found = DateDataParser(languages=languages, settings=settings).get_date_data(folded).date_obj
+    if found is None or {found.day, found.year} != set(map(int, _NUMBER.findall(rest))):
+        return None
+    return Moment((found.date(),), (found.hour, found.minute, found.second) if clocks else None, f"{found:%z}")

@@ -1,4 +1,8 @@
-"""Numbers as documents print them: with separators, signs, currencies and units."""
+"""Numbers as documents print them: with separators, signs, currencies and units.
+
+price-parser finds a price in any text and guesses its decimal mark. So whether a text is an amount, and which marks it
+can have, is decided here.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,86 +11,81 @@ from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
-# Each spelling, with the currencies that it can mean.
-_DOLLARS = "usd cad aud nzd sgd hkd twd mxn brl"
-_CURRENCIES = {
-    **{code: code for code in f"{_DOLLARS} eur gbp jpy cny chf inr krw myr idr thb vnd php sek nok dkk pln".split()},
-    **dict.fromkeys(["rmb", "人民币", "元", "圆", "yuan"], "cny"),
-    **dict.fromkeys(["$", "dollar", "dollars"], _DOLLARS),
-    **dict.fromkeys(["€", "euro", "euros", "欧元"], "eur"),
-    "us$": "usd",
-    "美元": "usd",
-    "hk$": "hkd",
-    "港元": "hkd",
-    "s$": "sgd",
-    "a$": "aud",
-    "c$": "cad",
-    "r$": "brl",
-    "¥": "cny jpy",
-    "円": "jpy",
-    "日元": "jpy",
-    "£": "gbp",
-    "₹": "inr",
-    "rs": "inr",
-    "rs.": "inr",
-    "₩": "krw",
-    "rm": "myr",
-    "rp": "idr",
-    "฿": "thb",
-    "₫": "vnd",
-    "₱": "php",
-    "kr": "sek nok dkk",
-    "zł": "pln",
+from judging.extraction.values import units
+
+_SCALES = {
+    spelling: power
+    for power, spellings in {
+        3: "thousand ribu тыс",
+        4: "万 萬 만",
+        5: "lakh lakhs",
+        6: "million millions millionen millones mio juta млн",
+        7: "crore crores",
+        8: "亿 億 억",
+        9: "billion milliard milliards milliarden mrd млрд",
+    }.items()
+    for spelling in spellings.split()
 }
-_MEASURES = [
-    *["% percent", "kg kgs 千克 公斤", "g 克", "mg", "t 吨", "lb lbs", "oz", "km 公里", "m 米", "cm 厘米", "mm 毫米"],
-    *["ft", "m2 平方米", "m3", "l 升", "ml 毫升", "s sec seconds", "ms", "min minutes", "h hr hrs hours", "days 天"],
-    *["kb", "mb", "gb", "tb", "w", "kw", "kwh", "v", "hz", "mhz", "ghz", "°c", "°f", "km/h", "mph", "pcs 个 件"],
-]
-_UNITS = {spelling: frozenset(meanings.split()) for spelling, meanings in _CURRENCIES.items()} | {
-    spelling: frozenset(group.split()) for group in _MEASURES for spelling in group.split()
-}
-_SCALES = {"thousand": 3, "万": 4, "million": 6, "亿": 8, "billion": 9}
-
-
-def _any_of(spellings: list[str]) -> str:
-    return "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-
-
-_BEFORE = rf"(?P<open>\()?(?:(?P<sign>[-+]) ?)?(?:(?<![a-z])(?P<currency>{_any_of([*_CURRENCIES])}) ?(?P<inner>-)?)?"
-# A capital letter straight after the digits, as in 100234G, is part of an identifier.
-_AFTER = (
-    rf"(?: ?(?P<scale>{_any_of([*_SCALES])}))?(?:(?!(?-i:[A-Z])\b) ?(?P<unit>{_any_of([*_UNITS])})整?(?![a-z]))?"
-    r"(?P<close>\)|-(?!\w))?"
+_SCALE = "|".join(sorted(_SCALES, key=len, reverse=True))
+_IS_SCALED = re.compile(rf"\d ?(?:{_SCALE})")
+_WHOLE = re.compile(r"(\D*?)((?:(?<![^\W\d])\.)?\d(?:[\d.,' ]*\d)?(?:€\d\d)?)(\D*|\ ?m[23])")
+_BEFORE = re.compile(r"(?P<open>\()?(?:(?P<sign>[-+]) ?)?(?P<unit>[^-+()]*?) ?(?P<inner>[-(])?")
+# A capital letter straight after the digits, as in 100234G, is part of an identifier. `49,-` is a round sum.
+_AFTER = re.compile(
+    rf"(?![A-Z]\b)(?P<round>[.,:/] ?-{{1,2}})?(?: ?(?P<scale>(?i:{_SCALE}))(?![a-z])\.?)?(?P<early>[-)](?= ))?"
+    r" ?(?:de )?(?P<unit>(?:[^-+()]|(?<=\w)-(?=\w))*?)整?(?P<close>[-)])?"
 )
-_WHOLE = re.compile(rf"{_BEFORE}(?P<digits>[.]?\d(?:[\d.,' ]*\d)?){_AFTER}", re.IGNORECASE)
-_LEADS, _FOLLOWS = re.compile(rf"{_BEFORE}$", re.IGNORECASE), re.compile(_AFTER, re.IGNORECASE)
-_RUN = re.compile(r"(?:(?<![\w.])\.)?\d+(?:[.,']\d+)*")
+_RUN = re.compile(r"(?:(?<![\w.])\.)?\d+(?:[.,']\d+)*(?:(?<!\.\d\d)(?<!,\d\d)€\d\d(?![.,]?\d))?")
 _SPACED_RUN = re.compile(r"(?<![\d.,])\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\d)")
 _JSON_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d{1,3})?")
 _SHAPES = {
-    mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:[{other}' ]\d{{2,3}})*[{other}' ]\d{{3}})(?:[{mark}](\d+))?")
+    mark: re.compile(rf"(\d*|(?!0)\d{{1,3}}(?:[{other}' ]\d{{2,3}})*[{other}' ]\d{{3}})(?:[{mark}€](\d+))?")
     for mark, other in (".,", ",.")
 }
 MAX_CHARACTERS = 60
+_CONTEXT = 12  # characters on each side in which a sign and a unit are looked for
 
 
 class Amount(NamedTuple):
     value: Decimal
     unit: frozenset[str] = frozenset()
     is_quantity: bool = False  # written with a decimal mark, separator, currency or unit
+    other: Decimal | None = None  # what it would be with the other decimal mark, as 60.000 could be 60 or 60000
 
     def comparable(self, other: "Amount") -> bool:
         """A bare number goes with any unit; two units must be able to mean the same."""
         return not (self.unit and other.unit) or not self.unit.isdisjoint(other.unit)
 
+    def beside(self, partner: "Amount") -> "Amount":
+        """A currency with no fractions, its own or else its partner's, settles what `60.000` is."""
+        if self.other is None or not units.has_no_fraction(self.unit or partner.unit):
+            return self
+        return self._replace(value=max(self.value, self.other, key=abs), other=None)
+
+
+class _Side(NamedTuple):
+    """What is written before or after the digits."""
+
+    unit: units.Unit
+    minus: bool
+    bracket: bool
+    power: int = 0
+    is_round: bool = False
+
 
 def read(narrowed: str, decimal_mark: str) -> Amount | None:
-    """The amount that the whole text is. `007` is none, but an identifier."""
+    """The amount that the whole text is. `007` and `SR100234` are none, but identifiers."""
     match = _WHOLE.fullmatch(narrowed) if len(narrowed) <= MAX_CHARACTERS else None
-    if match is None or (match["close"] == ")") != bool(match["open"]):
+    if match is None or not (readings := _readings(match[2], decimal_mark)):
         return None
-    return _amount(match["digits"], match, match, decimal_mark)
+    before, after = _before(match[1]), _after(match[3])
+    if before is None or after is None or before.bracket != after.bracket:
+        return None
+    amount = _amount(match[2], readings, before, after)
+    is_joined = match[1][-1:] not in ("", " ", ".") and before.unit.meanings
+    if before.unit.meanings and after.unit.meanings and not before.unit.meanings & after.unit.meanings:
+        return None
+    return None if is_joined and not amount.is_quantity else amount
 
 
 def read_json(literal: str) -> Amount | None:
@@ -97,59 +96,92 @@ def read_json(literal: str) -> Amount | None:
 def find(narrowed: str, decimal_mark: str) -> Iterator[tuple[str, Amount]]:
     """Each whole number in a text, with its digits as written."""
     for start, end in _runs(narrowed, decimal_mark):
-        if amount := _in_context(narrowed, start, end, decimal_mark):
-            yield narrowed[start:end], amount
+        if readings := _readings(narrowed[start:end], decimal_mark):
+            yield narrowed[start:end], _in_context(narrowed, start, end, readings)
 
 
-def is_in(narrowed: str, wanted: Amount, decimal_mark: str) -> bool:
-    """Whether a text prints the amount. A hyphen may be no minus sign, so it does not hide a positive amount."""
-    size = wanted.value.copy_abs()
-    scaled = any(word in narrowed for word in _SCALES)
-    spans = chain(_runs(narrowed, decimal_mark), (run.span() for run in _SPACED_RUN.finditer(narrowed)))
-    for start, end in spans:
-        if scaled or _digits(narrowed[start:end], decimal_mark) == size:
-            found = _in_context(narrowed, start, end, decimal_mark)
-            if found and found.comparable(wanted) and wanted.value in (found.value, found.value.copy_abs()):
-                return True
-    return False
+def printings(narrowed: str, wanted: Amount, decimal_mark: str) -> Iterator[Amount]:
+    """The amounts in a text that could be this one. A hyphen may be no minus sign, so it hides no positive amount."""
+    sizes = {size.copy_abs() for size in (wanted.value, wanted.other) if size is not None}
+    scaled = _IS_SCALED.search(narrowed.casefold())
+    for start, end in chain(_runs(narrowed, decimal_mark), (run.span() for run in _SPACED_RUN.finditer(narrowed))):
+        readings = _readings(narrowed[start:end], decimal_mark)
+        if readings and (scaled or not sizes.isdisjoint(readings)):
+            found = _in_context(narrowed, start, end, readings)
+            if wanted.value > 0:
+                found = found._replace(value=found.value.copy_abs(), other=found.other and found.other.copy_abs())
+            if found.comparable(wanted):
+                yield found
 
 
 def _runs(narrowed: str, decimal_mark: str) -> Iterator[tuple[int, int]]:
     for run in _RUN.finditer(narrowed):
-        if "," in run[0] and _digits(run[0], decimal_mark) is None:  # a list, such as 3,19.99
+        if "," in run[0] and not _readings(run[0], decimal_mark):  # a list, such as 3,19.99
             yield from ((run.start() + p.start(), run.start() + p.end()) for p in re.finditer("[^,]+", run[0]))
         else:
             yield run.span()
 
 
-def _in_context(narrowed: str, start: int, end: int, decimal_mark: str) -> Amount | None:
-    before, after = _LEADS.search(narrowed, max(start - 9, 0), start), _FOLLOWS.match(narrowed, end)
-    assert before and after  # both can be empty
-    return _amount(narrowed[start:end], before, after, decimal_mark)
+def _in_context(narrowed: str, start: int, end: int, readings: tuple[Decimal, ...]) -> Amount:
+    """With the most that reads as sign and unit on each side, and cuts no word."""
+    starts, ends = range(max(start - _CONTEXT, 0), start), range(min(end + _CONTEXT, len(narrowed)), end, -1)
+    leads = (_before(narrowed[at:start], True) for at in starts if not _cuts(narrowed, at))
+    follows = (
+        _after(narrowed[end:at], True)
+        for at in ends
+        if not _cuts(narrowed, at) and not (narrowed[at - 1] == "-" and narrowed[at : at + 1].isalnum())
+    )
+    bare = _Side(units.Unit(), minus=False, bracket=False)
+    return _amount(narrowed[start:end], readings, next(filter(None, leads), bare), next(filter(None, follows), bare))
 
 
-def _amount(digits: str, before: re.Match[str], after: re.Match[str], decimal_mark: str) -> Amount | None:
-    value = _digits(digits, decimal_mark)
-    if value is None:
+def _cuts(text: str, at: int) -> bool:
+    """Whether letters of a script with spaces stand on both sides."""
+    return 0 < at < len(text) and all(char.lower() != char.upper() for char in text[at - 1 : at + 1])
+
+
+@lru_cache(maxsize=8192)
+def _before(text: str, only_sure: bool = False) -> _Side | None:
+    match = _BEFORE.fullmatch(text)
+    if match is None or text[:1] in (" ", "."):
         return None
-    if scale := after["scale"]:
-        value = value.scaleb(_SCALES.get(scale.casefold(), 0))
-    unit = _UNITS.get((before["currency"] or after["unit"] or "").casefold(), frozenset())
-    is_quantity = bool(unit or scale) or not digits.replace(" ", "").isdigit()
-    bracketed = is_quantity and before["open"] and after["close"] == ")"
-    negative = "-" in (before["sign"], before["inner"], after["close"]) or bracketed
-    return Amount(value.copy_negate() if negative else value, unit, is_quantity)
+    unit = units.read(match["unit"], follows=False, only_sure=only_sure)
+    return unit and _Side(unit, "-" in (match["sign"], match["inner"]), "(" in (match["open"], match["inner"]))
+
+
+@lru_cache(maxsize=8192)
+def _after(text: str, only_sure: bool = False) -> _Side | None:
+    match = _AFTER.fullmatch(text)
+    if match is None or match["unit"].startswith(".") or (match["close"] and text[-2:-1] == " "):
+        return None
+    unit, closing = units.read(match["unit"], follows=True, only_sure=only_sure), match.group("early", "close")
+    power = _SCALES.get((match["scale"] or "").casefold(), 0)
+    return unit and _Side(unit, "-" in closing, ")" in closing, power, bool(match["round"]))
+
+
+def _amount(digits: str, readings: tuple[Decimal, ...], before: _Side, after: _Side) -> Amount:
+    unit = before.unit if before.unit.meanings else after.unit
+    meanings = frozenset(["EUR"]) if "€" in digits else before.unit.meanings & after.unit.meanings or unit.meanings
+    is_quantity = bool(unit.sure or after.power or after.is_round) or not digits.replace(" ", "").isdigit()
+    if after.power:
+        readings = (readings[0].scaleb(after.power),)
+    if before.minus or after.minus or (is_quantity and before.bracket and after.bracket):
+        readings = tuple(size.copy_negate() for size in readings)
+    amount = Amount(readings[0], meanings, is_quantity, *readings[1:])
+    return amount.beside(amount)
 
 
 @lru_cache(maxsize=4096)
-def _digits(digits: str, decimal_mark: str) -> Decimal | None:
-    """The stated mark is tried first. The other serves only where that one cannot be meant, as in `12,50`."""
-    if len(digits) > MAX_CHARACTERS:
-        return None
-    shape = _SHAPES[decimal_mark].fullmatch(digits) or _SHAPES["," if decimal_mark == "." else "."].fullmatch(digits)
-    if shape is None:
-        return None
-    whole, fraction = shape.groups()
-    if not fraction and len(whole) > 1 and int(whole[0]) == 0:
-        return None
-    return Decimal(f"{''.join(filter(str.isdigit, whole)) or 0}.{fraction or 0}")
+def _readings(digits: str, decimal_mark: str) -> tuple[Decimal, ...]:
+    """With each mark that can be meant, the stated one first. `12,50` has one reading, `12,500` two and `007` none."""
+    from price_parser.parser import parse_number
+
+    found = []
+    for mark in (decimal_mark, "," if decimal_mark == "." else ".") if len(digits) <= MAX_CHARACTERS else ():
+        if shape := _SHAPES[mark].fullmatch(digits):
+            if not shape[2] and len(shape[1]) > 1 and int(digits[0]) == 0:
+                continue
+            size = parse_number(digits.replace("'", ""), "€" if "€" in digits else mark)
+            if size is not None and size not in found:
+                found.append(size)
+    return tuple(found)

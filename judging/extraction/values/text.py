@@ -12,7 +12,7 @@ _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _TOKEN = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]+|[{_MARKS}]|(?<=\d)[.,](?=\d))+")
 _NOT_WORD = re.compile(rf"[^\w{_MARKS}{UNSPACED}]|_")
 _SPACE = re.compile(r"\s")
-_LOOKALIKES = str.maketrans("‘’“”‐‑–—−。、", "''\"\"-----.,", "\u00ad\u200b\u200e\u200f\u2060\ufeff")
+_LOOKALIKES = str.maketrans("‘’“”‐‑–—−。、٫٬", "''\"\"-----.,.,", "\u00ad\u061c\u200b\u200e\u200f\u2060\ufeff")
 
 
 def narrow(text: str) -> str:

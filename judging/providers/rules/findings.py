@@ -17,6 +17,7 @@ SHORT_ANSWER = 4
 _ASKS_FOR_KEYS = re.compile(
     r"\b(?:keys|fields):? ((?:[\"`']?\w+[\"`']?(?:, and |, | and ))+[\"`']?\w+)(?=[\"`']?(?:[.;)]|$))"
 )
+_ASKS_FOR_JSON = re.compile(r"\b(as|in|return|only)( an?| valid)? json\b", re.IGNORECASE)
 _WORD_LIMIT = re.compile(r"\b(?:at most|no more than|up to|within) (\d{1,5}) words", re.IGNORECASE)
 _CONTENT: set[Measure] = {"overall", "accuracy", "faithfulness", "completeness"}
 
@@ -36,6 +37,7 @@ class Findings:
     size: int = 1
     faults: list[Fault] = field(default_factory=list)
     overlap: dict[Measure, float] = field(default_factory=dict)
+    lacks: str = "the item has no reference or source text from which to tell its"
 
     def add(self, place: str, sentence: str, *measures: Measure, minor: bool = False) -> None:
         self.faults.append(Fault(place, sentence, {"overall", *measures}, minor))
@@ -50,6 +52,11 @@ def examine(instruction: str, output: str, reference: str, source_text: str, set
         found.add("", "The output is empty, or is not readable JSON.", "form", *_CONTENT)
         return found
     _check_form(found, graded, instruction, output, settings)
+    if graded.unreadable_reference:
+        found.measured, found.lacks = {"form"}, "the reference is not valid JSON, so it cannot tell the item's"
+        return found
+    if reference and graded.similarity is None:  # it has no field to compare
+        reference = ""
     if settings.method == "overlap" or (graded.f1 is None and not graded.checked and not reference):
         _count_overlap(found, graded, output, reference, source_text)
     elif graded.f1 is not None:
@@ -66,8 +73,8 @@ def examine(instruction: str, output: str, reference: str, source_text: str, set
 
 
 def _check_form(found: Findings, graded: Grade, instruction: str, output: str, settings: RuleSettings) -> None:
-    document = documents.read(output)
-    if document is None and re.search(r"\b(as|in|return|only)( an?| valid)? json\b", instruction, re.IGNORECASE):
+    document = graded.document
+    if _ASKS_FOR_JSON.search(instruction) and not documents.is_json(output):
         found.add("", "The instruction asks for JSON, and the output is not.", "form")
     if (limit := _WORD_LIMIT.search(instruction)) and len(text.tokens(output)) > int(limit[1]):
         found.add("length", f"The output is longer than {limit[1]} words.", "form")
@@ -102,7 +109,7 @@ def _check_fields(found: Findings, graded: Grade, settings: RuleSettings) -> Non
         elif one.outcome == EXTRA and invented:
             sentence = f"{one.path} is {_quoted(one.value)}, for which there is no support."
             found.add(one.path, sentence, "accuracy", *invented)
-        elif one.outcome == WRONG and one.match in (Match.DIFFERENT, Match.AMBIGUOUS_DATE):
+        elif one.outcome == WRONG and one.match in (Match.DIFFERENT, Match.AMBIGUOUS_DATE, Match.AMBIGUOUS_AMOUNT):
             found.add(one.path, differs, "accuracy", *invented, minor=_only_punctuation(one, settings))
         elif one.outcome == CORRECT and one.match is Match.WITHIN_TOLERANCE:
             found.add(one.path, f"{differs} That is within the tolerance.", "accuracy", minor=True)
@@ -148,7 +155,7 @@ def _check_prose(found: Findings, graded: Grade, output: str, reference: str, so
 
 
 def _count_overlap(found: Findings, graded: Grade, output: str, reference: str, source_text: str) -> None:
-    if documents.read(output) is not None:
+    if graded.document is not None:
         output = " ".join(matching.as_text(leaf.value) for leaf in graded.values)
     words, known = text.tokens(output), set(text.tokens(f"{reference} {source_text}"))
     if graded.similarity is not None:

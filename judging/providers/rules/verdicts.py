@@ -12,7 +12,7 @@ def decide(
 ) -> tuple[int | None, str]:
     """The level and its explanation. The level is None where the item gives nothing to measure against."""
     if measure not in found.measured:
-        return None, f"{PREFIX}: the item has no reference or source text from which to tell its {measure}."
+        return None, f"{PREFIX}: {found.lacks} {measure}."
     top = levels - 1
     line = max(1, (top + 2) // 2 if pass_level is None else pass_level)
     faults = [fault for fault in found.faults if measure in fault.measures]

@@ -14,8 +14,10 @@ from calibration.gate import attempts, promotions
 from calibration.models import Attempt
 from calibration.models.scoring import ScoredItem
 from calibration.monitoring import alarms
+from calibration.request_change import RequestChange
 from calibration.scoring import files
 from judging import providers
+from judging.extraction.values import matching
 from judging.llm import image_input, inspecting, prompts, repair, tools
 from judging.providers.base.model import ModelProvider
 from judging.runs import run_actions
@@ -157,8 +159,24 @@ def test_a_change_to_any_member_is_found_and_named(settings, owner, name, value,
     routed = making.version("routed", "both", first="rules", then="sonnet")
     stored = fingerprints.of(routed)
     upgrade(owner, name, value)
-    for then in (stored, None):
-        assert fingerprints.subjects(fingerprints.changes(routed, then)) == [subject]
+    assert fingerprints.subjects(fingerprints.changes(routed, stored)) == [subject]
+    assert fingerprints.subjects(fingerprints.changes(routed, None)) == [subject, "how rules read values"]
+
+
+@pytest.mark.parametrize("earlier", [None, {}])
+def test_a_rules_judge_is_calibrated_only_while_it_reads_values_as_it_did(earlier, db, upgrade):
+    factories.rubric()
+    version = making.version("rules", "rules")
+    stored = fingerprints.of(version)
+    assert stored == {
+        fingerprints.RULES: "0e83fca1f62b097a"
+    }  # if this moves, gated rules judges lose their calibration
+    assert not fingerprints.changes(version, stored)
+    assert fingerprints.changes(version, earlier) == stored
+    assert not fingerprints.changes(making.version(), earlier)
+    upgrade(matching, "BOOLEANS", {})
+    attempt = Attempt(version=version, state=Attempt.State.PASSED, terms={"fingerprint": stored})
+    assert "(how rules read values). Its verdicts are not calibrated" in RequestChange.of(attempt).sentence
 
 
 def test_this_release_builds_requests_as_the_first_did_with_any_encoder_and_no_database(upgrade):

@@ -1,0 +1,21 @@
+"""The languages in which dates and currencies are read."""
+
+from functools import cache
+from typing import Any
+
+COUNT = 60
+
+
+@cache
+def codes() -> list[str]:
+    """The most used first."""
+    from dateparser.data.languages_info import language_order
+
+    return language_order[:COUNT]
+
+
+@cache
+def locale(code: str) -> Any:
+    from babel import Locale
+
+    return Locale.parse(code, sep="-")
