@@ -25,6 +25,7 @@ REFERENCE_INSTRUCTION = (
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=50_000)]
+RawRange = tuple[float, float] | None  # the ends of a judge's own scale, where it has one
 
 
 class JudgeSpec(Spec):
@@ -77,6 +78,14 @@ class ModelSpec(JudgeSpec):
         default=False,
         title="Make one call for each criterion",
         description="It costs more, and no criterion can sway another.",
+    )
+    raw_min: float = Field(default=0, ge=-1e6, le=1e6, title="Lowest raw score")
+    raw_max: float | None = Field(
+        default=None,
+        ge=-1e6,
+        le=1e6,
+        title="Highest raw score",
+        description="If set, the model gives a number in place of an ordered value. Fit the judge to get values.",
     )
     examples: list[ExampleSpec] = Field(
         default=[],
@@ -138,6 +147,16 @@ class ModelSpec(JudgeSpec):
             if wanted and name not in self.placeholders:
                 raise ValueError(f"prompt_template: it needs {{{name}}}, or the judge would never see that")
         return self
+
+    @model_validator(mode="after")
+    def _check_raw_range(self) -> Self:
+        if self.raw_min if self.raw_max is None else self.raw_max <= self.raw_min:
+            raise ValueError("raw_max: set it above raw_min, as in 10 for a scale from 0 to 10")
+        return self
+
+    @property
+    def raw_range(self) -> RawRange:
+        return None if self.raw_max is None else (self.raw_min, self.raw_max)
 
     @property
     def placeholders(self) -> set[str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from annotations.models import Criterion, Item, Scale, item_fields
-from judging.judge_spec import PLACEHOLDER, ModelSpec
+from judging.judge_spec import PLACEHOLDER, ModelSpec, RawRange
 from judging.llm import image_input
 from judging.llm.conversation import Part, Prompt, Turn
 from judging.llm.examples import Example
@@ -28,17 +28,20 @@ def build(
         turns.append(Turn("user", _item_parts(spec, criteria, example.item, limits)))
         turns.append(Turn("assistant", [_example_reply(spec, criteria, example)], ends_prefix=example is examples[-1]))
     turns.append(Turn("user", _item_parts(spec, criteria, item, limits)))
-    system = [spec.system_prompt, _QUOTING, "# Criteria", *map(_criterion, criteria), "# Reply", _format(criteria)]
-    return Prompt("\n\n".join(filter(None, system)), turns, schema(criteria), max_tokens=spec.max_tokens)
+    raw = spec.raw_range
+    described = [_criterion(criterion, raw) for criterion in criteria]
+    system = [spec.system_prompt, _QUOTING, "# Criteria", *described, "# Reply", _format(criteria, raw)]
+    return Prompt("\n\n".join(filter(None, system)), turns, schema(criteria, raw), max_tokens=spec.max_tokens)
 
 
-def schema(criteria: Sequence[Criterion]) -> dict[str, Any]:
+def schema(criteria: Sequence[Criterion], raw: RawRange = None) -> dict[str, Any]:
     """The same for every item, since providers compile and cache it. The explanation comes before the value."""
 
     def answer(criterion: Criterion) -> dict[str, Any]:
         values = _values(criterion)
         value = {"type": "integer" if isinstance(values[0], int) else "string", "enum": values}
-        return closed_object({"explanation": {"type": "string"}, "value": value})
+        asked = {"type": "number"} if raw and criterion.is_ordered else value  # not every provider takes bounds
+        return closed_object({"explanation": {"type": "string"}, "value": asked})
 
     return closed_object({criterion.key: answer(criterion) for criterion in criteria})
 
@@ -56,18 +59,32 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _criterion(criterion: Criterion) -> str:
+def _on_raw_scale(criterion: Criterion, level: int, raw: tuple[float, float]) -> float:
+    return float(f"{raw[0] + (raw[1] - raw[0]) * level / (len(criterion.options) - 1):.6g}")
+
+
+def _criterion(criterion: Criterion, raw: RawRange) -> str:
+    if raw and criterion.is_ordered:
+        lead = f"Give any number from {raw[0]:g} to {raw[1]:g}. As a guide:"
+        options = [
+            f"- {_on_raw_scale(criterion, level, raw):g}: {text or f'the rating {value}'}"
+            for level, (value, text) in enumerate(criterion.options)
+        ]
+        return "\n".join([f"## {criterion.key}", criterion.question, lead, *options])
     lead = "Values, from lowest to highest:" if criterion.scale == Scale.ORDINAL else "Values:"
     options = [f"- {value}: {text}" if text else f"- {value}" for value, text in criterion.options]
     return "\n".join([f"## {criterion.key}", criterion.question, lead, *options])
 
 
-def _format(criteria: Sequence[Criterion]) -> str:
+def _format(criteria: Sequence[Criterion], raw: RawRange) -> str:
     """Some servers drop the schema, so the shape is also given in words."""
-    shapes = [
-        f'{_json(criterion.key)}: {{"explanation": "...", "value": {" or ".join(map(_json, _values(criterion)))}}}'
-        for criterion in criteria
-    ]
+
+    def choices(criterion: Criterion) -> str:
+        if raw and criterion.is_ordered:
+            return f"a number from {raw[0]:g} to {raw[1]:g}"
+        return " or ".join(map(_json, _values(criterion)))
+
+    shapes = [f'{_json(one.key)}: {{"explanation": "...", "value": {choices(one)}}}' for one in criteria]
     return (
         "Answer with one JSON object and nothing else. For each criterion give a brief explanation that cites the "
         f"evidence, then exactly one of its values:\n{{{', '.join(shapes)}}}"
@@ -76,15 +93,14 @@ def _format(criteria: Sequence[Criterion]) -> str:
 
 def _example_reply(spec: ModelSpec, criteria: Sequence[Criterion], example: Example) -> str:
     explanation = spec.redactor(example.explanation) or _EXAMPLE_EXPLANATION
-    return _json(
-        {
-            criterion.key: {
-                "explanation": explanation,
-                "value": criterion.definition.value(example.levels[criterion.key]),
-            }
-            for criterion in criteria
-        }
-    )
+
+    def value(criterion: Criterion) -> object:
+        level, raw = example.levels[criterion.key], spec.raw_range
+        return (
+            _on_raw_scale(criterion, level, raw) if raw and criterion.is_ordered else criterion.definition.value(level)
+        )
+
+    return _json({one.key: {"explanation": explanation, "value": value(one)} for one in criteria})
 
 
 def _item_parts(spec: ModelSpec, criteria: Sequence[Criterion], item: Item, limits: image_input.Limits) -> list[Part]:

@@ -7,6 +7,7 @@ from annotations.models import Criterion
 from judging.calls.caller import Caller
 from judging.calls.recording import storable
 from judging.calls.redaction import Redactor
+from judging.judge_spec import RawRange
 from judging.llm import replies
 from judging.llm.conversation import Prompt, Reply, Turn
 from judging.models import Call
@@ -38,14 +39,14 @@ def repaired_text(send: Send, prompt: Prompt, text: str, errors: Sequence[str]) 
 
 
 def answers(
-    send: Send, prompt: Prompt, criteria: Sequence[Criterion], caller: Caller, redact: Redactor
+    send: Send, prompt: Prompt, criteria: Sequence[Criterion], caller: Caller, redact: Redactor, raw: RawRange = None
 ) -> list[Answer]:
     """An answer for each criterion. One that was valid the first time stands, whatever the repair brings."""
     good: dict[int, Answer] = {}
 
     def read(text: str) -> list[Answer]:
         """Keeps the valid answers, and gives the others."""
-        found = [replace(answer, call=caller.last) for answer in replies.read_answers(text, criteria)]
+        found = [replace(answer, call=caller.last) for answer in replies.read_answers(text, criteria, raw)]
         for answer in found:
             if not answer.failure:
                 good.setdefault(answer.definition.pk, answer)

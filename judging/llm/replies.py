@@ -9,6 +9,7 @@ from typing import Any
 from annotations.core.errors import BadInput
 from annotations.models import Criterion, Scale
 from judging.calls.recording import storable
+from judging.judge_spec import RawRange
 from judging.outcomes import Answer
 
 _OPENS_WITH_JSON = re.compile(r"\s*(```\w*\s*)?\{")
@@ -50,26 +51,38 @@ def read_object(text: str) -> dict[str, Any]:
         raise ValueError(f"the reply is not one valid JSON object ({error})") from error
 
 
-def read_answers(text: str, criteria: Sequence[Criterion]) -> list[Answer]:
+def read_answers(text: str, criteria: Sequence[Criterion], raw: RawRange = None) -> list[Answer]:
     """An answer for each criterion. A failed one has the error as its explanation."""
     try:
         found = read_object(text)
     except ValueError as error:
         return [Answer(one.definition, failure="unreadable", explanation=storable(str(error))) for one in criteria]
-    return [_answer(criterion, found.get(criterion.key)) for criterion in criteria]
+    return [_answer(criterion, found.get(criterion.key), raw) for criterion in criteria]
 
 
-def _answer(criterion: Criterion, given: Any) -> Answer:
+def _answer(criterion: Criterion, given: Any, raw: RawRange) -> Answer:
     definition = criterion.definition
     if not isinstance(given, dict) or "value" not in given or not isinstance(given.get("explanation"), str):
         error = f'"{criterion.key}" must be an object with "explanation" and "value"'
         return Answer(definition, failure="unreadable", explanation=error)
-    level = _level(criterion, given["value"])
-    if level is None:
+    level, score, allowed = None, None, f"one of {', '.join(definition.levels)}"
+    if raw and criterion.is_ordered:
+        score, allowed = _score(given["value"], *raw), f"a number from {raw[0]:g} to {raw[1]:g}"
+    else:
+        level = _level(criterion, given["value"])
+    if level is None and score is None:
         value = json.dumps(given["value"], ensure_ascii=False)[:100]
-        error = f'the value of "{criterion.key}" is {value}, which is not one of {", ".join(definition.levels)}'
+        error = f'the value of "{criterion.key}" is {value}, which is not {allowed}'
         return Answer(definition, failure="off_scale", explanation=storable(error))
-    return Answer(definition, level, storable(given["explanation"]).strip())
+    return Answer(definition, level, storable(given["explanation"]).strip(), raw_score=score)
+
+
+def _score(value: Any, lowest: float, highest: float) -> float | None:
+    """A number beyond either end is an error, and is never clamped."""
+    with suppress(TypeError, ValueError, OverflowError):
+        if not isinstance(value, bool) and lowest <= float(value) <= highest:
+            return float(value)
+    return None
 
 
 def _level(criterion: Criterion, value: Any) -> int | None:

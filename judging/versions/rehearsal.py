@@ -155,6 +155,12 @@ def _examples(player: Player) -> Iterator[Any]:
     yield _portable(player.provider.body(spec, prompt))
 
 
+def _raw_scores(player: Player) -> Iterator[Any]:
+    player = replace(player, settings={"raw_min": 0, "raw_max": 10})
+    yield player.judge(_item(), _reply(_verdict({"correct": 11, "quality": 2.5, "tone": "warm"})))
+    yield from _examples(player)
+
+
 def _masking(player: Player) -> Iterator[Any]:
     masks = {"redact": ["card", "email", "phone"], "redact_patterns": [r"ID-\d"]}
     yield player.judge(_item(output=_PERSONAL), _reply(_PERSONAL), **masks)
@@ -246,6 +252,7 @@ SCENES = {
         lambda player: _zoom(replace(player, settings={"api": "responses"})),
     ),
     "revision_2": Scene("tool calls", lambda version: (version.settings.get("revision") or 1) >= 2, _second_revision),
+    "raw_scores": Scene("raw scores", lambda version: version.settings.get("raw_max") is not None, _raw_scores),
     "zoom": _tool("zoom", _zoom),
     "read_text": _tool("read_text", _read_text),
 }

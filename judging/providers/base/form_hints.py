@@ -32,6 +32,7 @@ def for_models() -> FormHints:
         groups={
             "What it is shown": [*switches, "image_side", "image_tokens"],
             "Prompt": ["system_prompt", "prompt_template", "reference_instruction", "reference_instructions"],
+            "Its own scale": ["raw_min", "raw_max"],
             "Examples": ["examples"],
             "Calls": ["call_per_criterion", "max_tokens", "max_tokens_parameter", "api", "cache"],
             "Looking closer": ["tools", "max_rounds", "token_budget", "deadline_seconds"],

@@ -168,7 +168,7 @@ class ModelProvider(Provider):
         return [
             answer
             for criteria, prompt in asked
-            for answer in repair.answers(send, prompt, criteria, caller, spec.redactor)
+            for answer in repair.answers(send, prompt, criteria, caller, spec.redactor, spec.raw_range)
         ]
 
     def estimate(self, version: JudgeVersion, item: Item) -> float | None:
