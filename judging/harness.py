@@ -19,16 +19,20 @@ from judging.capacity.places import Ticket
 from judging.llm import image_input, repair, replies
 from judging.llm.conversation import Part, Prompt, Turn
 from judging.models import MAIN_TRIAL, Call, JudgeVersion, Run, Verdict
-from judging.outcomes import Judgement, ProviderFault, Unanswerable
+from judging.outcomes import Answer, Judgement, ProviderFault, Unanswerable
 from judging.providers.base.model import ModelProvider
 
-_REPLACED = ["level", "raw_score", "explanation", "failure", "input_hash", "stale", "member", "call", "created_at"]
+_REPLACED = [
+    *("level", "raw_score", "held_out", "explanation", "failure"),
+    *("input_hash", "stale", "member", "call", "created_at"),
+]
 
 
 def judge(
     version: JudgeVersion,
     item: Item,
     *,
+    trial: str = MAIN_TRIAL,
     probe: str = "",
     seconds: float | None = None,
     sealed: bool = False,
@@ -54,11 +58,12 @@ def judge(
     provider = providers.of(version)
     deadline = time.monotonic() + (seconds or settings.ITEM_SECONDS)
     caller = Caller(version, item, deadline, sealed, ticket, before_call, on_turn, on_wait, batched, on_doubt)
-    caller.any_revision = any_revision
+    caller.any_revision, caller.trial = any_revision, trial
     caller.calls = [] if calls is None else calls
     with _keeping_calls(caller):
         answers = provider.judge(version, probes.alter(item, probe, version.rubric_version), caller)
-    return Judgement(answers, caller.calls, input_hash(version, item), caller.resumed, caller.other_revision)
+    hashed = input_hash(version, item)
+    return Judgement(answers, caller.calls, hashed, caller.resumed, caller.other_revision, caller.by_member)
 
 
 @contextmanager
@@ -93,10 +98,13 @@ def save(
 ) -> list[Verdict]:
     """Store the calls, and the verdicts in place of any that the item has in that trial. Call it inside `writing`."""
     save_judging(judgement, item.dataset, run)
-    verdicts = [
-        Verdict(version=version, item=item, trial=trial, input_hash=judgement.input_hash, **vars(answer))
-        for answer in judgement.answers
-    ]
+    for member, answers in judgement.by_member.items() if trial == MAIN_TRIAL else ():
+        _save_answers(answers, member, item, trial, input_hash(member, item))
+    return _save_answers(judgement.answers, version, item, trial, judgement.input_hash)
+
+
+def _save_answers(answers: list[Answer], version: JudgeVersion, item: Item, trial: str, hashed: str) -> list[Verdict]:
+    verdicts = [Verdict(version=version, item=item, trial=trial, input_hash=hashed, **vars(one)) for one in answers]
     return Verdict.objects.bulk_create(
         verdicts,
         update_conflicts=True,

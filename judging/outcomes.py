@@ -55,6 +55,7 @@ class Answer:
     member: JudgeVersion | None = None
     call: Call | None = None
     raw_score: float | None = None  # a number on the judge's own scale
+    held_out: int | None = None  # a fitted version's level from a fit without the item's group
 
     def __post_init__(self) -> None:
         if self.raw_score is not None:  # neither JSON nor both databases can hold one that is not finite

@@ -27,6 +27,7 @@ JOBS = {
     },
     "Improve a judge": {
         "improve": "Search for better guidance, under a cap in dollars",
+        "fit": "Fit a judge's scores, or a panel's, to the people's labels",
         "probe": "Ask whether a judge is steady, sees the image and resists tricks",
         "grid": "Try rubric wordings against models",
         "escalation": "Show what a cheap judge backed by a strong one would give",

@@ -115,7 +115,9 @@ def roll_back(
         if approval is None:
             raise Refused(f"{version} has no approval on {dataset} to go back to.")
         if _would_stop_scoring(present, version):
-            raise Refused(f"{version} is a recorded judge. It cannot score, so it cannot replace one that can.")
+            raise Refused(
+                f"{version} is {_recorded_kind(version)}. It cannot score, so it cannot replace one that can."
+            )
         inherited = {"self_approved": approval.self_approved, "context": approval.context}
         return _record(lead, approval.attempt, Action.ROLL_BACK, reason, changes_live=True, **inherited)
 
@@ -158,14 +160,12 @@ def sentence(promotion: Promotion) -> str:
     if promotion.action == Action.WITHDRAW:
         return f"{version} is withdrawn, so {dataset} has no live judge."
     if not promotion.changes_live:
-        text = f"{version} is approved. It is a recorded judge and cannot score, so the live judge stays."
+        text = f"{version} is approved. It is {_recorded_kind(version)} and cannot score, so the live judge stays."
     else:
         text = f"{version} is {'self-approved and ' if promotion.self_approved else ''}live on {dataset}."
-        text += (
-            " It is a recorded judge, so it cannot score new items: send its verdicts with each."
-            if version.is_recorded
-            else ""
-        )
+        if not version.can_score:
+            remedy = ": send its verdicts with each" * version.is_recorded
+            text += f" It is {_recorded_kind(version)}, so it cannot score new items{remedy}."
         text += f" {change.sentence}" if (change := RequestChange.of(promotion.attempt)) else ""
     weaker = weaker_policy(promotion)
     return f"{text} Its policy was weaker than the default. {'; '.join(weaker)}." if weaker else text
@@ -190,8 +190,12 @@ def _other_leads(lead: User) -> bool:
     return User.objects.filter(role=Role.LEAD, is_active=True).exclude(pk=lead.pk).exists()
 
 
+def _recorded_kind(version: JudgeVersion) -> str:
+    return "a recorded judge" if version.is_recorded else "fitted to a recorded judge"
+
+
 def _would_stop_scoring(present: Live | None, version: JudgeVersion) -> bool:
-    return version.is_recorded and present is not None and not present.version.is_recorded
+    return not version.can_score and present is not None and present.version.can_score
 
 
 def _context(dataset: Dataset, version: JudgeVersion) -> dict[str, Any]:

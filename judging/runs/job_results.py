@@ -76,6 +76,7 @@ def judge(run: Run, job: Job, batched: Sequence[dict[str, Any] | None] = (), tic
         result: Judgement | ProviderFault = harness.judge(
             run.version,
             job.item,
+            trial=run.trial,
             probe=run.probe,
             sealed=run.is_sealed,
             ticket=ticket,

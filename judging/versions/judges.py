@@ -1,7 +1,7 @@
 """Judge versions."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -11,7 +11,7 @@ from annotations.core.errors import BadInput, NotFound
 from annotations.core.locking import writing
 from annotations.core.names import check_name
 from annotations.core.specs import validate, write_yaml
-from annotations.models import Actor, Dataset, Item, Role
+from annotations.models import Actor, Dataset, Item, Role, RubricVersion
 from annotations.rubrics import rubric_versions
 from judging import providers
 from judging.judge_spec import SYSTEM_PROMPT, JudgeSpec, ModelSpec
@@ -96,6 +96,11 @@ def draft(actor: Actor, spec: JudgeSpec) -> JudgeVersion:
     spec = read_spec(spec.model_dump())
     providers.registry()[spec.provider].resolve(actor, spec, rubric)
     revisions.settle(spec)
+    return unsaved(actor, spec, rubric)
+
+
+def unsaved(actor: Actor, spec: JudgeSpec, rubric: RubricVersion) -> JudgeVersion:
+    """The version of settings that are known to fit the rubric."""
     return JudgeVersion(
         judge=Judge(key=check_name(spec.key, "judge")),
         number=0,
@@ -118,11 +123,21 @@ def add_version(
     `studied` are items that were read to draft it. They leave its figures, as do its examples and its members'.
     So do the `tuned` items, on which its guidance was tuned.
     """
-    version = draft(actor, spec)
+    ignored = ("revision",) if isinstance(spec, ModelSpec) and not spec.revision else ()
+    return store(actor, draft(actor, spec), studied, tuned, ignored)
+
+
+def store(
+    actor: Actor,
+    version: JudgeVersion,
+    studied: Iterable[Item] = (),
+    tuned: Iterable[int] = (),
+    ignored: Collection[str] = (),
+) -> tuple[JudgeVersion, bool]:
+    """As `add_version`, for one that is unsaved. A change in the `ignored` settings alone is no change."""
     with writing("judges"):
-        version.judge, _ = Judge.objects.get_or_create(key=version.judge.key, dataset=None)
+        version.judge, _ = Judge.objects.get_or_create(key=version.judge.key, dataset=version.judge.dataset)
         newest = version.judge.versions.order_by("number").last()
-        ignored = ("revision",) if isinstance(spec, ModelSpec) and not spec.revision else ()
         if newest and substance(newest, *ignored) == substance(version, *ignored):
             _add_tuned(newest, set(tuned))
             return newest, False
@@ -130,14 +145,21 @@ def add_version(
         version.save()
         version.studied_items.set({*(item.pk for item in studied), *_inherited(version)})
         _add_tuned(version, {*tuned, *_tuned_before(version)})
-        audit_trail.record(actor, "judge.added", judge=str(version))
+        audit_trail.record(actor, "judge.added", version.fitted_on, judge=str(version))
     return version, True
 
 
 def substance(version: JudgeVersion, *ignored: str) -> tuple[Any, ...]:
     """All that can affect a score, less the `ignored` settings."""
     settings = {name: value for name, value in settings_of(version).items() if name not in ignored}
-    return version.rubric_version_id, version.provider, version.model, settings, version.example_gold
+    return (
+        version.rubric_version_id,
+        version.provider,
+        version.model,
+        settings,
+        version.example_gold,
+        version.fitted_on_id,
+    )
 
 
 def _inherited(version: JudgeVersion) -> set[int]:

@@ -16,6 +16,7 @@ _NAMES = {
         dataset-new post:api-datasets dataset-settings api-dataset-settings
         adjudicate api-disputes api-rulings
         files upload api-imports api-uploads api-upload api-upload-preview api-upload-import
+        unimport api-unimport
         items item item-send-back api-items api-item api-item-answers api-item-send-back api-export
         quality pilot make-up api-quality api-pilot api-make-up
         rubrics rubric rubric-new rubric-edit rubric-yaml
@@ -32,7 +33,7 @@ _NAMES = {
         lab-improve lab-suggestions lab-suggestion
         api-leaderboard api-compare api-disagreements api-slices api-probes api-probe-estimate api-annotator-test
         api-escalation api-prices api-item-failure-modes api-item-example api-examples api-grid api-grid-estimate
-        api-suggestions api-suggestion
+        api-suggestions api-suggestion api-fit api-fit-preview
         lab-guidance lab-search lab-search-progress api-search-estimate api-searches api-search
         monitoring traffic scored scored-image api-monitoring api-production-settings api-traffic api-scored
     """,

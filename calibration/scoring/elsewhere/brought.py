@@ -10,8 +10,10 @@ from annotations.files.incoming import ItemSpec
 from annotations.models import item_fields
 from calibration.live_judge import Live
 from calibration.scoring.refusals import NoLiveJudge
+from judging import providers
 from judging.models import JudgeVersion
 from judging.outcomes import Answer
+from judging.providers import fitted
 from judging.providers.custom import protocol
 
 Verdicts = dict[str, dict[str, Any]]  # by criterion, as a custom judge's reply has them
@@ -50,7 +52,7 @@ def for_hashing(spec: ItemSpec) -> dict[str, Any]:
 
 def are_needed(version: JudgeVersion) -> bool:
     """Whether Calibrant cannot ask this judge itself."""
-    return version.is_recorded
+    return not version.can_score
 
 
 def check(live: Live, verdicts: Verdicts | None) -> None:
@@ -60,10 +62,18 @@ def check(live: Live, verdicts: Verdicts | None) -> None:
         if verdicts is not None:
             raise BadInput(f"verdicts: the live judge, {version}, gives its own. Send the item without any.")
         return
-    if verdicts is None:
+    members = [] if version.is_recorded else providers.of(version).members(version)
+    if len(members) > 1:
         raise NoLiveJudge(
-            f"The approved judge, {version}, is a recorded one. It cannot score new items: "
-            "send its `verdicts` with each, through the API."
+            f"The approved judge, {version}, is a panel with a recorded member. It cannot score new items."
+        )
+    if verdicts is None:
+        kind, whose = (
+            (f"fitted to {members[0]}, a recorded one", "that judge's") if members else ("a recorded one", "its")
+        )
+        raise NoLiveJudge(
+            f"The approved judge, {version}, is {kind}. It cannot score new items: "
+            f"send {whose} `verdicts` with each, through the API."
         )
     with naming("verdicts"):
         criteria = {one.key: one for one in version.rubric_version.criteria}
@@ -77,5 +87,6 @@ def check(live: Live, verdicts: Verdicts | None) -> None:
 
 
 def answers(version: JudgeVersion, verdicts: Verdicts) -> list[Answer]:
-    """Of verdicts that passed `check`, in the rubric's order."""
-    return [protocol.answer(one, verdicts[one.key]) for one in version.rubric_version.criteria if one.key in verdicts]
+    """Of verdicts that passed `check`, in the rubric's order. A fitted version is brought its member's."""
+    given = [protocol.answer(one, verdicts[one.key]) for one in version.rubric_version.criteria if one.key in verdicts]
+    return given if version.is_recorded else fitted.applied(version, given)
