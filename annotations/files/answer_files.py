@@ -21,6 +21,13 @@ from annotations.models import Definition
 RULED = ("adjudicated", "excluded")
 TEXT = {"labels": "note", "verdicts": "explanation", "gold": "reason"}
 
+Said = int | tuple[float] | None
+
+
+def said(level: int | None, raw_score: float | None) -> Said:
+    """What two answers must share to be the same: the level, or else the raw score."""
+    return (raw_score,) if level is None and raw_score is not None else level
+
 
 class Record(NamedTuple):
     """`who` is an annotator, a judge or a ruling's state. `level` is None where there is no value."""
@@ -33,12 +40,20 @@ class Record(NamedTuple):
     text: str
     blind: bool = True
     error: str = ""
+    raw_score: float | None = None
+
+    @property
+    def said(self) -> Said:
+        return said(self.level, self.raw_score)
 
 
 def layout(table: Table, kind: str, options: Options, criteria: Mapping[str, Definition], shared: bool) -> Layout:
     """A table that is `shared` with items has other columns too, so none is taken for a rater's unless it says so."""
     with naming(table.name):
         found = columns.for_answers(kind, table.columns, options.map, list(criteria))
+    if not found.answers:
+        found.answers = [columns.Answer(column) for column in found.fields.get("raw_score", ())]
+        found.fields |= {"raw_score": []} if found.answers else {}
     spare = columns.spare(found, table.columns)
     if table.tool == label_studio.TOOL:
         spare = [column for column in spare if column != "task"]
@@ -185,23 +200,34 @@ class Reader:
         if not (item := get("item_id")).strip():
             raise BadInput("item_id is empty.")
         key = self._key(answer, get("criterion"))
-        level = self.values.level(key, word) if word else None
-        if level is None and (word or columns.cell(row, answer.column) == []) and not error:
+        level = raw_score = None
+        if self.kind == "verdicts" and (self._options.raw or self._is_raw(answer)):
+            raw_score = self.values.score(key, word)
+        elif word:
+            level = self.values.level(key, word)
+        if self.kind == "verdicts" and raw_score is None and len(found.answers) == 1:
+            raw_score = self.values.score(key, get("raw_score").strip())
+        if said(level, raw_score) is None and (word or columns.cell(row, answer.column) == []) and not error:
             declined = cells.flag(found.get(row, "cannot_judge"), "cannot_judge", False)
             if not declined and (has_gaps or self.kind == "labels"):
                 self.table.remarks["Cells marked as having no value, which are gaps"] += 1
                 return None
         record = Record(item, who, key, "", level, self._text(row, found, answer))
         if self.kind == "verdicts":
-            if error and level is not None:
+            if error and said(level, raw_score) is not None:
                 raise BadInput("a verdict has a value or an error, not both.")
             trial = self._options.trial or get("trial").strip()
-            return record._replace(trial=trial, error=error or ("no_value" if level is None else ""))
+            error = error or ("no_value" if said(level, raw_score) is None else "")
+            return record._replace(trial=trial, error=error, raw_score=raw_score)
         if self.kind == "gold":
             if (level is None) != (who == "excluded"):
                 raise BadInput("an adjudicated row has a value, and an excluded one has none.")
             return record
         return self._label(record, found.get(row, "cannot_judge"), found.get(row, "blind"))
+
+    def _is_raw(self, answer: columns.Answer) -> bool:
+        """A column of raw scores that has no column of values beside it."""
+        return cells.plain(answer.column) in map(cells.plain, self._options.map.get("raw_score", ["raw_score"]))
 
     def _text(self, row: Row, found: Layout, answer: columns.Answer) -> str:
         """A column that is nobody's own counts only on a row that one rater answered."""

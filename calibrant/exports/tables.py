@@ -10,7 +10,8 @@ from annotations.files.formats.spreadsheets import EXPORT_COLUMNS
 from annotations.images import image_store
 from annotations.labelling import corrections, derived_state
 from annotations.models import Adjudication, Dataset, Definition, Gold, Item, Label
-from judging.models import Verdict
+from judging.models import MEASURED_LEVEL, NO_ANSWER, Verdict
+from judging.providers import fitted
 from judging.versions import version_names
 
 Row = tuple[Any, ...]
@@ -100,18 +101,28 @@ def gold(dataset: Dataset, chosen: QuerySet[Item]) -> Table:
 
 
 def verdicts(dataset: Dataset, chosen: QuerySet[Item]) -> Table:
-    """Verdicts of every trial under the pinned definitions. A failure has no value, and names its error."""
+    """Verdicts of every trial under the pinned definitions. A failure has no value, and names its error.
+
+    There is a column of raw scores where any has one. A fitted version's values are those that its figures count.
+    """
     definitions = _pinned(dataset)
     names = {version.pk: name for version, name in version_names.exported(dataset).items()}
     stored = Verdict.objects.filter(item__in=chosen, definition__in=definitions, stale=False)
+    columns = EXPORT_COLUMNS["verdicts"][: None if stored.exclude(raw_score=None).exists() else -1]
     fields = stored.order_by("pk").values_list(
-        "item__key", "version", "definition", "level", "explanation", "failure", "trial"
+        "item__key", "version", "definition", MEASURED_LEVEL, "explanation", "failure", "trial", "raw_score"
     )
-    rows = (
-        (item, names[version], definitions[pk].key, definitions[pk].value(level), explanation, failure or None, trial)
-        for item, version, pk, level, explanation, failure, trial in fields.iterator()
-    )
-    return Table(EXPORT_COLUMNS["verdicts"], rows)
+
+    def rows() -> Iterator[Row]:
+        for item, version, pk, level, explanation, failure, trial, raw_score in fields.iterator():
+            if level == NO_ANSWER:
+                level, failure, raw_score = None, failure or fitted.TOO_FEW, None
+            value, error = definitions[pk].value(level), failure if level is None and failure else None
+            yield (item, names[version], definitions[pk].key, value, explanation, error, trial, raw_score)[
+                : len(columns)
+            ]
+
+    return Table(columns, rows())
 
 
 def _pinned(dataset: Dataset) -> dict[int, Definition]:

@@ -18,7 +18,7 @@ _ANSWER = {"item_id": ("id", "item"), "criterion": ("dimension",), "value": ("la
 FIELDS: dict[str, Mapping[str, tuple[str, ...]]] = {
     "items": ITEM_FIELDS,
     "labels": _ANSWER | {"annotator": ("rater",), "note": ("notes", "comment"), "cannot_judge": (), "blind": ()},
-    "verdicts": _ANSWER | {"judge": (), "explanation": ("reason",), "error": (), "trial": ()},
+    "verdicts": _ANSWER | {"judge": (), "explanation": ("reason",), "error": (), "trial": (), "raw_score": ()},
     "gold": _ANSWER | {"state": (), "reason": ()},
 }
 WHO = {"labels": "annotator", "verdicts": "judge", "gold": "state"}

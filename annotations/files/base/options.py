@@ -25,6 +25,7 @@ class Options(Spec):
     judge: Name = Field(default="", description="Which judge gave every verdict in the file.")
     criterion: Name = Field(default="", description="What the values are for, where the file does not say.")
     trial: Annotated[Name, StringConstraints(max_length=100)] = Field(default="", description="Names a repeated run.")
+    raw: bool = Field(default=False, description="The verdicts' values are numbers on the judge's own scale.")
     development: bool = Field(default=False, description="Keep hand-picked items out of the sealed split.")
     encoding: Name = Field(default="", description="Needed unless the text is UTF-8, or UTF-16 with a mark.")
     sheet: Name = Field(default="", description="Which sheet of a workbook to read.")

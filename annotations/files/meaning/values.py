@@ -1,5 +1,6 @@
 """A cell as a level of a scale, in the words that people and their tools write it in."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -19,6 +20,7 @@ _ANSWERS = {fold(word): level for level, words in enumerate((_NO, _YES)) for wor
 _NEGATIONS = ("not", "non", "in", "un")
 _ANSWERS |= dict.fromkeys("✓✔✅👍", 1) | dict.fromkeys("✗✘❌👎", 0)
 _DESCRIBED = re.compile(r"(.+?)(?:\s+-\s*|-\s+|(?<=\d)(?:-|\.?\s)(?=[^\W\d])|\s*[–—:：=()（）]\s*)(.+?)[)）]?")
+_NUMBER = re.compile(r"([+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?)\s*(%)?")
 
 Descriptions = Mapping[str, Sequence[str]]  # for each criterion, a text for each level
 
@@ -67,6 +69,18 @@ class Values:
                 f"Or say what it means ({advice.value(word[:100])})."
             )
         return level
+
+    def score(self, key: str, word: str) -> float | None:
+        """A number on a judge's own scale, or None for a gap."""
+        if cells.is_missing(word) or self._chosen.get((key, spelling(word)), 0) is None:
+            return None
+        if not self._criteria[key].is_ordered:
+            raise BadInput(f"{key} has no order, so it takes no raw score. Use one of its values.")
+        number = _NUMBER.fullmatch(word.replace("−", "-"))
+        score = float(number[1].replace(",", ".")) / (100 if number[2] else 1) if number else math.inf
+        if not math.isfinite(score):
+            raise BadInput(f"{word[:100]!r} is no raw score; use a number, such as 7 or 0.85.")
+        return score
 
     def meaning(self, key: str, word: str) -> Meaning:
         found = self.met.get((key, word))

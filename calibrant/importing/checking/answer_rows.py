@@ -1,10 +1,10 @@
 """Checks labels, rulings and verdicts against the dataset and each other."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Protocol
 
 from annotations.core.errors import BadInput
-from annotations.files.answer_files import Reader, Record
+from annotations.files.answer_files import Reader, Record, Said, said
 from annotations.labelling import derived_state
 from annotations.models import Import
 from calibrant.importing.checking.item_keys import Keys
@@ -27,7 +27,7 @@ class Kind(Protocol):
     def normalise(self, record: Record) -> Record:
         """The record with its names as the dataset spells them. Raises BadInput."""
 
-    def stored(self, items: dict[int, str], records: Collection[Record]) -> dict[Slot, int | None]:
+    def stored(self, items: dict[int, str], records: Collection[Record]) -> Mapping[Slot, Said]:
         """The levels that these items already have."""
 
     def bar(self, item: int | None, record: Record) -> str:
@@ -58,23 +58,23 @@ def check(plan: Plan, reader: Reader, rules: Kind) -> None:
             except BadInput as error:
                 refuse(number, error.message)
         stored = rules.stored({pk: key for key, pk in items.items() if pk}, [record for _, record in records])
-        query = "SELECT item, who, criterion, trial, level, row FROM answers WHERE kind = ? AND item IN"
-        earlier = {row[:4]: row[4:] for row in plan.spool.among(query, items, kind)}
+        query = "SELECT item, who, criterion, trial, level, raw_score, row FROM answers WHERE kind = ? AND item IN"
+        earlier = {row[:4]: (said(*row[4:6]), row[6]) for row in plan.spool.among(query, items, kind)}
         rows = []
         for number, record in records:
             slot = record[:4]
             if record.who in repeated:
                 count.unchanged += 1
-            elif slot in earlier and earlier[slot][0] != record.level:
+            elif slot in earlier and earlier[slot][0] != record.said:
                 refuse(number, f"{table.unit} {earlier[slot][1]} has another value for {_about(record)}.")
-            elif slot in stored and stored[slot] != record.level:
+            elif slot in stored and stored[slot] != record.said:
                 refuse(number, f"the dataset has another value for {_about(record)}. {rules.changed()}")
             elif slot in earlier or slot in stored:
                 count.unchanged += 1
             elif cause := rules.bar(items[record.item], record):
                 refuse(number, cause)
             else:
-                earlier[slot] = (record.level, number)
+                earlier[slot] = (record.said, number)
                 rows.append((kind, number, *record))
         plan.spool.insert("answers", rows)
         count.added += len(rows)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from annotations.files.answer_files import Record
+from annotations.files.answer_files import Record, Said, said
 from annotations.labelling import derived_state
 from annotations.models import Definition
 from judging.models import MAIN_TRIAL, JudgeVersion, Verdict
@@ -18,9 +18,9 @@ class _Match:
 
     holding_all: set[int]
     all_held: bool = True
-    disagreements: dict[Place, set[int | None]] = field(default_factory=dict)  # the values that no row has given yet
+    disagreements: dict[Place, set[Said]] = field(default_factory=dict)  # the values that no row has given yet
 
-    def add(self, place: Place, level: int | None, stored: Mapping[int, int | None]) -> None:
+    def add(self, place: Place, level: Said, stored: Mapping[int, Said]) -> None:
         holding = {version for version, held in stored.items() if held == level}
         self.holding_all &= holding
         self.all_held &= bool(holding)
@@ -53,14 +53,14 @@ def names(
             item__key__in={record.item for record in chunk},
             definition__in=keys,
         )
-        stored: dict[Place, dict[int, int | None]] = defaultdict(dict)
-        for item, definition, trial, version, level in found.values_list(
-            "item__key", "definition", "trial", "version", "level"
+        stored: dict[Place, dict[int, Said]] = defaultdict(dict)
+        for item, definition, trial, version, *answer in found.values_list(
+            "item__key", "definition", "trial", "version", "level", "raw_score"
         ):
-            stored[item, keys[definition], trial][version] = level
+            stored[item, keys[definition], trial][version] = said(*answer)
         for record in chunk:
             place = (record.item, record.criterion, record.trial or MAIN_TRIAL)
             held = stored.get(place, {})
             own = {version: level for version, level in held.items() if version in versions[record.who]}
-            matches[record.who].add(place, record.level, own)
+            matches[record.who].add(place, record.said, own)
     return {name for name, match in matches.items() if match.is_repeat}

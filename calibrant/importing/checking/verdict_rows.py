@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from annotations.core.errors import BadInput
 from annotations.core.names import check_given_name, fold
-from annotations.files.answer_files import Reader, Record
+from annotations.files.answer_files import Reader, Record, Said, said
 from annotations.files.base import advice
 from annotations.files.base.problems import Problems
 from annotations.labelling import derived_state
@@ -21,6 +21,7 @@ from calibrant.importing.checking import repeats
 from calibrant.importing.checking.answer_rows import Slot
 from calibrant.importing.checking.item_keys import Keys
 from calibrant.importing.staging.plan import Plan
+from judging import providers
 from judging.models import MAIN_TRIAL, RECORDED, Judge, JudgeVersion, Verdict
 from judging.versions import version_names
 
@@ -118,10 +119,10 @@ class Verdicts:
         if len(record.trial) > _TRIAL_LENGTH:
             raise BadInput(f"trial is limited to {_TRIAL_LENGTH} characters.")
         self._counts[record.who] += 1
-        self.plan.remarks["Verdicts with no value, which count as the judge's failures"] += record.level is None
+        self.plan.remarks["Verdicts with no value, which count as the judge's failures"] += record.said is None
         return record._replace(trial=record.trial or MAIN_TRIAL)
 
-    def stored(self, items: dict[int, str], records: Collection[Record]) -> dict[Slot, int | None]:
+    def stored(self, items: dict[int, str], records: Collection[Record]) -> dict[Slot, Said]:
         keys = {definition.pk: key for key, definition in self.plan.criteria.items()}
         found = {}
         for name, trial in {(record.who, record.trial) for record in records}:
@@ -129,8 +130,8 @@ class Verdicts:
                 verdicts = version.verdicts.filter(
                     trial=trial, definition__in=[pk for pk in keys if pk], item__in=items
                 )
-                for item, definition, level in verdicts.values_list("item", "definition", "level"):
-                    found[items[item], name, keys[definition], trial] = level
+                for item, definition, *answer in verdicts.values_list("item", "definition", "level", "raw_score"):
+                    found[items[item], name, keys[definition], trial] = said(*answer)
         return found
 
     def bar(self, item: int | None, record: Record) -> str:
@@ -168,12 +169,22 @@ class Verdicts:
                     definition_id=int(record.criterion),
                     trial=record.trial,
                     level=record.level,
+                    raw_score=record.raw_score,
                     explanation=explanation,
                     failure=failure,
                     batch=batch,
                 )
             )
         Verdict.objects.bulk_create(verdicts, ignore_conflicts=True)
+        _outdate_fits(batch.dataset, verdicts)
+
+
+def _outdate_fits(dataset: Dataset, added: list[Verdict]) -> None:
+    """A panel that answered without one of its members has to answer again."""
+    for fitted in JudgeVersion.objects.filter(judge__dataset=dataset, fitted_on=dataset):
+        members = {member.pk for member in providers.of(fitted).members(fitted)}
+        items = {one.item_id for one in added if one.version_id in members and one.trial == MAIN_TRIAL}
+        fitted.verdicts.filter(item__in=items).update(stale=True)
 
 
 def _record(batch: Import, name: str) -> JudgeVersion:

@@ -32,6 +32,9 @@ class Command(base.Command):
         add("--judge", default="", metavar="NAME", help="which judge gave every verdict in the file")
         add("--criterion", default="", metavar="KEY", help="what the values are for, where the file does not say")
         add("--trial", default="", metavar="NAME", help="keep these verdicts beside the main ones, as a repeated run")
+        add(
+            "--raw", action="store_true", help="the verdicts' values are numbers on the judge's own scale, to be fitted"
+        )
         add("--encoding", default="", help="such as cp1252; needed unless the text is UTF-8 or Excel's UTF-16")
         add("--sheet", default="", metavar="NAME", help="which sheet of a workbook to read")
         add("--table", default="", metavar="NAME", help="which file of a ZIP or folder to read")
