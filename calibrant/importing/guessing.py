@@ -58,8 +58,9 @@ def propose(
     if table and options.kind in ("items", "all") and not options.map and (photos := _photos(dataset, table)):
         options.map = {"images": photos}
     if options.kind == "all" and not (options.annotator or options.judge):
-        named = (column.who for column in preview.preview(dataset, source, options).columns)
-        raters = list(dict.fromkeys(filter(None, named)))
+        raters = _raters(dataset, source, options)
+    elif len(raters) > 2:  # one of them may be worked out from the others
+        raters = _raters(dataset, source, options) or raters
     are = raters_are if raters_are in (PEOPLE, JUDGES) else _known_as(dataset, raters)
     if raters and are == JUDGES and options.kind == "all":
         options.map = {"judge": []} | options.map  # verdicts, with no column of judges' names
@@ -72,6 +73,11 @@ def propose(
             "choose “Items with their labels or verdicts”."
         )
     return proposal
+
+
+def _raters(dataset: Dataset, source: Source, options: Options) -> list[str]:
+    named = (column.who for column in preview.preview(dataset, source, options).columns)
+    return list(dict.fromkeys(filter(None, named)))
 
 
 def _table(source: Source, options: Options, criteria: Mapping[str, Definition]) -> Table | None:

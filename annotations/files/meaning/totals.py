@@ -45,6 +45,6 @@ def above(table: Table, rows: Iterator[LaidOut], is_total: Callable[[Row, Layout
         read_one = True
         yield one
     for number, _, _ in held:
-        part = Part("rows", str(number), False, "Totals at the foot are about no item.")
+        part = Part("rows", str(number), False, "totals at the foot")
         if part not in table.parts:
             table.parts.append(part)

@@ -10,7 +10,7 @@ from annotations.files.base.columns import Layout
 from annotations.files.base.options import Options
 from annotations.files.base.problems import Problems
 from annotations.files.formats.tables import Table
-from annotations.files.meaning import empty_mappings
+from annotations.files.meaning import empty_mappings, looks
 from annotations.files.meaning.totals import LaidOut
 from annotations.files.meaning.values import Descriptions
 from annotations.files.sources import Source
@@ -50,7 +50,12 @@ class Readers:
     def _item_layout(self, mapping: columns.Map, kept: list[str]) -> Layout:
         assert self.items is not None
         taken = {c for reader in self.answers if self.shared and not reader.table.tool for c in reader.layout().used}
-        return item_files.layout(self.items, mapping, taken, kept)
+        found = item_files.layout(self.items, mapping, taken, kept)
+        if found.fields["images"]:  # metadata cannot hold further images, such as a copy of those or their masks
+            more = [one for one in found.fields["metadata"] if looks.embeds_images(self.items.examples.get(one, []))]
+            found.fields["metadata"] = [one for one in found.fields["metadata"] if one not in more]
+            found.fields["ignore"] += more
+        return found
 
     def checked_item_layout(self) -> Layout:
         assert self.items is not None

@@ -131,9 +131,9 @@ class Account:
         if unused:
             names = ", ".join(name[-100:] for name in unused[:_NAMED]) + " and more" * (len(unused) > _NAMED)
             self.parts.append(
-                PartUse(kind="pictures", name=_files(len(unused)), used=False, detail=f"No row names {names}.")
+                PartUse(kind="pictures", name=_files(len(unused)), used=False, detail=f"no row names {names}")
             )
 
 
 def _files(count: int) -> str:
-    return f"{count:,} file{'s' * (count > 1)}"
+    return f"in {count:,} file{'s' * (count > 1)}"

@@ -15,7 +15,7 @@ from calibrant.importing.staging.spool import Spool
 # Called with the step, the rows done and, once it is known, their total.
 Progress = Callable[[str, int, int | None], None]
 
-_FATES = {True: "read", False: "left out"}
+_FATES = {True: "Read", False: "Left out"}
 KEPT = "Columns kept as metadata"
 _NOUNS = {"items": "item", "labels": "label", "gold": "ruling", "verdicts": "verdict"}
 
@@ -38,6 +38,8 @@ class ColumnUse(BaseModel):
         if self.use != "used":
             return "metadata" if self.use == "metadata" else "left out"
         role = self.field.removeprefix("criterion.")
+        if self.who == self.name:
+            return "a rater"
         return f"{self.who}'s {role}" if self.who else role
 
 
@@ -56,7 +58,8 @@ def in_words(parts: Iterable[PartUse]) -> list[str]:
     for part in parts:
         alike[part.used, part.kind, part.detail].append(part.name)
     return [
-        " ".join([_listing(f"{kind.title().removesuffix('s')}s {_FATES[used]}", names, 12), detail]).strip()
+        f"{_FATES[used]}: {kind}{'s' * (len(names) > 1 and kind[-1] != 's')} {_some(names, 12)}"
+        + (f" ({detail})." if detail else ".")
         for (used, kind, detail), names in alike.items()
     ]
 
@@ -107,8 +110,12 @@ class Summary(BaseModel):
 
 
 def _listing(sentence: str, names: list[str], most: int) -> str:
+    return f"{sentence}: {_some(names, most)}."
+
+
+def _some(names: list[str], most: int) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return f"{sentence}: {', '.join(dict.fromkeys(names[:most]))}{more}."
+    return ", ".join(dict.fromkeys(names[:most])) + more
 
 
 @dataclass

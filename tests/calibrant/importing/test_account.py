@@ -86,7 +86,7 @@ def test_image_files_that_no_row_names_are_listed(door):
     files = {"a.csv": "id,output,image\nn1,Blue,a.png\nn2,Red,NaN", "a.png": PNG, "b.png": factories.png(1)}
     summary = door.imports("items", files, start=".")
     pictures = [(part["name"], part["used"], part["detail"]) for part in summary["parts"] if part["kind"] == "pictures"]
-    assert pictures == [("1 file", True, ""), ("1 file", False, "No row names b.png.")]
+    assert pictures == [("in 1 file", True, ""), ("in 1 file", False, "no row names b.png")]
     assert summary["without_images"] == 1
 
 
@@ -96,6 +96,12 @@ def test_image_files_that_no_row_names_are_listed(door):
 def test_the_one_column_of_image_bytes_is_the_images(door, cells):
     door.imports("items", as_parquet({"output": "Blue"} | cells))
     assert len(Item.objects.get().images) == 1
+
+
+def test_a_second_column_of_image_bytes_is_left_out_with_a_warning(door):
+    summary = door.imports("items", as_parquet({"output": "Blue", "image": PNG, "decoded": {"bytes": PNG}}))
+    assert "'decoded' looks like images, but it is left out" in summary["warnings"][0]
+    assert making.items("metadata") == [{}]
 
 
 def test_other_bytes_are_refused_with_advice(door):
