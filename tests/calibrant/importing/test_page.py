@@ -139,7 +139,7 @@ def test_a_suggested_path_can_be_chosen_and_an_empty_column_is_no_fault(eve, upl
 
 def test_a_worked_out_column_is_not_asked_about(eve, upload):
     factories.dataset(2)
-    page = upload({"a.csv": "item_id,Kim,Lee,Agree\ni0,no,no,TRUE\ni1,yes,no,FALSE"})
-    assert "people or judges? Kim Lee People" in forms.text(page)
+    page = upload({"a.csv": "item_id,Kim,Noor,Agree\ni0,no,no,TRUE\ni1,yes,no,FALSE"})
+    assert "people or judges? Kim Noor People" in forms.text(page)
     forms.submit(eve, update(eve, page, raters="people"), "Import")
-    assert made() == ({"Kim", "Lee"}, set())
+    assert made() == ({"Kim", "Noor"}, set())
