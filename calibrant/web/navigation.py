@@ -61,7 +61,7 @@ TABS: dict[str, list[Page]] = {
     "Overview": [Page("Overview", "dataset", _everyone)],
     "Data": [
         Page("Items", "items", below=("item", "verdict")),
-        Page("Import and export", "files", below=("upload",)),
+        Page("Import and export", "files", below=("upload", "unimport")),
         Page("Make-up", "make-up"),
     ],
     "Label": [
@@ -89,6 +89,7 @@ TABS: dict[str, list[Page]] = {
             "Improve",
             "lab-improve",
             "What shall I try next?",
+            _study("Fit", "lab-fit", "Would cut points, or a panel, bring it to the people's scale?"),
             _study(
                 "Guidance",
                 "lab-guidance",

@@ -1,12 +1,18 @@
-"""Lays out plots of kappa against something else, for `lab/parts/plot.html`."""
+"""Lays out the lab's plots: kappa against something else, and a judge's scores against gold."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from calibration.metrics.tables import Array
 
 WIDTH, HEIGHT = 560, 320
 LEFT, RIGHT, TOP, BOTTOM = 44, 548, 12, 276
 _INSET = 24
+_COLUMNS = 24  # of dots, where scores are too many to have one each
 _LETTER, _LINE = 6.2, 13
 
 
@@ -74,6 +80,77 @@ def across(title: str, steps: Sequence[str], points: Sequence[Point], rules: dic
     every = math.ceil(sum(len(step) + 2 for step in steps) * _LETTER / (RIGHT - LEFT))
     x_ticks = [Text(place(at), BOTTOM + 16, step) for at, step in enumerate(steps) if at % every == 0]
     return _plot(title, "Rubric version", points, rules, place, x_ticks)
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: int
+    y: int
+    radius: float
+    title: str
+    agrees: bool
+
+
+@dataclass(frozen=True)
+class Band:
+    """The scores that become one level, in that level's row."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Scatter:
+    x_title: str
+    dots: list[Dot]
+    bands: list[Band]
+    cuts: list[int]
+    x_ticks: list[Text]
+    y_ticks: list[Text]
+
+    frame = Plot.frame | {"top": TOP}
+
+
+def scores_against_gold(
+    x_title: str, scores: Array, gold: Array, cuts: Sequence[float], lowest: int, levels: Sequence[str], *, named: bool
+) -> Scatter:
+    """For `lab/parts/scatter.html`. `named` scores are positions among the `levels`. A dot never spans a cut."""
+    becomes, edges = lowest + np.searchsorted(cuts, scores, side="right"), np.array(cuts, float)
+    if named:
+        start, end, edges = -0.5, len(levels) - 0.5, np.ceil(edges) - 0.5
+        ticks = {float(at): level for at, level in enumerate(levels)}
+    else:
+        margin = float(np.ptp(scores) or abs(scores[0]) or 1) / _COLUMNS
+        start, end = float(scores.min()) - margin, float(scores.max()) + margin
+        ticks = {tick: f"{tick:zg}".replace("-", "−") for tick in _round_ticks(start, end) if start <= tick <= end}
+    place, rise = _scale(start, end, LEFT, RIGHT), _scale(-0.5, len(levels) - 0.5, BOTTOM, TOP)
+    values, column = np.unique(scores, return_inverse=True)
+    if len(values) > _COLUMNS and not named:
+        column = ((scores - start) / (end - start) * _COLUMNS).astype(int)
+    cells = (column * len(levels) + becomes) * len(levels) + gold
+    _, first, cell, counts = np.unique(cells, return_index=True, return_inverse=True, return_counts=True)
+    largest = min((BOTTOM - TOP) / len(levels), 1.5 * (RIGHT - LEFT) / min(len(values), _COLUMNS), 44) / 2 - 1
+    dots = [
+        Dot(
+            place(mean),
+            rise(gold[at]),
+            round(max(2, largest * math.sqrt(count / counts.max())), 1),
+            f"{count:,} with gold {levels[gold[at]]}, fitted to {levels[becomes[at]]}",
+            bool(gold[at] == becomes[at]),
+        )
+        for at, count, mean in zip(first, counts, np.bincount(cell, scores) / counts, strict=True)
+    ]
+    lines = [LEFT, *map(place, edges.clip(start, end)), RIGHT]
+    bands = [
+        Band(left, rise(level + 0.5), right - left, rise(level - 0.5) - rise(level + 0.5))
+        for level, (left, right) in enumerate(pairwise(lines), lowest)
+    ]
+    every = math.ceil(len(levels) * _LINE / (BOTTOM - TOP))
+    x_ticks = [Text(place(at), BOTTOM + 16, text[:12]) for at, text in ticks.items()][:: every if named else 1]
+    y_ticks = [Text(LEFT - 8, rise(at), level[:5]) for at, level in enumerate(levels)][::every]
+    return Scatter(x_title, dots, bands, sorted(set(lines) - {LEFT, RIGHT}), x_ticks, y_ticks)
 
 
 def _plot(

@@ -66,10 +66,12 @@ class Scope:
             return next(iter(self.criteria), pinned.criteria[0].key)
         return criterion if criterion in self.criteria else pinned.criterion(criterion).key
 
+    def _every(self, key: str) -> list[Row]:
+        return [self.row(v, one) for v in self.versions for one in v.rubric_version.criteria if one.key == key]
+
     def rows(self, key: str) -> list[Row]:
         """Each version that has gold and verdicts under that criterion."""
-        every = (self.row(v, one) for v in self.versions for one in v.rubric_version.criteria if one.key == key)
-        return [row for row in every if len(row.sample)]
+        return [row for row in self._every(key) if len(row.sample)]
 
     def ranking(self, key: str) -> list[Row]:
         """The versions that can fairly be ranked, best first.
@@ -103,3 +105,16 @@ class Scope:
         for row in self.ranking(self.key(query.criterion)):
             return row
         raise NothingJudged
+
+    def raw_row(self, key: str) -> Row | None:
+        """The row of a version that has only raw scores under that criterion, and so no place in the ranking."""
+        return next((row for row in self._every(key) if row.sample.raw_only), None)
+
+    def chosen_or_raw(self, query: OnJudge) -> Row:
+        """As `chosen`, but where no version can be ranked, one with raw scores will do."""
+        try:
+            return self.chosen(query)
+        except NothingJudged:
+            if row := self.raw_row(self.key(query.criterion)):
+                return row
+            raise

@@ -10,7 +10,11 @@ from annotations.models import Dataset, Role
 from calibration import live_judge, policy
 from calibration.gate import attempts, forecast, gate_states, gate_status, promotions, readiness
 from calibration.gate.gate_inputs import MAX_REASON_LENGTH, Candidate, Decision, NewAttempt
+from calibration.lab import diagnosis
+from calibration.lab.scope import Scope
 from judging.versions import judges
+
+POOR_CHANCE = 0.5
 
 
 class RequestForm(forms.Form):
@@ -20,6 +24,14 @@ class RequestForm(forms.Form):
 
 class ReasonForm(forms.Form):
     reason = forms.CharField(required=False, max_length=MAX_REASON_LENGTH, widget=forms.Textarea({"rows": 3}))
+
+
+def _why_not(status: gate_status.Status) -> diagnosis.Findings | None:
+    """Where an attempt would probably be wasted, and the judge's own figures say why."""
+    expected = status.forecast
+    if expected is None or (expected.chance.value or 0) >= POOR_CHANCE:
+        return None
+    return diagnosis.weakest(Scope(status.actor, status.dataset), expected.version)
 
 
 @page(Role.ENGINEER)
@@ -45,7 +57,7 @@ def gate_page(request: Request, dataset: Dataset) -> HttpResponse:
     context = {"dataset": dataset, "status": status, "needs": readiness.check(dataset), "candidates": candidates}
     rules = policy.in_force(dataset)
     context |= {"form": form, "policy": rules, "gated": rules.gated(dataset), "weaker": rules.weaknesses(dataset)}
-    return render(request, "gate/gate.html", context | {"state": state})
+    return render(request, "gate/gate.html", context | {"state": state, "findings": _why_not(status)})
 
 
 @page(Role.ENGINEER)

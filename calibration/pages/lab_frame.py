@@ -16,6 +16,7 @@ from annotations.http import polling
 from annotations.http.web import Request, View, errors_as_messages, page
 from annotations.models import Dataset, Role, Split
 from calibration.lab import advice, costs
+from calibration.lab.diagnosis import Findings
 from calibration.lab.queries import Price
 from calibration.lab.scope import NothingJudged, Scope
 from judging.calls.money import dollars
@@ -29,8 +30,11 @@ def show(request: Request, dataset: Dataset, template: str, **context: Any) -> H
 
 def _show_empty(request: Request, scope: Scope) -> HttpResponse:
     key = scope.key(request.GET.get("criterion", ""))
-    prompt = advice.before_results(request.user, scope.dataset, judged=bool(scope.versions))
-    return show(request, scope.dataset, "empty", scope=scope, key=key, prompt=prompt)
+    if raw := scope.raw_row(key):
+        prompt = Findings(scope, raw).next_step
+    else:
+        prompt = advice.before_results(request.user, scope.dataset, judged=bool(scope.versions))
+    return show(request, scope.dataset, "empty", scope=scope, key=key, prompt=prompt, raw=raw)
 
 
 def studying(view: Callable[[Request, Scope], HttpResponse]) -> View:

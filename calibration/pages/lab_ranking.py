@@ -8,7 +8,8 @@ from django.urls import path
 from annotations.core.errors import BadInput, Refused
 from annotations.core.specs import validate
 from annotations.http.web import Request, asked, errors_as_messages, shown
-from calibration.lab import advice, costs
+from calibration.lab import costs
+from calibration.lab.diagnosis import Findings
 from calibration.lab.queries import Members, NewRouted, OnCriterion, OnJudge
 from calibration.lab.ranking import comparison
 from calibration.lab.ranking.escalation import WhatIf, make_judge
@@ -26,7 +27,11 @@ def leaderboard(request: Request, scope: Scope) -> HttpResponse:
     board = Leaderboard(scope, asked(request, OnCriterion).criterion)
     if board.leader is None:
         raise NothingJudged
-    context = {"board": board, "prompt": advice.for_judge(scope, board.leader), "prices": costs.stated(scope.versions)}
+    context = {
+        "board": board,
+        "prompt": Findings(scope, board.leader).next_step,
+        "prices": costs.stated(scope.versions),
+    }
     return show(request, scope.dataset, "leaderboard", scope=scope, key=board.key, **context)
 
 

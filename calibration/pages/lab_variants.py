@@ -1,4 +1,4 @@
-"""What to try next, and the pages that make new judge versions: with examples, by a grid, or by rewording."""
+"""The pages that make new judge versions: with examples, by a grid, or by rewording."""
 
 import re
 
@@ -12,9 +12,9 @@ from annotations.core.errors import BadInput, Refused
 from annotations.core.specs import validate
 from annotations.http.web import Request, asked, errors_as_messages, page, posted, shown
 from annotations.models import Dataset, Role
-from calibration.lab import advice, new_versions
+from calibration.lab import new_versions
 from calibration.lab.guidance import suggestions
-from calibration.lab.queries import Grid, NewSuggestion, OnJudge, WithExamples, Wording, link
+from calibration.lab.queries import Grid, NewSuggestion, WithExamples, Wording, link
 from calibration.lab.scope import Scope
 from calibration.lab.variants import examples, grid
 from calibration.models.lab import Suggestion
@@ -22,13 +22,6 @@ from calibration.pages.lab_frame import again, say_started, show, studying, watc
 from judging.models import JudgeVersion
 from judging.outcomes import ProviderFault
 from judging.versions import judges
-
-
-@studying
-def improve(request: Request, scope: Scope) -> HttpResponse:
-    row = scope.chosen(asked(request, OnJudge))
-    about = {"scope": scope, "judge": str(row.version), "key": row.criterion.key, "version": row.version}
-    return show(request, scope.dataset, "improve", prompt=advice.for_judge(scope, row), **about)
 
 
 @page(Role.ENGINEER)
@@ -155,7 +148,6 @@ def one_suggestion(request: Request, pk: int) -> HttpResponse:
 
 
 urlpatterns = [
-    path("datasets/<name:d>/improve", improve, name="lab-improve"),
     path("datasets/<name:d>/examples", with_examples, name="lab-examples"),
     path("datasets/<name:d>/grid", grid_page, name="lab-grid"),
     path("datasets/<name:d>/suggestions", suggest, name="lab-suggestions"),

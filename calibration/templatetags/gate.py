@@ -9,10 +9,10 @@ from django import template
 from django.urls import reverse
 from django.utils.timezone import localtime
 
-from annotations.models import Dataset
-from calibration.agreement import confusion
+from annotations.models import Criterion, Dataset
 from calibration.agreement.inputs import Cell
 from calibration.agreement.report import Row
+from calibration.agreement.samples import Sample
 from calibration.card import rule_words
 from calibration.gate import gate_status
 from judging.calls.money import dollars
@@ -51,15 +51,20 @@ def items_of(dataset: Dataset, row: Row, **narrowing: Any) -> str:
 @register.inclusion_tag("report/matrix.html")
 def matrix(dataset: Dataset, row: Row, chosen: Cell | None = None) -> dict[str, Any]:
     """Each cell opens its items. Failures have a column of their own."""
-    (answers, failures), levels = confusion.cells(row), row.criterion.definition.levels
-    columns = [{"verdict": level} for level in levels] + [{"show": "failed"}] * any(failures)
-    table = [[*counts, failed][: len(columns)] for counts, failed in zip(answers, failures, strict=True)]
-    shown = _shaded(table, levels)
+    shown = sample_matrix(row.sample, row.criterion)
+    columns = [{"verdict": level} for level in shown["levels"]] + [{"show": "failed"}] * shown["failures"]
     picked = chosen.model_dump(include={"gold", "verdict", "show"}, exclude_defaults=True) if chosen else {}
     for gold, cells in shown["rows"]:
         for cell, column in zip(cells, columns, strict=True):
             cell |= {"href": items_of(dataset, row, gold=gold, **column), "current": picked == {"gold": gold} | column}
-    return shown | {"failures": any(failures)}
+    return shown
+
+
+@register.inclusion_tag("report/matrix.html")
+def sample_matrix(sample: Sample, criterion: Criterion) -> dict[str, Any]:
+    answers, failures = sample.answers.tolist(), (sample.table - sample.answers).sum(1).tolist()
+    table = [counts + [failed] * any(failures) for counts, failed in zip(answers, failures, strict=True)]
+    return _shaded(table, criterion.definition.levels) | {"failures": any(failures)}
 
 
 @register.inclusion_tag("report/matrix.html")

@@ -11,9 +11,11 @@ from tests.judging import making
 
 
 def step(client, page="improve"):
-    """The prompt's title, and where its button leads."""
-    prompt = forms.parse(client.get(f"/datasets/photos/{page}")).find(".//section[@aria-label='Next step']")
-    return forms.text_of(prompt.find(".//h2")), prompt.find("a").get("href").removeprefix("/datasets/photos/")
+    """The title of the step that the page puts first, and where its button leads."""
+    shown = forms.parse(client.get(f"/datasets/photos/{page}"))
+    first, button = shown.find(".//li[@class='first']"), shown.find(".//main//a[@class='button primary']")
+    title = shown.find(".//section[@aria-label='Next step']//h2") if first is None else first.find(".//strong")
+    return forms.text_of(title).rstrip("."), button.get("href").removeprefix("/datasets/photos/")
 
 
 @pytest.mark.parametrize(
@@ -64,9 +66,9 @@ def test_where_people_disagree_the_rubric_comes_before_the_judge(team, signed_in
     assert step(signed_in(team.eve)) == ("Mend the rubric", "pilot")
 
 
-def test_a_weak_model_judge_is_offered_a_rewording_or_the_examples_that_were_picked(lab, team, signed_in):
+def test_a_weak_model_judge_is_offered_a_search_or_the_examples_that_were_picked(lab, team, signed_in):
     eve = signed_in(team.eve)
-    assert step(eve) == ("Reword the question", "suggestions?judge=sonnet%401&criterion=correct")
+    assert step(eve) == ("Improve its prompt", "guidance?judge=sonnet%401")
     examples.pick(team.eve, lab.items[0])
     assert step(eve)[0] == "Give it your examples"
 
