@@ -9,13 +9,13 @@ from annotations.core.locking import writing
 from annotations.datasets import creation, dataset_settings, items
 from annotations.models import Dataset, Role, RubricVersion, Split
 from calibrant import worker
-from calibrant.demo import accounts, production, samples, versions
+from calibrant.demo import accounts, failing, production, samples, versions
 from calibrant.demo.labellers import Labellers
 from calibration.gate import attempts, promotions
 from judging.models import JudgeVersion
 from judging.runs import run_actions
 
-NAME, LIVE_NAME = "demo", "demo-live"
+NAME, LIVE_NAME, FAILING_NAME = "demo", "demo-live", "demo-improve"
 LABELLED, LEFT_TO_LABEL, LEFT_TO_SETTLE = 280, 20, 5
 
 Say = Callable[[str], None]
@@ -44,7 +44,7 @@ def _build(say: Say) -> None:
     dataset = _dataset(NAME, about, versions.first_rubric(engineer), drawn[:LABELLED])
     labellers.label_all(dataset)
     labellers.settle(dataset, leave=LEFT_TO_SETTLE)
-    items.add(dataset, [sample.item for sample in drawn[LABELLED:]], Split.Kind.DEVELOPMENT)
+    items.add(dataset, [copy(sample.item) for sample in drawn[LABELLED:]], Split.Kind.DEVELOPMENT)
     labellers.label_some(dataset, labellers.people[0], LEFT_TO_LABEL // 2)
 
     say("Running the judges, and asking the gate about two of them.")
@@ -67,6 +67,11 @@ def _build(say: Say) -> None:
     _attempt(live, exact)
     promotions.approve(accounts.of(Role.LEAD), live, exact, "Approved by the demo, on simulated labels.")
     production.simulate_traffic(live, labellers)
+
+    say("Importing three simulated judges that fall short.")
+    about = "Three simulated judges, and none would pass the gate. Find out why, and mend one in five minutes."
+    short = _dataset(FAILING_NAME, about, versions.quality_rubric(engineer), drawn)
+    failing.bring_files(engineer, short, drawn)
 
 
 def _dataset(name: str, description: str, rubric: RubricVersion, drawn: list[samples.Sample]) -> Dataset:

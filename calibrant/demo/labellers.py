@@ -13,6 +13,15 @@ HABITS = {"simulated-ada": (0.02, 9), "simulated-bo": (0.03, 14), "simulated-cy"
 ADJUDICATOR = "simulated-dee"
 
 
+def values(person: str, sample: Sample, random: Random) -> dict[str, str]:
+    given, (slips, _) = sample.deserved, HABITS[person]
+    if random.random() < slips:
+        given["faithful"] = "no" if given["faithful"] == "yes" else "yes"
+    if random.random() < slips:
+        given["quality"] = "4" if given["quality"] == "5" else str(int(given["quality"]) + 1)
+    return given
+
+
 class Labellers:
     def __init__(self) -> None:
         self.people = [accounts.add_user(SYSTEM, name=name, role=Role.ANNOTATOR) for name in HABITS]
@@ -35,14 +44,10 @@ class Labellers:
 
     def _answer(self, person: User, assignment: Assignment) -> None:
         sample = self.samples[assignment.item.key]
-        random, (slips, seconds) = Random(f"{person}-{sample.item.key}"), HABITS[person.username]
-        values = sample.deserved
-        if random.random() < slips:
-            values["faithful"] = "no" if values["faithful"] == "yes" else "yes"
-        if random.random() < slips:
-            values["quality"] = "4" if values["quality"] == "5" else str(int(values["quality"]) + 1)
+        random, (_, seconds) = Random(f"{person}-{sample.item.key}"), HABITS[person.username]
+        given = values(person.username, sample, random)
         note = " ".join(sample.faults) if random.random() < 0.4 else ""
-        labels.submit(person, assignment, values, note=note, seconds=seconds * random.lognormvariate(0, 0.4))
+        labels.submit(person, assignment, given, note=note, seconds=seconds * random.lognormvariate(0, 0.4))
 
     def settle(self, dataset: Dataset, leave: int = 0) -> None:
         """Every dispute but `leave` of those in the development split."""

@@ -11,6 +11,13 @@ from judging.versions import judges
 RUBRIC = "demo-documents"
 CLAUDE = "claude-sonnet-5-6"
 
+_LEVELS = {
+    "1": "Three or more values are wrong or missing.",
+    "2": "Two values are wrong or missing.",
+    "3": "One value is wrong or missing.",
+    "4": "Only punctuation or spacing differs.",
+    "5": "Every value is there, and right.",
+}
 _EXACT = {
     "provider": "rules",
     "tolerance": 0,
@@ -23,26 +30,26 @@ def first_rubric(author: Actor) -> RubricVersion:
 
 
 def second_rubric(author: Actor) -> RubricVersion:
-    levels = {
-        "1": "Three or more values are wrong or missing.",
-        "2": "Two values are wrong or missing.",
-        "3": "One value is wrong or missing.",
-        "4": "Only punctuation or spacing differs.",
-        "5": "Every value is there, and right.",
-    }
     question = "Is every value in the output printed somewhere in the image, digit for digit?"
-    return _rubric(author, question, levels, "Says that one wrong digit counts, and describes each level.")
+    return _rubric(author, question, _LEVELS, "Says that one wrong digit counts, and describes each level.")
+
+
+def quality_rubric(author: Actor) -> RubricVersion:
+    return _add(author, key="demo-quality", criteria=[_quality(_LEVELS)], note="The overall question alone.")
 
 
 def _rubric(author: Actor, faithful: str, levels: dict[str, str], note: str) -> RubricVersion:
-    quality = "How good is the extraction overall?"
-    criteria = [
-        {"key": "faithful", "question": faithful, "scale": "binary"},
-        {"key": "quality", "question": quality, "scale": "ordinal", "levels": levels, "pass_at": 4},
-    ]
-    return rubric_versions.add_version(
-        author, RubricSpec.model_validate({"key": RUBRIC, "criteria": criteria, "note": note})
-    )[0]
+    criteria = [{"key": "faithful", "question": faithful, "scale": "binary"}, _quality(levels)]
+    return _add(author, key=RUBRIC, criteria=criteria, note=note)
+
+
+def _quality(levels: dict[str, str]) -> dict[str, Any]:
+    question = "How good is the extraction overall?"
+    return {"key": "quality", "question": question, "scale": "ordinal", "levels": levels, "pass_at": 4}
+
+
+def _add(author: Actor, **spec: Any) -> RubricVersion:
+    return rubric_versions.add_version(author, RubricSpec.model_validate(spec))[0]
 
 
 def _judge(author: Actor, key: str, rubric: int, note: str, **settings: Any) -> JudgeVersion:

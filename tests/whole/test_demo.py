@@ -54,7 +54,7 @@ def test_it_leaves_work_for_a_labeller_and_says_that_its_labels_are_simulated(de
     page.goto("/datasets/demo/label")
     page.get_by_role("img", name="Image 1").first.wait_for()
     page.goto("/")
-    assert page.get_by_text("Simulated labels").count() == 2
+    assert page.get_by_text("Simulated labels").count() == 3
     assert sum(row["unresolved"] for row in demo.site.json("report", "--dataset", "demo")["humans"]) == 5
 
 
@@ -72,6 +72,27 @@ def test_it_leaves_a_real_dataset_of_that_name_alone(cli):
     done = cli("demo", "--no-serve")
     assert done.code == 1
     assert "a dataset of its own" in done.err
+
+
+def test_its_pages_lead_a_newcomer_from_a_judge_that_would_fail_to_a_pass(demo, browser):
+    """After the first link, the newcomer only ever presses the page's one primary button."""
+    page = _page(browser, demo, "engineer")
+    page.get_by_role("link", name="demo-improve").first.click()
+    main, pressed, read = page.locator("main"), [], []
+    while "Request the gate" not in pressed and len(pressed) < 10:
+        button = main.locator(".primary")
+        pressed.append(button.inner_text())
+        read.append(main.inner_text())
+        with page.expect_navigation():
+            button.click()
+    assert pressed == [
+        *("See the results", "See why, and what to do", "Fit it"),
+        *("Make the fitted judge", "Go to the gate", "Request the gate"),
+    ]
+    assert "It ranks well, but scores too low" in read[2]
+    assert "its chance of passing is over 95%" in read[-1]
+    main.get_by_text("Passed", exact=True).first.wait_for()
+    assert demo.site.json("gate", "simulated-strict", "--dataset", "demo-improve", exit_code=1)["attempts_left"] == 1
 
 
 def test_no_page_has_a_serious_accessibility_fault_or_scrolls_sideways_on_a_phone(demo, browser):
