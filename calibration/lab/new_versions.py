@@ -12,13 +12,15 @@ from annotations.models import Actor, Dataset
 from judging import providers
 from judging.judge_spec import JudgeSpec
 from judging.models import JudgeVersion
+from judging.providers import fitted
 from judging.versions import judges, restricted_examples
 
 LOCK = "judges"  # the one that `judges.add_version` takes
 
 
 def runnable(actor: Actor, dataset: Dataset) -> list[JudgeVersion]:
-    return [version for version in judges.versions(actor, dataset) if not version.is_recorded]
+    """Those that can be run with other settings."""
+    return [one for one in judges.versions(actor, dataset) if not one.is_recorded and one.provider != fitted.NAME]
 
 
 def with_models(actor: Actor, dataset: Dataset) -> list[JudgeVersion]:

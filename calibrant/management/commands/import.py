@@ -42,7 +42,7 @@ class Command(base.Command):
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
         given = {name: getattr(args, name) for name in Options.model_fields}
-        given |= {"map": _mapping(args.map), "value": _values(args.value)}
+        given |= {"map": base.mapping(args.map), "value": _values(args.value)}
         settings = engine.Settings(args.rubric, args.overlap, args.sealed_share)
         self._reported = time.monotonic()
         with sources.on_disk(args.file) as source:
@@ -57,16 +57,6 @@ class Command(base.Command):
         if time.monotonic() - self._reported >= SECONDS_BETWEEN_REPORTS:
             self._reported = time.monotonic()
             self.say(f"{step}: {done / total:.0%}" if total else f"{step}: {done:,}")
-
-
-def _mapping(pairs: list[str]) -> dict[str, list[str]]:
-    mapping: dict[str, list[str]] = {}
-    for pair in pairs:
-        field, equals, column = pair.partition("=")
-        if not equals:
-            raise BadInput(f"--map takes FIELD=COLUMN, such as output=answer, not {pair!r}.")
-        mapping.setdefault(field.strip(), []).extend([column] if column else [])
-    return mapping
 
 
 def _values(pairs: list[str]) -> dict[str, list[str]]:
