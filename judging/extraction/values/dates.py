@@ -19,7 +19,8 @@ _BUDDHIST, _BUDDHIST_YEARS = 543, range(2443, 2643)
 
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _WORDS = r"""(?P<words>[^\d:;|()\[\]=*#$%+&@<>"!?]{2,32})"""
-_SHORT_YEAR = r"\d\d(?!:|(?:st|nd|rd|th)? ?,? ?(?:19|20)\d\d\b)"
+# In `No. 12 Mar 17, 2026` and `Order 2025 Mar17'26`, the number before the month is no part of the date.
+_NO_YEAR_FOLLOWS = r"(?!(?:st|nd|rd|th)? ?[-/,.]? ?(?:(?:19|20)\d\d\b|'\d\d))"
 _TIME = (
     r"(?:(?:t|\.?,? ?(?:(?:at|um|à|às|a las|-) )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?"
     r"(?: ?(?P<half>[ap])\.?m\b)?(?P<zone>z\b| ?(?:utc|gmt)\b(?![+-])|[+-]\d\d:?\d\d)?)?(?:(?<!\d)|(?!\d))"
@@ -29,7 +30,7 @@ _SHAPES = [
     re.compile(shape + _TIME)
     for shape in (
         r"(?P<a>\d{4}|\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<c>\d{4}|\d\d?)",
-        rf"(?<!\d:){_DAY}{_WORDS}(?P<year>\d{{4}}|{_SHORT_YEAR})",
+        rf"(?<!\d:){_DAY}{_WORDS}(?P<year>\d{{4}}|\d\d(?!:){_NO_YEAR_FOLLOWS})",
         rf"{_LEADING_MONTH}{_DAY}(?: ?, ?|[-/ ]|\. ?)(?P<year>\d{{4}})",
         rf"{_LEADING_MONTH}{_DAY},? ?'(?P<year>\d\d)",
         rf"{_LEADING_MONTH}(?<=[-/]){_DAY}[-/](?P<year>\d\d)",
@@ -37,7 +38,7 @@ _SHAPES = [
         r"(?P<a>(?:19|20)\d\d)(?P<mark> ?[-/.] )(?P<b>\d\d?)(?P=mark)(?P<c>\d\d?)",
         r"(?P<year>\d{1,4}) ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?)(?: ?[日号號일])?",
         r"(?P<day>\d\d?) (?:tháng|thg) (?P<month>\d\d?)(?:,| năm)? (?P<year>\d{4})",
-        rf"(?P<year>\d{{4}}){_WORDS}(?P<day>\d\d?)(?![.,:]\d)",
+        rf"(?P<year>(?:19|20)\d\d){_WORDS}(?P<day>\d\d?)(?![.,:]?\d){_NO_YEAR_FOLLOWS}",
         r"(?P<year>\d{4})\. gada (?P<day>\d\d?)\. (?P<words>[^\W\d]+)",
         r"(?P<year>(?:19|20)\d\d)(?P<month>[01]\d)(?P<day>[0-3]\d)",
     )
@@ -45,6 +46,7 @@ _SHAPES = [
 _START = re.compile(r"(?<!\d)(?:\d{1,4}(?=\D{1,34}\d)|\d{8})")
 _WORD_BEFORE = re.compile(r"(?<![^\W\d])([^\W\d][^\s\d,.:/()-]*)\.?[-/ ]?$")
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?(?: ?[+-]\d\d:?\d\d)?")
+_ALSO_ENGLISH = (" out ", " set ", " ago ", " led ", " pro ", " gen ")
 _NUMBER = re.compile(r"\d+")
 
 
@@ -133,12 +135,12 @@ def _months(words: str, year: str) -> list[int]:
     """Some language has a month for many a short word, so `2 x 2026` and `3 out 10` need more to be dates."""
     if not (found := date_words.months(words)):
         return []
-    letters, is_joined = sum(map(str.isalpha, words)), words[0] != " "
+    letters = sum(map(str.isalpha, words))
     if "en" in found and letters > 2:
         return [found["en"]]
     if words.isascii() and letters < 3 and not (len(year) == 4 and words[0] in "-/."):
         return []
-    return [] if words.isascii() and letters == 3 and len(year) < 4 and not is_joined else sorted(set(found.values()))
+    return [] if words in _ALSO_ENGLISH and len(year) < 4 else sorted(set(found.values()))
 
 
 def _day(year: str, month: str, day: str) -> date | None:

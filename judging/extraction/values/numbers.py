@@ -27,7 +27,7 @@ _SCALES = {
     for spelling in spellings.split()
 }
 _SCALE = "|".join(sorted(_SCALES, key=len, reverse=True))
-_IS_SCALED = re.compile(rf"\d ?(?:{_SCALE})")
+_IS_SCALED = re.compile(rf" ?(?:{_SCALE})", re.IGNORECASE)
 _WHOLE = re.compile(r"(\D*?)((?:(?<![^\W\d])\.)?\d(?:[\d.,' ]*\d)?(?:€\d\d)?)(\D*|\ ?m[23])")
 _BEFORE = re.compile(r"(?P<open>\()?(?:(?P<sign>[-+]) ?)?(?P<unit>[^-+()]*?) ?(?P<inner>[-(])?")
 # A capital letter straight after the digits, as in 100234G, is part of an identifier. `49,-` is a round sum.
@@ -103,10 +103,9 @@ def find(narrowed: str, decimal_mark: str) -> Iterator[tuple[str, Amount]]:
 def printings(narrowed: str, wanted: Amount, decimal_mark: str) -> Iterator[Amount]:
     """The amounts in a text that could be this one. A hyphen may be no minus sign, so it hides no positive amount."""
     sizes = {size.copy_abs() for size in (wanted.value, wanted.other) if size is not None}
-    scaled = _IS_SCALED.search(narrowed.casefold())
     for start, end in chain(_runs(narrowed, decimal_mark), (run.span() for run in _SPACED_RUN.finditer(narrowed))):
         readings = _readings(narrowed[start:end], decimal_mark)
-        if readings and (scaled or not sizes.isdisjoint(readings)):
+        if readings and (not sizes.isdisjoint(readings) or _IS_SCALED.match(narrowed, end)):
             found = _in_context(narrowed, start, end, readings)
             if wanted.value > 0:
                 found = found._replace(value=found.value.copy_abs(), other=found.other and found.other.copy_abs())
@@ -163,6 +162,8 @@ def _amount(digits: str, readings: tuple[Decimal, ...], before: _Side, after: _S
     unit = before.unit if before.unit.meanings else after.unit
     meanings = frozenset(["EUR"]) if "€" in digits else before.unit.meanings & after.unit.meanings or unit.meanings
     is_quantity = bool(unit.sure or after.power or after.is_round) or not digits.replace(" ", "").isdigit()
+    if after.is_round:
+        readings = (max(readings),)
     if after.power:
         readings = (readings[0].scaleb(after.power),)
     if before.minus or after.minus or (is_quantity and before.bracket and after.bracket):

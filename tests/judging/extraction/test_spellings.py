@@ -38,7 +38,7 @@ def is_read(value, printed, **stated):
             "令和8年3月17日",
             "民國115年3月17日",
         ],
-        *["2026년 3월 17일 (화)"],
+        *["2026년 3월 17일 (화)", "17 Mrz 26"],
     ],
 )
 def test_a_date_is_read_as_it_is_printed(printed):
@@ -74,6 +74,12 @@ def test_a_short_word_that_is_a_month_somewhere_makes_no_date_of_prose():
     assert [leaf.value for leaf in result.checked] == ["3", "2000", "2", "12", "4", "2026"]
 
 
+@pytest.mark.parametrize("number", ["12", "2025", "4471"])
+@pytest.mark.parametrize("printed", ["March 17, 2026", "Mar 17 2026", "Mar17'26", "Mar-17-2026", "17 Mar 2026"])
+def test_a_number_before_a_date_is_no_part_of_it(number, printed):
+    assert grounded("2026-03-17", f"Order {number}\n{printed}")
+
+
 def test_a_day_order_is_not_guessed_from_the_language():
     result = graded("2026-04-03", source="Rechnungsdatum 3. 4. 2026")
     assert (result.hallucination_rate, len(result.ambiguous_dates)) == (1, 1)
@@ -83,7 +89,13 @@ def test_a_day_order_is_not_guessed_from_the_language():
     ("value", "printed"),
     [
         *[(49, printed) for printed in ("49,- €", "Fr. 49.–", "49:- kr", "₹49/-", "49 Kč", "USD $49", "$49 USD")],
-        *[(1250000, "Rp. 1.250.000"), (60000, "Rp 60.000"), (60000, "Rp60.000,-"), (25000, "25.000 ₫")],
+        *[
+            (1250, "1.250,- kr."),
+            (1250000, "Rp. 1.250.000"),
+            (60000, "Rp 60.000"),
+            (60000, "Rp60.000,-"),
+            (25000, "25.000 ₫"),
+        ],
         *[(320.5, "320,50 TL"), (75.25, "AED 75.25"), (1299, "1 299 руб."), (35.99, "35€99"), (12.5, "12,50 Euro")],
         *[(1234.5, "CHF 1’234.50"), (1234.5, "١٬٢٣٤٫٥٠ ر.س"), (250000, "Rs. 2.5 lakh"), (1500000, "1,5 Mio. €")],
         *[(-5, "$(5.00)"), (-5, "5,00- €"), (500, "500 rupees"), (30000, "3만원"), ("60.000", "Rp 60.000")],
