@@ -88,7 +88,7 @@ def _connecting(code: str) -> set[str]:
 
     locale = languages.locale(code)
     tokens = tokenize_pattern(locale.date_formats["full"].pattern)
-    words = [text for kind, text in tokens if kind == "chars"] + [_CONNECTING.get(code, "")]
+    words = [str(text) for kind, text in tokens if kind == "chars"] + [_CONNECTING.get(code, "")]
     words += [locale.eras["abbreviated"][1]] if ("field", ("G", 1)) in tokens else []
     return set(_parts(" ".join(words)))
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from django.urls import reverse
 
 from annotations.datasets import creation
 from annotations.models import SYSTEM, Exposure
@@ -169,3 +170,21 @@ def test_the_api_answers_as_its_schema_says(dataset, team, api):
     for path, shape in shapes.items():
         answer = api(team.eve).get(path).json()
         assert shape.model_validate(answer).model_dump(exclude_unset=True) == answer
+
+
+def test_an_ambiguous_amount_and_an_unreadable_reference_are_shown(team, api, signed_in):
+    dataset, eve = factories.dataset(), signed_in(team.eve)
+    (vague,) = add(dataset, total=60000, reference=TRUTH | {"total": "60.000"})
+    (broken,) = factories.add_items(dataset, 1, output=json.dumps(TRUTH), reference='{"buyer": "Globex",}')
+    shown = forms.text(eve.get("/datasets/photos/checks"))
+    assert "1 amount would come out otherwise" in shown
+    assert "1 reference could not be read" in shown
+    for kind, item, words in [
+        ("ambiguous_amount", vague, "Ambiguous amount"),
+        ("unreadable_reference", broken, "zero"),
+    ]:
+        assert [
+            case["id"] for case in api(team.eve).get(f"datasets/photos/check-cases?kind={kind}").json()["cases"]
+        ] == [item.key]
+        assert item.key in forms.text(eve.get(reverse("check-cases", args=["photos"]), {"kind": kind}))
+        assert words in forms.text(eve.get(reverse("item-checks", args=[item.pk])))
