@@ -17,7 +17,7 @@ from annotations.files.base import cells, columns
 from annotations.files.base.options import Kind, Options
 from annotations.files.base.problems import Problems
 from annotations.files.formats.tables import Table
-from annotations.files.meaning import looks, values
+from annotations.files.meaning import looks, totals, values
 from annotations.files.sources import Source
 from annotations.images import image_store, thumbnails
 from annotations.models import Dataset, Definition, item_fields
@@ -83,6 +83,7 @@ def preview(dataset: Dataset, source: Source, options: Options, thorough: bool =
         found = engine.readers_for(dataset, source, options, rubric, rows)
         for table in found.tables[:1]:
             shown.tool, shown.sheets = table.tool, table.sheets
+        _find_totals(dataset, found, rows)
         shown.values = _words(found, criteria, rows)
         account = Account(found)
         if len({table.name for table in found.tables}) == 1:
@@ -96,6 +97,17 @@ def preview(dataset: Dataset, source: Source, options: Options, thorough: bool =
         shown.problems = [error.message, *error.problems]
     shown.problems += problems.lines()
     return shown
+
+
+def _find_totals(dataset: Dataset, found: readers.Readers, rows: int | None) -> None:
+    """A last row called `total` is an item's, if the dataset or the file has an item of that name."""
+    keys = set()
+    with suppress(BadInput):  # the first rows will say what is wrong
+        for _, row, layout in found.item_rows(Problems(), _top(found.items, rows)) if found.items else ():
+            if totals.is_heading(key := layout.get(row, "id")):
+                keys.add(key)
+    for reader in found.answers:
+        reader.is_item = lambda key: key in keys or dataset.items.filter(key=key).exists()
 
 
 def _words(found: readers.Readers, criteria: Mapping[str, Definition], rows: int | None) -> list[Word]:

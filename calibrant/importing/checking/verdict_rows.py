@@ -112,7 +112,7 @@ class Verdicts:
     def normalise(self, record: Record) -> Record:
         if (name := self._spelled(record.who)) != record.who:
             record = record._replace(who=name)
-            self.plan.remarks["Verdicts whose judge is written in another letter case or spacing"] += 1
+            self.plan.remarks["Verdicts whose judge is spelled in another way, as GPT is for gpt"] += 1
         if record.who not in self._versions:
             check_given_name(version_names.key_for(record.who), "judge")
             self._versions[record.who] = self._judges.version(record.who) if self._judges else None

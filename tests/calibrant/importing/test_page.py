@@ -143,3 +143,10 @@ def test_a_worked_out_column_is_not_asked_about(eve, upload):
     assert "people or judges? Kim Noor People" in forms.text(page)
     forms.submit(eve, update(eve, page, raters="people"), "Import")
     assert made() == ({"Kim", "Noor"}, set())
+
+
+@pytest.mark.parametrize(("output", "left_out"), [("", True), ("12.50", False)])
+def test_the_preview_tells_a_total_from_an_item_of_that_name(eve, upload, output, left_out):
+    factories.dataset()
+    page = upload({"a.csv": f"id,output,Ana correct\ndate,May,1\ntotal,{output},1"})
+    assert ("3 (totals at the foot)." in forms.text(page)) == left_out
