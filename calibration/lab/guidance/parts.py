@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -59,7 +59,7 @@ class Plan:
             return self
         paid_for = (cap - self.headroom) / self.item_cost
         fewer = {part: self.items[part][: max(FEWEST[part], int(share * paid_for))] for part, share in SHARES.items()}
-        return Plan(**vars(self) | {"items": self.items | {str(part): items for part, items in fewer.items()}})
+        return replace(self, items=self.items | {str(part): items for part, items in fewer.items()})
 
     @property
     def least_cap(self) -> float:

@@ -15,7 +15,7 @@ from django.utils import timezone
 from annotations.core.locking import writing
 from annotations.models import Item, item_fields
 from calibration.lab.guidance import budget, cases, parts
-from calibration.lab.guidance.findings import Ask
+from calibration.lab.guidance.findings import Ask, Findings
 from calibration.models.searches import Search, SearchStep
 from judging import harness, providers
 from judging.calls.money import dollars
@@ -166,9 +166,10 @@ class _Attempt:
         redact = providers.of(version).spec(version).redactor
         sections = [cases.quoted("criterion", f"{one.key}: {cases.wording(one)}") for one in criteria]
         sections.append(cases.quoted("guidance", step.guidance))
+        results = Findings.of(search).results
         for number, member in enumerate(search.members.filter(item__in=step.cases).order_by("pk"), 1):
-            answers = search.steps.values_list("result", flat=True).get(key=Ask(step.guidance, member.item_id).key)
-            said = ((one, answers["answers"][one.key]) for one in criteria if one.key in member.gold)
+            answers = results[Ask(step.guidance, member.item_id).key]["answers"]
+            said = ((one, answers[one.key]) for one in criteria if one.key in member.gold)
             mistakes = [
                 cases.Mistake(one, member.gold[one.key], answer["level"], answer["explanation"])
                 for one, answer in said

@@ -92,6 +92,7 @@ def test_the_cap_holds_though_every_reply_is_as_long_as_it_may_be(study, provide
     assert 0 < done.data["spent"] == pytest.approx(counted_cost(Call.objects.all())) and done.data["spent"] <= cap
 
 
+@pytest.mark.exhaustive
 def test_held_out_items_that_cost_more_than_was_kept_for_them_pause_it_until_the_cap_is_raised(study, provider):
     def reply(request):
         dear = len(study.model.paid) > 60
@@ -124,6 +125,7 @@ def test_replies_that_cannot_be_read_make_no_version(study, provider, broken, sa
     assert (JudgeVersion.objects.count(), Call.objects.count()) == (1, provider.count)
 
 
+@pytest.mark.exhaustive
 def test_a_bad_key_pauses_it_and_it_goes_on_from_there(study, provider):
     provider.reply = lambda request: Error(401) if taught.is_draft(request) else study.model(request)
     assert study.improve().data["status"] == "paused"
@@ -154,12 +156,14 @@ def test_by_the_api_it_starts_once_and_sends_nothing_after_a_cancel(study, provi
     assert [one["judge"] for one in study.eve.get("datasets/photos/searches").json()["searches"]] == [None]
 
 
+@pytest.mark.exhaustive
 def test_the_least_cap_is_enough_for_a_draft_that_works(study, provider):
     provider.reply = lambda request: Says(study.model(request), usage=(len(request.system + request.text) // 4, 100))
     least = study.eve.get("datasets/photos/search-estimate", {"judge": "sonnet"}).json()["least_cap"]
     assert study.improve(cap=least).data["judge"] == "sonnet@2"
 
 
+@pytest.mark.exhaustive
 def test_its_dataset_can_be_deleted_once_it_has_stopped(study):
     search = study.eve.post("datasets/photos/searches", {"judge": "sonnet", "cap": 5}).json()["search"]
     with pytest.raises(Refused, match="search"):
