@@ -12,7 +12,7 @@ from annotations.core.specs import Spec
 from annotations.http.rest import Api, operation
 from annotations.models import Dataset, Role, Token
 from calibration.scoring import responses, score_batches, single
-from calibration.scoring.elsewhere.brought import ItemToScore
+from calibration.scoring.elsewhere.brought import ItemSpec
 from calibration.scoring.refusals import NotScored
 
 MAX_REQUEST_BYTES = 100 * 2**20
@@ -31,7 +31,7 @@ class ScoreOptions(Spec):
 
 
 class NewScoreBatch(Spec):
-    items: list[ItemToScore] = Field(min_length=1, max_length=score_batches.MAX_ITEMS)
+    items: list[ItemSpec] = Field(min_length=1, max_length=score_batches.MAX_ITEMS)
 
 
 class ResultsPage(Spec):
@@ -67,8 +67,8 @@ class ScoringApi(Api):
 
 class ScoreItem(ScoringApi):
     @scoring_schema
-    @operation(Role.SERVICE, takes=ItemToScore, query=ScoreOptions, gives=responses.Score)
-    def post(self, dataset: Dataset, body: ItemToScore, query: ScoreOptions) -> responses.Score:
+    @operation(Role.SERVICE, takes=ItemSpec, query=ScoreOptions, gives=responses.Score)
+    def post(self, dataset: Dataset, body: ItemSpec, query: ScoreOptions) -> responses.Score:
         """Score one item with the live judge. 409 with none; 502, 503 or 504 where it gave no answer."""
         return single.score(self.user, dataset, body, timeout=query.timeout, **self.sender)
 

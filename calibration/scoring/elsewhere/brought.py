@@ -6,7 +6,7 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, Strin
 
 from annotations.core.errors import BadInput, naming
 from annotations.core.specs import Spec
-from annotations.files.incoming import ItemSpec
+from annotations.files import incoming
 from annotations.models import item_fields
 from calibration.live_judge import Live
 from calibration.scoring.refusals import NoLiveJudge
@@ -34,17 +34,17 @@ class BroughtVerdict(Spec):
         return self
 
 
-class ItemToScore(ItemSpec):
+class ItemSpec(incoming.ItemSpec):  # generated clients know it by this name
     verdicts: dict[str, BroughtVerdict] | None = Field(
         default=None, description="By criterion. Only for a live judge that runs elsewhere, which needs them."
     )
 
 
-def of(spec: ItemSpec) -> Verdicts | None:
+def of(spec: incoming.ItemSpec) -> Verdicts | None:
     return spec.model_dump(exclude_none=True, include={"verdicts"}).get("verdicts")
 
 
-def for_hashing(spec: ItemSpec) -> dict[str, Any]:
+def for_hashing(spec: incoming.ItemSpec) -> dict[str, Any]:
     """A request with no verdicts hashes as the bare item does."""
     item = item_fields.for_hashing({name: value for name, value in spec if name != "verdicts"})
     return item if (verdicts := of(spec)) is None else item | {"verdicts": verdicts}

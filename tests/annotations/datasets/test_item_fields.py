@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from calibrant import client
-from calibration.scoring.elsewhere.brought import ItemToScore
+from calibration.scoring.elsewhere import brought
 from tests.servers import ROOT, Site
 
 DECLARED = """
@@ -19,7 +19,9 @@ DECLARED = """
 
 
 def test_the_client_has_the_fields_that_scoring_takes_but_for_attachments():
-    assert {field.name for field in dataclasses.fields(client.Item)} == set(ItemToScore.model_fields) - {"attachments"}
+    assert {field.name for field in dataclasses.fields(client.Item)} == set(brought.ItemSpec.model_fields) - {
+        "attachments"
+    }
 
 
 @pytest.mark.process
