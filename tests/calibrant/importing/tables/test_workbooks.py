@@ -181,3 +181,9 @@ def test_libreoffice_s_own_format_is_read_alike(door, seeds):
 def test_the_first_release_s_reading_is_cell_by_cell(rows):
     book = books.xlsx([HEAD, [1, "view", "x"], [2, None, "y"]], ["B2:B3"], {"B2": "a.png"}, {"A2": "00"}, [(1, "D2")])
     assert [list(row.values()) for row in rows("a.xlsx", book, released=True)] == [["1", "view", "x"], ["2", "", "y"]]
+
+
+def test_the_preview_shows_a_workbook_s_pictures(upload):
+    factories.dataset()
+    page = upload({"a.xlsx": books.xlsx([["id", "Foto", "output"], ["a", None, "x"]], pictures=[(1, "B2")])})
+    assert "data:image/jpeg;base64," in page.content.decode()
