@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import PIL.Image
 
 Image: TypeAlias = "str | os.PathLike[str] | bytes | PIL.Image.Image"
+Images: TypeAlias = "Image | Sequence[Image]"
 Text: TypeAlias = str | Mapping[str, Any] | list[Any]
 
 _WORTH_REPEATING = {"unreachable", "busy", "in_progress", "rate_limited"}
@@ -42,11 +43,14 @@ class CalibrantError(Exception):
 
 @dataclass(frozen=True)
 class Item:
-    """An image is a path, bytes, base64, a data URL, an http(s) URL or a PIL image."""
+    """An image is a path, bytes, base64, a data URL, an http(s) URL or a PIL image.
 
-    output: Text
+    Any one kind of output is enough: `output`, `output_images`, a pair, or `messages` that hold an assistant's turn.
+    """
+
+    output: Text | None = None
     _: KW_ONLY
-    images: "Image | Sequence[Image]" = ()
+    images: Images = ()
     id: str | None = None
     instruction: Text | None = None
     context: Text | None = None
@@ -54,14 +58,19 @@ class Item:
     source_text: Text | None = None
     environment_state: Text | None = None
     metadata: Mapping[str, Any] | None = None
+    group: str | None = None
+    messages: Sequence[Mapping[str, Any]] | None = None
+    output_images: "Images | None" = None
+    output_a: Text | None = None
+    output_b: Text | None = None
+    output_images_a: "Images | None" = None
+    output_images_b: "Images | None" = None
     # For a live judge that runs elsewhere, such as {"correct": {"value": "yes", "explanation": "..."}}
     verdicts: Mapping[str, Mapping[str, Any]] | None = None
 
     def as_json(self) -> dict[str, Any]:
-        several = isinstance(self.images, Sequence) and not isinstance(self.images, str | bytes | bytearray)
-        images: Any = self.images if several else [self.images]
         given = {name: value for name, value in vars(self).items() if value is not None}
-        return given | {"images": [_encode(image) for image in images]}
+        return given | {name: _encode_all(value) for name, value in given.items() if "images" in name}
 
 
 @dataclass(frozen=True)
@@ -168,6 +177,11 @@ def _score(row: dict[str, Any]) -> Score:
     verdicts = [Verdict(**{one.name: told.get(one.name) for one in fields(Verdict)}) for told in row["verdicts"]]
     error = CalibrantError(row["error"], row["code"]) if row.get("error") else None
     return Score(row["id"], row["judge"], row["cost"], verdicts, error)
+
+
+def _encode_all(images: Any) -> list[str]:
+    several = isinstance(images, Sequence) and not isinstance(images, str | bytes | bytearray)
+    return [_encode(image) for image in (images if several else [images])]
 
 
 def _encode(image: Image) -> str:

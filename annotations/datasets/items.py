@@ -10,9 +10,10 @@ from django.dispatch import Signal
 
 from annotations import access
 from annotations.core.errors import BadInput, Refused
+from annotations.core.names import fold
 from annotations.datasets import splits
 from annotations.labelling import derived_state
-from annotations.models import Actor, Dataset, Import, Item, Role, Split, item_fields
+from annotations.models import Actor, Dataset, Import, Item, Role, Split, conversations, item_fields
 from annotations.models.item_fields import Use
 
 TEXT_SUPPLEMENTS = item_fields.texts(Use.REFERENCE, Use.SOURCE)
@@ -36,21 +37,33 @@ def _hash(*parts: str) -> str:
     return hashlib.sha256(f"[{', '.join(parts)}]".encode()).hexdigest()[:32]
 
 
-def _picture(images: Sequence[str]) -> str:
-    return images[0][:32]
+def _picture(group: str, images: Sequence[str]) -> str:
+    if group:
+        return _hash(_canonical({"group": fold(group)}))
+    return images[0][:32] if images else ""
+
+
+def _input_hash(item: Any) -> str:
+    """The group of a conversation, a pair or output images. Where nothing was asked, each is a group of its own."""
+    if not (outputs := item_fields.added(item, Use.OUTPUT, Use.SIDE)) and not item.messages:
+        return ""
+    given = [item.instruction, item.context, conversations.before_output(item.messages, item.output)]
+    return _hash(_canonical(given if any(given) else [item.output, outputs]))
 
 
 def identify(item: Any) -> Identity:
     """What follows from the fields of an item, or of a row that is to become one."""
+    added = item_fields.added(item, Use.INPUT, Use.BACKGROUND, Use.OUTPUT, Use.SIDE, Use.NOTE)
+    asked = _input_hash(item) if added else ""
     # An item that only stands for one kept elsewhere has nothing but its id to tell it from the others.
-    hollow = not (item.images or item.instruction or item.context or item.output)
+    hollow = not (item.images or item.instruction or item.context or item.output or asked)
     output = _canonical([item.key]) if hollow else _quoted(item.output)
     images = f"[{', '.join(map(_quoted, item.images))}]"
     instruction, context = _quoted(item.instruction), _quoted(item.context)
     metadata = _canonical(item.metadata) if item.metadata else "{}"
-    added = map(_canonical, item_fields.added(item, Use.INPUT, Use.BACKGROUND, Use.OUTPUT, Use.NOTE))
-    content = _hash(images, instruction, output, context, _quoted(item.environment_state), metadata, *added)
-    picture = _picture(item.images) if item.images else _hash(instruction, context, output)
+    state = _quoted(item.environment_state)
+    content = _hash(images, instruction, output, context, state, metadata, *map(_canonical, added))
+    picture = _picture(item.group, item.images) or asked or _hash(instruction, context, output)
     key = item.key or content[:16]
     return Identity(key, picture, content, splits.queue_position(key))
 
@@ -102,7 +115,7 @@ def write_supplement(
     if field == "source_text":
         fields["source_text_origin"] = origin
     elif field == "images":
-        fields["picture"] = _picture(given)
+        fields["picture"] = _picture(item.group, given)
     with derived_state.changing(item.dataset):
         row = Item.objects.filter(pk=item.pk)
         if row.exclude(split__frozen_at=None).exists():

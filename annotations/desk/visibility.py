@@ -4,7 +4,7 @@ from django.db.models import Q
 
 from annotations import access
 from annotations.datasets import splits
-from annotations.models import Assignment, Exposure, Gold, Item, Split, User
+from annotations.models import Assignment, Exposure, Gold, Item, Split, User, item_fields
 from annotations.models.corrections import CorrectedOutput
 
 
@@ -15,12 +15,11 @@ def image_names(person: User, pk: int) -> list[str]:
     if person.is_adjudicator:
         ways |= Q(gold__state=Gold.State.DISPUTED) | Q(corrected_output__state=CorrectedOutput.State.DISPUTED)
         ways |= Q(exposures__person=person)
-    names = item.filter(ways).values_list("images", flat=True).first()
-    if names is not None:
-        return names
+    if shown := item.filter(ways).only(*item_fields.IMAGES).first():
+        return shown.all_images
     studied = access.get_item(person, pk)
     splits.record_study(person, studied.dataset, [pk])
-    return studied.images
+    return studied.all_images
 
 
 def sealed_items_seen(person: User | None, split: Split) -> int:

@@ -13,16 +13,21 @@ from annotations.files.base import advice, cells, columns, limits
 from annotations.files.base.columns import Layout
 from annotations.files.base.options import Options
 from annotations.files.base.problems import Problems
+from annotations.files.chats import outputs, turns
 from annotations.files.formats import label_studio
 from annotations.files.formats.tables import Row, Table
 from annotations.files.meaning import looks, totals
 from annotations.files.media import Media
-from annotations.models import Item
-from annotations.models.item_fields import TEXTS
+from annotations.models import Item, item_fields
+from annotations.models.item_fields import OTHER_OUTPUTS, TEXTS
 
 AHEAD = 32
+ADDED_LISTS = tuple(name for name in item_fields.ADDED if name not in TEXTS)
 
-_Fields: Any = cast(Any, namedtuple("Fields", ("key", "images", *TEXTS, "metadata")))
+_NO_LISTS: tuple[list[Any], ...] = tuple([] for _ in ADDED_LISTS)
+_UNREAD = "unread"  # stands for an image where there is no `Media`
+
+_Fields: Any = cast(Any, namedtuple("Fields", ("key", *TEXTS, "images", *ADDED_LISTS, "metadata")))
 
 
 class Record(_Fields):
@@ -40,7 +45,18 @@ def layout(table: Table, mapping: columns.Map, spoken_for: Collection[str] = (),
         spoken_for = table.columns  # its flat exports mix answers with data, so none becomes metadata unasked
     with naming(table.name):
         implied = {field: [one for one in some if one not in kept] for field, some in _implied(table).items()}
-        return columns.for_items(table.columns, {**columns.unmapped(implied, mapping), **mapping}, spoken_for, kept)
+        mapping = {**_not_meant(table, mapping), **columns.unmapped(implied, mapping), **mapping}
+        return columns.for_items(table.columns, mapping, spoken_for, kept)
+
+
+def _not_meant(table: Table, mapping: columns.Map) -> columns.Map:
+    """The fields whose headings mean something else here: `messages` that are no turns, and sides beside an output."""
+    headed = columns.for_items(table.columns, mapping).fields
+    cells_of = {field: [cell for one in some for cell in table.examples.get(one, ())] for field, some in headed.items()}
+    fields = list(item_fields.SIDES) if cells_of["output"] or mapping.get("output") else []
+    if (given := cells_of["messages"]) and not any(map(turns.may_be_conversation, given)):
+        fields.append("messages")
+    return dict.fromkeys(fields, ())
 
 
 def _implied(table: Table) -> columns.Map:
@@ -61,7 +77,7 @@ def check(table: Table, mapping: columns.Map, found: Layout, answers: Collection
         found.check()
     texts = [name for name in table.columns if name not in ("id", "task") and not columns.holds_images(name)]
     only_images = table.tool == label_studio.TOOL and found.used >= set(texts) - set(answers)
-    if not (found.fields["output"] or "output" in mapping or only_images):
+    if not (any(map(found.fields.get, ("output", *OTHER_OUTPUTS))) or "output" in mapping or only_images):
         without = advice.leaving_out("output", "tick “These items have no output”")
         lacks = f"no column holds the output. Map one ({advice.mapping('output')}), or do without ({without})."
         raise BadInput(f"{table.name}: {lacks} {columns.listing(table.columns)}")
@@ -76,13 +92,15 @@ def sources_in(row: Row, found: Layout, field: str) -> list[Any]:
     return named
 
 
+def _image_sources(row: Row, found: Layout) -> list[Any]:
+    return [one for field in item_fields.IMAGES if found.fields[field] for one in sources_in(row, found, field)]
+
+
 def record(row: Row, found: Layout, media: Media | None) -> Record:
     """Without `media`, images and attachments are not read."""
     output = found.get(row, "output")
     if isinstance(output, BadInput):
         raise output
-    if output is None and found.fields["output"]:
-        raise BadInput("output is missing.")
     key = cells.text(found.get(row, "id"), "id")
     if len(key) > limits.ID_CHARACTERS:
         raise BadInput(f"id is limited to {limits.ID_CHARACTERS} characters.")
@@ -94,7 +112,57 @@ def record(row: Row, found: Layout, media: Media | None) -> Record:
             sources_in(row, found, "images"), sources_in(row, found, "attachments"), texts["source_text"]
         )
     texts["source_text_origin"] = (read_by or texts["source_text_origin"])[:100]
-    return Record._make((key if key.strip() else "", names, *texts.values(), _metadata(row, found)))
+    made = Record._make((key if key.strip() else "", *texts.values(), names, *_NO_LISTS, _metadata(row, found)))
+    if made.group:
+        made = made._replace(group=made.group.strip())
+    if any(map(found.fields.get, OTHER_OUTPUTS)):
+        return _with_other_outputs(made, row, found, media)
+    if output is None and found.fields["output"]:
+        raise BadInput("output is missing.")
+    return made
+
+
+def _with_other_outputs(made: Record, row: Row, found: Layout, media: Media | None) -> Record:
+    """Output images, a pair, or a conversation's last reply."""
+
+    def stored(*named: Any) -> list[str]:
+        return media.gather(named, (), "")[0] if media else [_UNREAD] * len(named)
+
+    made = made._replace(**{name: stored(*sources_in(row, found, name)) for name in item_fields.IMAGES[1:]})
+    is_pair = _is_pair(made, row, found)
+    cell, system = found.get(row, "messages"), outputs.system_column(row, found.fields["metadata"])
+    own = made.images if media else stored(*sources_in(row, found, "images"))
+    thread = outputs.Thread(
+        turns.read(cell, stored, own, system and row[system]),
+        made.images,
+        None if found.get(row, "output") is None else made.output,
+        made.output_images,
+    )
+    thread = outputs.complete(thread, is_pair=is_pair)
+    if thread.output is None and not (is_pair or thread.output_images):
+        raise BadInput(
+            "the conversation has no assistant turn, and no output is given."
+            if thread.messages
+            else "output is missing."
+        )
+    made = made._replace(**thread._asdict() | {"output": thread.output or ""})
+    if sum(len(getattr(made, name)) for name in item_fields.IMAGES) > limits.IMAGES_PER_ITEM:
+        raise BadInput(f"an item is limited to {limits.IMAGES_PER_ITEM} images.")
+    if system and thread.messages:
+        return made._replace(metadata={name: value for name, value in made.metadata.items() if name != system})
+    return made
+
+
+def _is_pair(made: Record, row: Row, found: Layout) -> bool:
+    """A side may be empty, but not absent."""
+    if not any(getattr(made, name) for name in item_fields.SIDES):
+        return False
+    if made.output or made.output_images:
+        raise BadInput("an item has an output or a pair of outputs, and this one has both.")
+    for side in "ab":
+        if found.get(row, f"output_{side}") is None and not getattr(made, f"output_images_{side}"):
+            raise BadInput(f"a pair needs both sides, and output_{side} or output_images_{side} is missing.")
+    return True
 
 
 def _metadata(row: Row, found: Layout) -> dict[str, Any]:
@@ -145,7 +213,7 @@ def records(
     rows = rows or item_rows(table, lay_out, problems)
     while ahead := list(islice(rows, AHEAD if media else 1)):
         if media:
-            media.prefetch(one for _, row, found in ahead for one in sources_in(row, found, "images"))
+            media.prefetch(one for _, row, found in ahead for one in _image_sources(row, found))
         for number, row, found in ahead:
             try:
                 yield number, record(row, found, media)

@@ -21,7 +21,7 @@ from annotations.files.base.parts import Part
 from annotations.files.base.reading import Wanted
 from annotations.files.formats import argilla, label_studio, strands, tables, texts
 from annotations.files.formats.tables import Table
-from annotations.models import Definition
+from annotations.models import Definition, item_fields
 from annotations.rubrics.rubric_spec import RubricSpec
 
 KINDS = ("items", "labels", "gold", "verdicts")
@@ -159,7 +159,8 @@ def _wanted(kind: str, options: Options, criteria: Mapping[str, Definition], rel
     known = (columns.HEADINGS | mapped | set(map(plain, criteria))) - {""}
     files = {plain(one) for name, given in options.map.items() if re.search("image|attachment", name) for one in given}
     if kind == "items" or options.kind == "all":
-        needed = [known if options.map.get("output") == [] else headings("items", "output")]
+        fields = ("output",) if options.map.get("output") else ("output", *item_fields.OTHER_OUTPUTS)
+        needed = [known if options.map.get("output") == [] else {one for f in fields for one in headings("items", f)}]
     else:
         ids = headings(kind, "item_id")
         needed = [ids, (headings(kind, "value") | mapped | set(map(plain, criteria))) - ids]

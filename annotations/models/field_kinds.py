@@ -12,6 +12,7 @@ class Kind(Enum):
     TEXT = auto()
     IMAGES = auto()  # stored image names, in order
     OBJECT = auto()
+    TURNS = auto()  # of a conversation, as `conversations` describes them
 
 
 class Use(Enum):
@@ -20,6 +21,7 @@ class Use(Enum):
     INPUT = auto()  # what the system was given
     BACKGROUND = auto()  # given too, but folded away on pages
     OUTPUT = auto()
+    SIDE = auto()  # one of a pair's two outputs
     REFERENCE = auto()  # a known good answer, which an item may gain later
     SOURCE = auto()  # what its images and attachments say, which it may gain later
     NOTE = auto()  # about the item, and no part of what is judged

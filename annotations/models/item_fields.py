@@ -1,8 +1,10 @@
 """What an item holds, as `Item` declares it. Import, the API, hashes, pages, judges and export follow from it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+from annotations.models import conversations
 from annotations.models.field_kinds import Kind, Use, declared
 from annotations.models.items import Item
 
@@ -22,6 +24,7 @@ FIELDS = {one.name: ItemField(one.name, *declared[one]) for one in Item._meta.fi
 NAMES = tuple(FIELDS)
 # Stored hashes and exported files hold the fields up to `metadata`, empty or not. These count only where filled.
 ADDED = NAMES[NAMES.index("metadata") + 1 :]
+_added_values = attrgetter(*ADDED)
 
 
 def texts(*uses: Use) -> tuple[str, ...]:
@@ -30,8 +33,19 @@ def texts(*uses: Use) -> tuple[str, ...]:
 
 
 TEXTS = tuple(name for name, one in FIELDS.items() if one.kind is Kind.TEXT)
+IMAGES = tuple(name for name, one in FIELDS.items() if one.kind is Kind.IMAGES)  # in the order of `Item.all_images`
+SIDES = tuple(name for name, one in FIELDS.items() if one.use is Use.SIDE)
+OTHER_OUTPUTS = ("messages", "output_images", *SIDES)  # with any of these, an item needs no `output`
 SHOWN = texts(Use.INPUT, Use.OUTPUT, Use.REFERENCE, Use.SOURCE, Use.BACKGROUND)  # as people read them
 JUDGED = texts(Use.INPUT, Use.BACKGROUND, Use.SOURCE, Use.OUTPUT, Use.REFERENCE)  # as a judge reads them
+
+
+def with_images(values: Mapping[str, Any], address: Callable[[str], str]) -> dict[str, Any]:
+    """An item's fields, with each stored image name turned into an address."""
+    found = dict(values) | {name: list(map(address, values[name])) for name in IMAGES if name in values}
+    if values.get("messages"):
+        found["messages"] = conversations.with_images(values["messages"], address)
+    return found
 
 
 def for_hashing(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -41,4 +55,7 @@ def for_hashing(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def added(item: Any, *uses: Use) -> list[dict[str, Any]]:
     """What the added fields with these uses put at the end of a list that is hashed: nothing, if they are empty."""
-    return [{name: value} for name in ADDED if FIELDS[name].use in uses and (value := getattr(item, name))]
+    values = _added_values(item)
+    if not any(values):
+        return []
+    return [{name: value} for name, value in zip(ADDED, values, strict=True) if value and FIELDS[name].use in uses]

@@ -1,4 +1,4 @@
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from django.db import models
 from django.db.models import Q
@@ -48,6 +48,21 @@ class PublishedItems(models.Manager["Item"]):
         return super().get_queryset().exclude(batch__in=hiding())
 
 
+def _added_text() -> "models.TextField[str, str]":
+    return models.TextField(blank=True, default="", db_default="")
+
+
+def _added_list() -> models.JSONField:
+    return models.JSONField(default=list, db_default=[])
+
+
+class Side(NamedTuple):
+    """One of a pair's two outputs."""
+
+    text: str
+    images: list[str]
+
+
 class Item(models.Model):
     """An output to be judged, with what it was made from. An unsaved one carries a production request."""
 
@@ -55,7 +70,7 @@ class Item(models.Model):
     split = models.ForeignKey(Split, models.CASCADE, related_name="items")
     batch = models.ForeignKey(Import, models.CASCADE, null=True, related_name="+")
     key = models.CharField(max_length=255, help_text="The `id` of files and the API.")
-    picture = models.CharField(max_length=32, help_text="Hash of the first image, or of the text where there is none.")
+    picture = models.CharField(max_length=32, help_text="Hash of its group: the name, or else its input.")
     content_hash = models.CharField(max_length=32, help_text="Hash of all that a supplement cannot change.")
     position = models.IntegerField(help_text="A shuffled place in the queue, so that any part is a random sample.")
     pilot = models.BooleanField(default=False)
@@ -76,6 +91,13 @@ class Item(models.Model):
     )
     environment_state = declare(models.TextField(blank=True), Kind.TEXT, Use.BACKGROUND)
     metadata = declare(models.JSONField(default=dict), Kind.OBJECT, Use.NOTE)
+    group = declare(_added_text(), Kind.TEXT, Use.NOTE)
+    messages = declare(_added_list(), Kind.TURNS, Use.INPUT, "conversations", "conversation")
+    output_images = declare(_added_list(), Kind.IMAGES, Use.OUTPUT)
+    output_a = declare(_added_text(), Kind.TEXT, Use.SIDE, "response_a", "answer_a")
+    output_b = declare(_added_text(), Kind.TEXT, Use.SIDE, "response_b", "answer_b")
+    output_images_a = declare(_added_list(), Kind.IMAGES, Use.SIDE)
+    output_images_b = declare(_added_list(), Kind.IMAGES, Use.SIDE)
 
     objects: ClassVar[PublishedItems] = PublishedItems()
     including_hidden: ClassVar[models.Manager["Item"]] = models.Manager()
@@ -86,6 +108,17 @@ class Item(models.Model):
             models.Index(fields=["dataset", "picture"], name="items_by_picture"),
             models.Index(fields=["dataset"], condition=Q(pilot=True), name="pilot_items"),
         ]
+
+    @property
+    def all_images(self) -> list[str]:
+        """The input's and then the outputs'. An image's address holds its place here, counted from 1."""
+        return [*self.images, *self.output_images, *self.output_images_a, *self.output_images_b]
+
+    @property
+    def sides(self) -> dict[str, Side]:
+        """Empty unless the item is a pair."""
+        sides = {"a": Side(self.output_a, self.output_images_a), "b": Side(self.output_b, self.output_images_b)}
+        return sides if any(map(any, sides.values())) else {}
 
 
 class Supplement(models.Model):

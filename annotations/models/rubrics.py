@@ -37,6 +37,11 @@ _SPELLINGS: dict[str, dict[str, int]] = {
 }
 
 
+def other_side(level: int | None) -> int | None:
+    """The same preference with the sides swapped."""
+    return None if level is None else len(PREFERENCE_LEVELS) - 1 - level
+
+
 class Rubric(models.Model):
     key = models.CharField(max_length=100, unique=True)
 

@@ -11,13 +11,12 @@ from annotations.core.specs import Spec
 from annotations.datasets import splits
 from annotations.http.rest import Api, operation
 from annotations.labelling import adjudication, label_status
-from annotations.models import Dataset, Item, Role
-from annotations.models.item_fields import TEXTS
+from annotations.models import Dataset, Item, Role, item_fields
 from annotations.review import browsing
 from judging.verdicts import item_answers
 from judging.verdicts.verdict_detail import RawScore
 
-_Texts: Any = create_model("Texts", **dict.fromkeys(TEXTS, cast(Any, str)))
+_Texts: Any = create_model("Texts", **dict.fromkeys(item_fields.TEXTS, cast(Any, str)))
 
 
 class Referral(Spec):
@@ -49,6 +48,10 @@ class ItemPage(BaseModel):
 class WholeItem(_Texts, ItemContent):
     dataset: str
     split: str
+    messages: list[dict[str, Any]]
+    output_images: list[str]
+    output_images_a: list[str]
+    output_images_b: list[str]
 
 
 class ItemGold(BaseModel):
@@ -154,8 +157,12 @@ class OneItem(Api):
         """An item outside the sealed split, without any answer."""
         item = access.get_item(self.user, pk)
         splits.record_study(self.user, item.dataset, [pk])
-        texts = {name: getattr(item, name) for name in TEXTS}
-        return WholeItem(**_item(item) | texts, dataset=item.dataset.name, split=item.split.kind)
+        numbers = {name: number for number, name in enumerate(item.all_images, 1)}
+        content = item_fields.with_images(
+            {name: getattr(item, name) for name in item_fields.NAMES},
+            lambda name: reverse("item-image", args=[pk, numbers[name]]),
+        )
+        return WholeItem(**content | _item(item), dataset=item.dataset.name, split=item.split.kind)
 
 
 class ItemAnswers(Api):

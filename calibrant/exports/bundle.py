@@ -12,6 +12,7 @@ from annotations.models import Dataset, Item
 from annotations.rubrics.rubric_spec import RubricSpec
 from calibrant.exports import formats, tables
 from calibrant.exports.about import about
+from calibration.scoring import image_use
 
 
 def bundle(dataset: Dataset, chosen: QuerySet[Item], split: str) -> Iterator[bytes]:
@@ -22,7 +23,7 @@ def bundle(dataset: Dataset, chosen: QuerySet[Item], split: str) -> Iterator[byt
                 for part in parts:
                     member.write(part)
                     yield pipe.drain()
-        for name in sorted({name for names in chosen.values_list("images", flat=True).iterator() for name in names}):
+        for name in sorted(image_use.named_by(chosen)):
             archive.writestr(tables.image_path(name), image_store.read(name), zipfile.ZIP_STORED)
             yield pipe.drain()
     yield pipe.drain()

@@ -7,6 +7,7 @@ from typing import Any
 
 from annotations.files.base.cells import as_json
 from annotations.files.formats.spreadsheets import guard
+from annotations.models import item_fields
 from calibrant.exports.tables import Row, Table
 
 MEDIA_TYPES = {
@@ -75,7 +76,7 @@ def parquet(table: Table) -> Iterator[bytes]:
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
-    types = {"images": pa.list_(pa.string()), "cannot_judge": pa.bool_(), "blind": pa.bool_()}
+    types = dict.fromkeys(item_fields.IMAGES, pa.list_(pa.string())) | {"cannot_judge": pa.bool_(), "blind": pa.bool_()}
     types |= {"votes": pa.int32(), "definition": pa.int32()}
     schema = pa.schema([(name, types.get(name, pa.string())) for name in table.columns])
     pipe = Pipe()

@@ -9,7 +9,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from annotations.files.formats.spreadsheets import EXPORT_COLUMNS
 from annotations.images import image_store
 from annotations.labelling import corrections, derived_state
-from annotations.models import Adjudication, Dataset, Definition, Gold, Item, Label
+from annotations.models import Adjudication, Dataset, Definition, Gold, Item, Label, item_fields
 from judging.models import MEASURED_LEVEL, NO_ANSWER, Verdict
 from judging.providers import fitted
 from judging.versions import version_names
@@ -32,7 +32,7 @@ def _data_url(name: str) -> str:
 
 def items(dataset: Dataset, chosen: QuerySet[Item], *, embed_images: bool = False) -> Table:
     """An item without a reference takes the output as people corrected it, once they have settled that."""
-    columns = EXPORT_COLUMNS["items"]
+    columns = tuple(name for name in EXPORT_COLUMNS["items"] if name not in item_fields.ADDED or _has(chosen, name))
     address = _data_url if embed_images else image_path
 
     def rows() -> Iterator[Row]:
@@ -40,11 +40,15 @@ def items(dataset: Dataset, chosen: QuerySet[Item], *, embed_images: bool = Fals
         for chunk in derived_state.chunks(stored.iterator(derived_state.CHUNK)):
             corrected = corrections.agreed_outputs(dataset, [row["pk"] for row in chunk])
             for row in chunk:
-                pk, row["images"] = row.pop("pk"), [address(name) for name in row["images"]]
+                pk = row.pop("pk")
                 row["reference"] = row["reference"] or corrected.get(pk, "")
-                yield tuple(row.values())
+                yield tuple(item_fields.with_images(row, address).values())
 
     return Table(columns, rows())
+
+
+def _has(chosen: QuerySet[Item], field: str) -> bool:
+    return chosen.exclude(**{field: "" if field in item_fields.TEXTS else []}).exists()
 
 
 def labels(dataset: Dataset, chosen: QuerySet[Item]) -> Table:

@@ -15,12 +15,12 @@ from annotations.datasets import creation, dataset_settings
 from annotations.files.base.options import Options
 from annotations.files.meaning.values import Descriptions
 from annotations.files.sources import Source
-from annotations.models import Actor, Dataset, Definition, Import, Role, RubricVersion
+from annotations.models import Actor, Dataset, Definition, Import, Role, RubricVersion, item_fields
 from annotations.rubrics import rubric_versions
 from annotations.rubrics.rubric_spec import RubricSpec
 from calibrant import process_locks
 from calibrant.importing.checking import answer_rows, item_rows, readers
-from calibrant.importing.reading import earlier
+from calibrant.importing.reading import earlier, groups
 from calibrant.importing.reading.account import Account
 from calibrant.importing.staging import locks
 from calibrant.importing.staging.plan import KEPT, Plan, Progress, Summary
@@ -53,10 +53,15 @@ def run(
         if overlap is not None and dataset is None:
             settings = replace(settings, overlap=creation.check_overlap(overlap))
         rubric = rubric_for(dataset, source, options.kind, settings.rubric)
+        found = readers_for(dataset, source, options, rubric)
+        if dataset is None and settings.rubric is None and not source.rubric() and (suited := _starter_for(found)):
+            rubric = rubric_versions.get_or_store(suited)
+            found = readers_for(dataset, source, options, rubric)
         saved = rubric if isinstance(rubric, RubricVersion) else None
         plan = Plan(dataset, saved, criteria_of(rubric), options, progress, source.is_export)
         with closing(plan.spool):
-            _check(plan, readers_for(dataset, source, options, rubric))
+            _check(plan, found)
+            groups.count(plan, settings.sealed_share)
             if dataset and overlap not in (None, dataset.overlap):
                 plan.summary.notes.append(
                     f"The export's overlap was {overlap} and this dataset's is {dataset.overlap}, so gold can differ."
@@ -117,6 +122,16 @@ def rubric_for(dataset: Dataset | None, source: Source, kind: str, asked: str | 
     versions = RubricVersion.objects.filter(rubric__key=check_name(spec.key, "rubric")).order_by("-number")
     text = spec.model_dump_json(exclude={"note"})
     return next((one for one in versions if RubricSpec.of(one).model_dump_json(exclude={"note"}) == text), spec)
+
+
+def _starter_for(found: readers.Readers) -> str | None:
+    """The ready rubric for outputs that are not one text."""
+    fields = found.item_layout().fields if found.items else {}
+    if any(map(fields.get, item_fields.SIDES)):
+        return "better-of-two"
+    if fields.get("output_images"):
+        return "edited-image" if fields["images"] else "generated-image"
+    return None
 
 
 def readers_for(

@@ -6,11 +6,8 @@ from django.utils import timezone
 
 from annotations.core.prepared import prepared
 from annotations.datasets import items
-from annotations.models import Dataset, Definition, Item, User, item_fields
+from annotations.models import Dataset, Definition, Item, User
 from judging.models import Call, JudgeVersion
-
-# What `ScoredItem.content` holds, beside the images: the keyword arguments of `annotations.items.build`.
-CONTENT_FIELDS = tuple(name for name in item_fields.NAMES if name != "images")
 
 
 class ProductionSettings(models.Model):
@@ -75,6 +72,7 @@ class ScoredItem(models.Model):
 
     key = models.CharField(max_length=255, help_text="The `id` that the caller gave, or one from the content.")
     picture = models.CharField(max_length=32)
+    # Together the arguments of `items.build`. Where some images are outputs, the content says which are which.
     images = models.JSONField(default=list)
     content = models.JSONField(null=True, help_text="Null once the retention time has passed.")
 
@@ -119,7 +117,7 @@ class ScoredItem(models.Model):
 
     def as_item(self) -> Item:
         """The unsaved item that was scored. It needs the content, so it is for use within the retention time."""
-        item = items.build(key=self.key, images=self.images, **(self.content or {}))
+        item = items.build(key=self.key, **{"images": self.images} | (self.content or {}))
         item.dataset = self.dataset
         return item
 

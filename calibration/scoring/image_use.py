@@ -8,7 +8,7 @@ from django.db.models import Max, QuerySet
 from annotations.core.locking import writing
 from annotations.images import image_store
 from annotations.labelling import derived_state
-from annotations.models import Dataset, Item
+from annotations.models import Dataset, Item, item_fields
 from annotations.models.items import ImportPart, Supplement
 from calibration.models.scoring import ScoredItem
 
@@ -31,7 +31,9 @@ def only_of(items: QuerySet[Item]) -> set[str]:
 
 
 def named_by(*tables: QuerySet) -> set[str]:
-    return {name for rows in tables for names in rows.values_list("images", flat=True).iterator() for name in names}
+    """A scored item has all of its images in one column."""
+    found = (rows.values_list(*item_fields.IMAGES if rows.model is Item else ["images"]) for rows in tables)
+    return {name for rows in found for lists in rows.iterator() for names in lists for name in names}
 
 
 class _Newcomers:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from annotations.core.errors import CalibrantError
-from annotations.models import Criterion, Item
+from annotations.models import Criterion, Item, item_fields
 from calibration.live_judge import Live
-from calibration.models.scoring import CONTENT_FIELDS, ScoredItem, ScoredVerdict
+from calibration.models.scoring import ScoredItem, ScoredVerdict
 from calibration.scoring import admission
 from calibration.scoring.audits import sampling
 from calibration.scoring.elsewhere import brought
@@ -47,12 +47,13 @@ class Outcome:
 
 
 def content(item: Item) -> dict[str, Any]:
-    return {name: getattr(item, name) for name in CONTENT_FIELDS}
+    found = item_fields.for_hashing({name: getattr(item, name) for name in item_fields.NAMES})
+    return {name: value for name, value in found.items() if name != "images" or value != item.all_images}
 
 
 def row_for(item: Item, live: Live, **fields: Any) -> ScoredItem:
     """Unsaved, and still to be scored."""
-    named = {"key": item.key, "picture": item.picture, "images": item.images, "content": content(item)}
+    named = {"key": item.key, "picture": item.picture, "images": item.all_images, "content": content(item)}
     return ScoredItem(dataset=live.dataset, version=live.version, pending=True, **named, **fields)
 
 

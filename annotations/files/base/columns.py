@@ -29,10 +29,13 @@ HEADINGS |= {"image", "attachment"}
 
 _SEVERAL = {
     "images": re.compile(r"(image|pdf)s?(url|path|file)?s?\d*"),
+    "output_images": re.compile(r"(output|generated|edited)images?(url|path|file)?s?\d*"),
+    "output_images_a": re.compile(r"(output|generated|edited)?images?(url|path|file)?s?a"),
+    "output_images_b": re.compile(r"(output|generated|edited)?images?(url|path|file)?s?b"),
     "attachments": re.compile(r"attachments?\d*"),
     "metadata": re.compile("metadata"),
 }
-MEDIA = ("images", "attachments")
+MEDIA = (*item_fields.IMAGES, "attachments")
 # What the first release read as an item's field without being told. It never changes: see `is_newly_read`.
 _FIRST_HEADINGS = re.compile(
     r"id|itemid|instruction|prompt|output|actualoutput|modeloutput|context|reference|expectedoutput|sourcetext|"

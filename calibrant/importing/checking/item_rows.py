@@ -11,13 +11,18 @@ from annotations.files.base import cells
 from annotations.files.formats.tables import Table
 from annotations.files.media import Media
 from annotations.labelling import corrections, derived_state
-from annotations.models import Dataset, Item
+from annotations.models import Dataset, Item, Scale
 from calibrant.importing.checking import late_images
 from calibrant.importing.checking.readers import Readers
 from calibrant.importing.staging.plan import Plan
 
 HELD_CHARACTERS = 8_000_000
 COLUMNS = (*items.Identity._fields, *item_files.Record._fields[1:])  # of a new item, as the spool bundles it
+_IMAGES = item_files.Record._fields.index("images")  # texts come before it, and lists after
+_WRONG_KIND = {
+    True: "this is a pair, and the rubric has no preference. Use a rubric that has one, such as better-of-two.",
+    False: "the rubric compares pairs, and this item has one output. Give output_a and output_b, or their images.",
+}
 
 
 class Known(NamedTuple):
@@ -40,6 +45,7 @@ def check(plan: Plan, table: Table, readers: Readers) -> set[str]:
     repeats = readers.shared or bool(table.tool)  # an item has a row for each answer, and those are not counted
     media = Media(table.folder, plan.spool.keep_image, plan.options.encoding)
     stored = _stored_items(plan.dataset)
+    compares_pairs = any(one.scale == Scale.PREFERENCE for one in plan.criteria.values())
     count, unit, done, empty = plan.count("items"), table.unit, 0, 0
     for chunk in _chunks(item_files.records(table, lay_out, media, plan.problems, readers.item_rows(plan.problems))):
         found = [(number, record, items.identify(record)) for number, record in chunk]
@@ -51,8 +57,12 @@ def check(plan: Plan, table: Table, readers: Readers) -> set[str]:
             old, earlier = in_dataset.get(identity.key), in_file.get(place)
             if not old and not earlier:
                 new.append(identity + _stored(record))
-                plan.summary.without_images += not record.images
-                empty += not record.output
+                is_pair = bool(record.output_a or record.output_b or record.output_images_a or record.output_images_b)
+                made_images = record.output_images or record.output_images_a or record.output_images_b
+                plan.summary.without_images += not (record.images or made_images)
+                empty += not (record.output or made_images or is_pair)
+                if is_pair != compares_pairs and (is_pair or record.output or made_images):
+                    plan.problems.add(table.name, unit, number, _WRONG_KIND[is_pair])
             elif cause := _conflict(record, identity, old, unit) or _conflict(record, identity, earlier, unit):
                 plan.problems.add(table.name, unit, number, cause)
             elif old and not earlier:
@@ -113,14 +123,15 @@ def _note_ids(plan: Plan, found: Found, start: int, old: Collection[str]) -> dic
 def _stored(record: item_files.Record) -> tuple[str, ...]:
     """The JSON encoder takes longer to start than to run, and image names need no escaping."""
     images = '["' + '", "'.join(record.images) + '"]' if record.images else "[]"
-    return images, *record[2:-1], cells.as_json(record.metadata) if record.metadata else "{}"
+    lists = [cells.as_json(one) if one else "[]" for one in record[_IMAGES + 1 : -1]]
+    return *record[1:_IMAGES], images, *lists, cells.as_json(record.metadata) if record.metadata else "{}"
 
 
 def _chunks(records: Iterator[tuple[int, item_files.Record]]) -> Iterator[list[tuple[int, item_files.Record]]]:
     chunk, size = [], 0
     for numbered in records:
         chunk.append(numbered)
-        size += sum(map(len, numbered[1][2:-1]))
+        size += sum(map(len, numbered[1][1:_IMAGES])) + (len(str(turns)) if (turns := numbered[1].messages) else 0)
         if len(chunk) == derived_state.CHUNK or size > HELD_CHARACTERS:
             yield chunk
             chunk, size = [], 0

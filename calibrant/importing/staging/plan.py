@@ -73,6 +73,7 @@ class Summary(BaseModel):
     kinds: dict[str, Count] = {}
     supplemented: int = Field(default=0, description="Items that gained a reference, source text or images.")
     without_images: int = Field(default=0, description="New items that will be judged as text.")
+    groups: int = Field(default=0, description="Among the new items. A group stays in one split.")
     duplicates: int = Field(default=0, description="New items with the content of another item.")
     warnings: list[str] = Field(default=[], description="What may have been misread, and how to read it otherwise.")
     columns: list[ColumnUse] = Field(default=[], description="What became of each column.")
