@@ -162,7 +162,7 @@ def _is_by_columns(top: dict[str, Any], wanted: Wanted) -> bool:
     if not all(isinstance(one, dict) for one in columns) or not columns[0]:
         return False
     if not all(one.keys() == columns[0].keys() for one in columns):  # empty cells may have been dropped
-        ids = next((one for name, one in top.items() if plain(name) in _IDS), {})
+        ids: dict[str, Any] = next((one for name, one in top.items() if plain(name) in _IDS), {})
         return all(map(_is_numbered, columns)) or all(one.keys() <= ids.keys() for one in columns)
     return _is_numbered(columns[0]) or _fits(top, wanted) or _count(top, wanted) > _count(columns[0], wanted)
 
@@ -199,11 +199,8 @@ def _whole(values: Iterator[Any]) -> Any:
 
 
 def _from_split(table: dict[str, Any]) -> Iterator[Row | BadInput]:
-    names, rows, index = (
-        [str(name) for name in table["columns"]],
-        table.get("data", table.get("rows")),
-        table.get("index"),
-    )
+    names, index = [str(name) for name in table["columns"]], table.get("index")
+    rows = table["data" if "data" in table else "rows"]
     if len(set(names)) < len(names):
         raise BadInput("two of its columns have the same name.")
     keys = index if isinstance(index, list) and len(index) == len(rows) else range(len(rows))
