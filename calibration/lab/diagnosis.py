@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,7 +11,8 @@ import numpy as np
 from django.urls import reverse
 
 from annotations.core.errors import BadInput, Refused
-from annotations.review import groups
+from annotations.models import Split
+from annotations.review import groups, progress
 from calibration import policy
 from calibration.agreement import humans
 from calibration.agreement.report import Row
@@ -46,7 +47,7 @@ _SHORT_OF = {
     "offset_at_worst": "with its failures it could be {size:.2f} steps off, and the gate allows {limit:.2f}",
     "line_fails": "it catches {value:.0%} of the bad outputs, and the gate asks for {limit:.0%}",
     "line_passes": "it passes {value:.0%} of the good outputs, and the gate asks for {limit:.0%}",
-    LUCK: "its kappa could be as low as {value:z.2f}, and the gate asks for {limit:.2f}",
+    LUCK: "the lower bound of its kappa is {value:z.2f}, and the gate asks for {limit:.2f}",
 }
 _SHORT_OF |= {"true_negative_rate": _SHORT_OF["line_fails"], "true_positive_rate": _SHORT_OF["line_passes"]}
 
@@ -222,6 +223,12 @@ class Findings:
                 "so its chance at the gate is hard to foresee."
             )
         remedy = advice.more_labels(self.dataset, "Four times the items make the doubt half as wide.")
+        if self.row.counts["unjudged"]:
+            why = f"{self.row.counts['unjudged']:,} more have gold already, and lack its verdict."
+            remedy = self._not_judged().remedy
+            remedy = replace(remedy, title="Have it judge the other labelled items", detail=why)
+        elif not progress.progress(self.dataset).splits[Split.Kind.DEVELOPMENT].labels_left:
+            remedy = replace(remedy, action="Import more items", url=link("files", self.dataset), other_ways=())
         return Finding("too_few_labels", "There are too few labels to tell", evidence, remedy)
 
     def _people(self) -> Finding | None:
@@ -271,7 +278,12 @@ class Findings:
         return Finding("offset", f"It {'ranks well, but ' * bool(ranks)}{fault}", " ".join(facts), self._fit_it())
 
     def _cluster(self, answers: Sample) -> Finding | None:
-        """Any judge errs more where people do, and on a scale it errs more next to the pass line: neither is news."""
+        """Any judge errs more where people do, and next to the pass line: neither is news.
+
+        An offset shows wherever outputs lie next to that line, so only what a fit would leave is tested.
+        """
+        if self._fit:
+            answers = self._fit.after.where(self._fit.after.answered)
         wrong = slices.wrong_side(answers)
         for group in slices.Diagnosis(self.scope, self.row).weak_groups:
             inside = np.isin(answers.items, group.sample.items)
@@ -279,8 +291,9 @@ class Findings:
             if expected or not _stands_out(wrong, inside, answers):
                 continue
             evidence = (
-                f"Where {group.field} is {group.name[:60]}, it is wrong on {wrong[inside].sum():,} of "
-                f"{inside.sum():,} items ({wrong[inside].mean():.0%}), against {wrong[~inside].mean():.0%} of the rest."
+                f"{'Even fitted, where' if self._fit else 'Where'} {group.field} is {group.name[:60]}, it is wrong on "
+                f"{wrong[inside].sum():,} of {inside.sum():,} items ({wrong[inside].mean():.0%}), "
+                f"against {wrong[~inside].mean():.0%} of the rest."
             )
             there = self._link("lab-disagreements", field=group.field, group=group.name, show=group.show)
             return Finding("cluster", "Its mistakes cluster", evidence, advice.better(self.scope, self.row, there))

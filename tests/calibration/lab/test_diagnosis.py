@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from annotations.models import SYSTEM, Split
+from annotations.models import SYSTEM, Item, Split
 from calibration.lab.diagnosis import Findings
 from calibration.lab.queries import OnJudge
 from calibration.lab.scope import Scope
@@ -95,6 +95,23 @@ def test_people_who_disagree_come_before_a_judge_that_is_as_good_as_they_are(db)
 def test_few_labels_tell_little(db, count, noise):
     world = World(count)
     assert "too_few_labels" in world.causes(world.seen(noise))
+
+
+def test_more_labels_are_sought_where_they_can_be_had(db):
+    world = World(12)
+    world.judge(world.seen(0.3))
+    assert findings(world.dataset).all[0].remedy.action == "Import more items"
+    more = factories.add_items(world.dataset, 5)
+    assert findings(world.dataset).all[0].remedy.action == "Label items"
+    helpers.label(world.dataset, more, "quality", "12345")
+    assert findings(world.dataset).all[0].remedy.action == "Import verdicts"
+
+
+def test_an_offset_is_not_taken_for_a_cluster_where_a_group_lies_next_to_the_pass_line(db):
+    world = World()
+    for item, level in zip(world.items, world.truth, strict=True):
+        Item.objects.filter(pk=item.pk).update(metadata={"system": "middling" if level == 3 else "other"})
+    assert world.causes(world.seen(0.3, lean=1.1)) == ["offset"]
 
 
 def test_raw_scores_are_sent_to_the_fit_from_every_page(team, signed_in):
