@@ -18,7 +18,7 @@ from annotations.files.base.cells import plain, several
 from annotations.files.base.folders import Alone, Folder, Local, Zipped
 from annotations.files.base.options import Options
 from annotations.files.base.parts import Part
-from annotations.files.base.reading import Wanted
+from annotations.files.base.reading import Wanted, holds_files
 from annotations.files.formats import argilla, label_studio, strands, tables, texts
 from annotations.files.formats.tables import Table
 from annotations.models import Definition, item_fields
@@ -141,7 +141,7 @@ class Source:
         """The tables beside it that no kind of row is read from."""
         beside = [one for one in self.files if one.count("/") == name.count("/") and one != name]
         named = {one for kind in KINDS for one in self._named(kind)}
-        how = f"Unless an item attaches it, choose it to read it ({advice.option('table')})."
+        how = f"unless an item attaches it; it can be chosen: {advice.option('table')}"
         return [Part("file", one, False, how) for one in beside if one not in named and not self.is_export][:20]
 
 
@@ -151,7 +151,7 @@ def _wanted(kind: str, options: Options, criteria: Mapping[str, Definition], rel
         return {plain(name) for one in given for name in (one, one.partition(".")[0])}
 
     def means_link(heading: str, link: str) -> bool:
-        if plain(heading) in files or columns.holds_images(heading) or plain(heading).startswith("attachment"):
+        if plain(heading) in files or holds_files(heading):
             return True
         return plain(heading) not in known and media.is_image_name(link)
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from annotations.core.errors import BadInput
+from annotations.files.base import columns
 from annotations.files.base.parts import Part
 
 Row = dict[str, Any]
@@ -40,3 +42,10 @@ class Reading:
     def note(self, part: Part) -> None:
         if part not in self.parts:
             self.parts.append(part)
+
+
+@lru_cache(maxsize=4096)
+def holds_files(heading: str) -> bool:
+    """Whether the heading alone makes a column one of images, of any field, or of attachments."""
+    fields = columns.for_items([heading], {}).fields
+    return any(fields[name] for name in columns.MEDIA)

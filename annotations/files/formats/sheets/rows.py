@@ -9,7 +9,7 @@ from annotations.core.errors import BadInput
 from annotations.files.base import cells, columns, limits
 from annotations.files.base.folders import Folder
 from annotations.files.base.parts import Part
-from annotations.files.base.reading import Reading, Rows, Wanted
+from annotations.files.base.reading import Reading, Rows, Wanted, holds_files
 from annotations.files.formats import spreadsheets, texts
 from annotations.files.formats.sheets import headings, workbooks
 from annotations.files.formats.sheets.marks import PICTURE, Cell, Covered, Marked, Outline, letters
@@ -134,7 +134,8 @@ class _Sheet:
         if left := outline.unread + sum(count for count, _ in outline.pictures.values()) - placed:
             how = "a picture is read where it lies in a filled row under the headings, in an .xlsx or .ods file"
             reading.note(Part("pictures", f"in the sheet {reading.sheets[0]}", False, f"{left:,}; {how}"))
-        if images := [name for at, name in self._pictured.items() if not self._is_text_field(self._heading(at))]:
+        unclaimed = (name for at, name in self._pictured.items() if not self._is_text_field(self._heading(at)))
+        if images := [name for name in unclaimed if not holds_files(name)]:
             reading.implied["images"] = list(dict.fromkeys([*filter(columns.holds_images, body.names), *images]))
 
     def _heading(self, at: int) -> str:
@@ -143,12 +144,12 @@ class _Sheet:
     @staticmethod
     def _is_text_field(heading: str) -> bool:
         """Pictures there may be part of the answer, so they are not taken for the item's images unasked."""
-        return cells.plain(heading) in columns.HEADINGS - {"id", "itemid"} and not columns.holds_images(heading)
+        return cells.plain(heading) in columns.HEADINGS - {"id", "itemid"} and not holds_files(heading)
 
     def _column(self, at: int, over_text: bool) -> str:
         """Pictures take their column's place unless it has text to keep."""
         heading = self._heading(at)
-        shared = (over_text or self._is_text_field(heading)) and not columns.holds_images(heading)
+        shared = (over_text or self._is_text_field(heading)) and not holds_files(heading)
         return f"pictures in column {letters(at)}" if shared or not heading else heading
 
     def rows(self) -> Rows:

@@ -164,6 +164,13 @@ def test_a_picture_over_the_reference_is_not_shown_as_an_input_unasked(table):
     assert not found.implied
 
 
+def test_pictures_and_links_under_generated_images_are_no_input(table):
+    grid = [["id", "Generated image", "output_images"], ["a", None, "view"]]
+    found = table("a.xlsx", books.xlsx(grid, links={"C2": "a.png"}, pictures=[(1, "B2")]))
+    assert found.examples == {"Generated image": [[factories.png(1)]], "id": ["a"], "output_images": ["a.png"]}
+    assert not found.implied
+
+
 def test_libreoffice_s_own_format_is_read_alike(door, seeds):
     picture = '<draw:frame><draw:image xlink:href="Pictures/x.png"/></draw:frame>'
     seven, eight = (ods_cell(f"00{n}", f'office:value-type="float" office:value="{n}"') for n in (7, 8))
