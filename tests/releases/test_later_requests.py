@@ -49,6 +49,7 @@ def test_later_scenes_keep_their_digests(db):
     versions += [making.version(name, name, model="claude") for name in ("anthropic", "bedrock", "vertex")]
     versions.append(making.version("openai", model="gpt-6-sol", mode="plain", **TOOLS))
     versions[-1].settings["examples"] = EXAMPLES
+    versions += [making.version(name, f"raw-{name}", raw_max=10) for name in ("anthropic", "openai")]
     now = {part: digest for version in versions for part, digest in fingerprints.of(version).items()}
     later = {part: now[part] for part in sorted(now) if part not in fingerprints.FIRST_RELEASE}
     if os.environ.get("RECORD_REQUESTS"):

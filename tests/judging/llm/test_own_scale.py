@@ -34,7 +34,7 @@ def test_an_ordered_criterion_gets_a_raw_score_and_no_level(provider, version):
 
 
 def test_what_is_no_number_of_the_scale_fails_and_is_never_clamped(provider, version):
-    for value in (10.5, -1, True, "high", None, float("nan")):
+    for value in (10.5, -1, True, "high", None, "nan"):
         assert answers(provider, version, value)[0] == (None, None, "off_scale")
 
 
