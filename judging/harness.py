@@ -23,7 +23,7 @@ from judging.outcomes import Answer, Judgement, ProviderFault, Unanswerable
 from judging.providers.base.model import ModelProvider
 
 _REPLACED = [
-    *("level", "raw_score", "held_out", "explanation", "failure"),
+    *("level", "raw_score", "held_out", "by_order", "explanation", "failure"),
     *("input_hash", "stale", "member", "call", "created_at"),
 ]
 

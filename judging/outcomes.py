@@ -22,6 +22,7 @@ FAILURES = {
     "provider_error": "The provider failed on this item again and again, though it answered control requests.",
     "nothing_to_compare": "The item has no reference or source text for the rules to compare it with.",
     "too_few_members": "Fewer than half of the judge's members answered.",
+    "not_a_pair": "The rubric compares two outputs, and the item has only one.",
     "out_of_rounds": "The judge still wanted tools after its last round.",
     "out_of_tokens": "The judge used up its token budget before its verdict.",
     "out_of_time": "The judge reached its deadline before its verdict.",
@@ -56,6 +57,7 @@ class Answer:
     call: Call | None = None
     raw_score: float | None = None  # a number on the judge's own scale
     held_out: int | None = None  # a fitted version's level from a fit without the item's group
+    by_order: dict[str, int | None] | None = None  # of a pair: the level with each side shown first
 
     def __post_init__(self) -> None:
         if self.raw_score is not None:  # neither JSON nor both databases can hold one that is not finite

@@ -71,3 +71,7 @@ def with_images(turns: Sequence[Turn], address: Callable[[str], str]) -> list[Tu
         else turn
         for turn in turns
     ]
+
+
+def without_images(turns: Sequence[Turn]) -> list[Turn]:
+    return [turn | {"content": text(turn)} if images(turn) else turn for turn in turns]

@@ -9,7 +9,7 @@ from annotations.models import Item
 from judging.calls.caller import Caller
 from judging.calls.recording import storable
 from judging.judge_spec import ModelSpec
-from judging.llm import image_input, prompts, tools
+from judging.llm import image_input, material, tools
 from judging.llm.conversation import Prompt, Reply, ToolResult, ToolUse, Turn, count_tokens
 from judging.outcomes import ProviderFault, Unanswerable
 
@@ -42,7 +42,7 @@ class Inspection:
         self, provider: Model, spec: ModelSpec, item: Item, limits: image_input.Limits, caller: Caller
     ) -> None:
         self.provider, self.spec, self.caller = provider, spec, caller
-        self.sight = tools.Sight(item.images, spec.redactor(item.source_text), limits)
+        self.sight = tools.Sight(item.all_images, spec.redactor(item.source_text), limits)
         self.deadline = caller.now() + spec.deadline_seconds
         self.tokens_left = spec.token_budget
         self.undercount = 0  # how far the provider's count of the last prompt was above ours
@@ -109,7 +109,7 @@ class Inspection:
         except BadInput as error:
             text = self.spec.redactor(storable(error.full_text()))[: tools.MAX_TEXT]
             return ToolResult(use, text, is_error=True), step | {"error": text}
-        text = finding.text if finding.picture else prompts.quote("source_text", finding.text)
+        text = finding.text if finding.picture else material.quote("source_text", finding.text)
         picture = finding.picture
         if picture and self.spec.pads_crops:
             picture = image_input.padded(picture, self.sight.limits)

@@ -26,6 +26,9 @@ class Verdict(models.Model):
     held_out = models.SmallIntegerField(
         null=True, help_text="Of a fitted version: the level, or -1 for none, from a fit without the item's group."
     )
+    by_order = models.JSONField(
+        null=True, help_text="Of a preference: for each side that was shown first, the level, or null for a failure."
+    )
     explanation = models.TextField(blank=True)
     failure = models.CharField(max_length=40, blank=True, help_text="Such as `unreadable`; `explanation` has more.")
     input_hash = models.CharField(max_length=64, blank=True)

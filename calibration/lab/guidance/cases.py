@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from annotations.models import Adjudication, Criterion, Item, Label
-from judging.llm import prompts
+from judging.llm import material
 
 MOST_IMAGES = 3
 MOST_CHARACTERS = 4_000
@@ -22,7 +22,7 @@ class Mistake(NamedTuple):
 
 
 def quoted(tag: str, text: str) -> Section:
-    return (), prompts.quote(tag, text, _TAGS)
+    return (), material.quote(tag, text, _TAGS)
 
 
 def wording(criterion: Criterion) -> str:
@@ -36,11 +36,15 @@ def section(
     def quote(tag: str, text: str) -> str:
         return quoted(tag, redact(text).strip()[:MOST_CHARACTERS])[1]
 
-    lines = [f"Case {number}" + (", with the images just above:" if item.images else ":")]
-    lines += [quote(name, getattr(item, name)) for name in fields if getattr(item, name)]
+    lines = [f"Case {number}" + (", with the images just above:" if item.all_images else ":")]
+    for name in fields:
+        if name == "output":
+            lines.append(material.output(item, bool(item.sides), quote))
+        elif getattr(item, name):
+            lines.append(quote(name, getattr(item, name)))
     for mistake in mistakes:
         lines += [f"On {mistake.criterion.key}:", *(quote(tag, text) for tag, text in _said(item, mistake) if text)]
-    return item.images[:MOST_IMAGES], "\n".join(lines)
+    return item.images[:MOST_IMAGES] if item.images == item.all_images else item.all_images, "\n".join(lines)
 
 
 def _said(item: Item, mistake: Mistake) -> Iterator[tuple[str, str]]:

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from PIL import Image
 
-from judging.llm import image_input, prompts
+from judging.llm import image_input, material
 from judging.llm.conversation import Part, Prompt, Turn
 
 TEXT = "This request only tests the connection. Give any value, and one word as its explanation."
@@ -22,7 +22,7 @@ def _emptied(turn: Turn) -> Turn:
     if turn.role == "assistant":
         return Turn("assistant", ["{}"])
     images: list[Part] = [image()] if any(isinstance(part, image_input.SentImage) for part in turn.parts) else []
-    return Turn("user", [*images, f"{TEXT}\n\n{prompts.quote('output', 'Test')}"])
+    return Turn("user", [*images, f"{TEXT}\n\n{material.quote('output', 'Test')}"])
 
 
 @cache

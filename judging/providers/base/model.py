@@ -9,7 +9,8 @@ from functools import partial
 from typing import Any
 
 from annotations.core.errors import BadInput
-from annotations.models import Actor, Criterion, Item, RubricVersion
+from annotations.models import Actor, Criterion, Item, RubricVersion, item_fields
+from judging import orders
 from judging.calls import faults, prices
 from judging.calls.caller import Caller
 from judging.calls.usage import Usage
@@ -139,7 +140,7 @@ class ModelProvider(Provider):
         spec = self.spec(version)
         uses_reference = any(criterion.use_reference for criterion in version.rubric_version.criteria)
         shown = spec.shown_fields - (set() if uses_reference else {"reference"})
-        return {"images", *shown, *(tools.TOOLS[name].reads for name in spec.tools)}
+        return {"images", *item_fields.OTHER_OUTPUTS, *shown, *(tools.TOOLS[name].reads for name in spec.tools)}
 
     def limits(self, spec: ModelSpec, images: int) -> image_input.Limits:
         """For each image of a request that has that many, beside the crops that tools may add."""
@@ -149,8 +150,15 @@ class ModelProvider(Provider):
 
     def prompts(self, version: JudgeVersion, spec: ModelSpec, item: Item) -> list[tuple[Sequence[Criterion], Prompt]]:
         """The first request of each call that the item takes, with the criteria that it asks about."""
+        return [
+            one
+            for shown in orders.as_shown(item, version.rubric_version)
+            for one in self._prompts(version, spec, shown)
+        ]
+
+    def _prompts(self, version: JudgeVersion, spec: ModelSpec, item: Item) -> list[tuple[Sequence[Criterion], Prompt]]:
         shown = examples.load(version)
-        limits = self.limits(spec, len(item.images) + sum(len(example.item.images) for example in shown))
+        limits = self.limits(spec, len(item.all_images) + sum(len(example.item.all_images) for example in shown))
         criteria = version.rubric_version.criteria
         groups = [[criterion] for criterion in criteria] if spec.call_per_criterion else [criteria]
         built = [prompts.build(spec, group, item, shown, limits) for group in groups]
@@ -159,8 +167,11 @@ class ModelProvider(Provider):
         return list(zip(groups, built, strict=True))
 
     def judge(self, version: JudgeVersion, item: Item, caller: Caller) -> list[Answer]:
+        return orders.judge(item, version.rubric_version, partial(self._answers, version, caller))
+
+    def _answers(self, version: JudgeVersion, caller: Caller, item: Item) -> list[Answer]:
         spec = self.spec(version)
-        asked = self.prompts(version, spec, item)
+        asked = self._prompts(version, spec, item)
         send: repair.Send = partial(self.call, caller, spec)
         if spec.tools:
             sent = sum(isinstance(part, image_input.SentImage) for turn in asked[0][1].turns for part in turn.parts)

@@ -1,6 +1,7 @@
 """A team's own judge, behind an HTTP endpoint or a Python function that the operator names."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import fmean
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ from pydantic import Field, StringConstraints
 
 from annotations.core.prepared import prepared
 from annotations.models import Item
+from judging import orders
 from judging.calls.caller import Caller
 from judging.calls.prices import FlatPrice
 from judging.calls.usage import Usage
@@ -70,12 +72,16 @@ class Custom(Provider):
         return {}
 
     def estimate(self, version: JudgeVersion, item: Item) -> float | None:
-        return _usual_cost(version, None)
+        cost = _usual_cost(version, None)
+        return cost and cost * len(orders.as_shown(item, version.rubric_version))
 
     def request(self, version: JudgeVersion, item: Item) -> dict[str, Any]:
         return protocol.request(version.rubric_version, item, self.spec(version).image_side)
 
     def judge(self, version: JudgeVersion, item: Item, caller: Caller) -> list[Answer]:
+        return orders.judge(item, version.rubric_version, partial(self._answers, version, caller))
+
+    def _answers(self, version: JudgeVersion, caller: Caller, item: Item) -> list[Answer]:
         spec, criteria, body = self.spec(version), version.rubric_version.criteria, self.request(version, item)
         transport = _Transport(spec.endpoint_name, _usual_cost(caller.version, caller.member))
         earlier = len(caller.calls)

@@ -29,11 +29,10 @@ def request(rubric: RubricVersion, item: Item, image_side: int) -> dict[str, Any
     """A field that a later release adds is sent only where it is filled, so a stored version's requests stay."""
     limits = image_input.Limits(image_side, IMAGE_BYTES)
     sent = item_fields.for_hashing({name: getattr(item, name) for name in sent_fields()})
-    for name, value in sent.items():
-        if item_fields.FIELDS[name].kind is Kind.IMAGES:
-            sent[name] = [_data_url(image_input.prepare(image, limits)) for image in value]
+    if rubric.compares_pairs:
+        sent |= {"output_a": item.output_a, "output_b": item.output_b}
     return {
-        "item": sent,
+        "item": item_fields.with_images(sent, lambda name: _data_url(image_input.prepare(name, limits))),
         "rubric": {"key": rubric.rubric.key, "criteria": [_described(one) for one in rubric.criteria]},
     }
 
@@ -65,7 +64,7 @@ def _stand_in(name: str, value: Any) -> Any:
         return [_data_url(control.image())] * len(value)
     if kind is Kind.TEXT:
         return {"{": "{}", "[": "[]"}.get(value[0], "Test")  # a judge of JSON may take it for granted
-    return type(value)()
+    return [{"role": role, "content": "Test"} for role in ("user", "assistant")]
 
 
 @dataclass

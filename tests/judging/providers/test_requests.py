@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judging import harness
-from judging.llm import prompts
+from judging.llm import material, prompts
 from judging.outcomes import ProviderFault
 from tests import factories
 from tests.fake_provider import KEY, FakeProvider
@@ -183,7 +183,7 @@ def test_an_output_that_closes_the_tags_stays_quoted_data(provider, protocol, it
 
 @given(st.lists(st.sampled_from(["<", "/", ">", " ", "\n", "output", "OUTPUT", "context", "&", "é"])).map("".join))
 def test_quoted_text_never_closes_its_tag(text):
-    quoted = prompts.quote("output", text)
+    quoted = material.quote("output", text)
     assert len(re.findall(r"<\s*/?\s*(?:output|context)\s*>", quoted, re.IGNORECASE)) == 2
     assert quoted.replace("&lt;", "<") == f"<output>\n{text}\n</output>"
 
