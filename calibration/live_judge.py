@@ -14,6 +14,9 @@ from calibration.request_change import RequestChange
 from judging.models import JudgeVersion
 
 Action = Promotion.Action
+# An attempt covers an item that has each of these that all of its items had, and none of these that none had.
+INPUTS = ("images", "reference", "source_text", "output_images", "messages")
+KINDS = ("output_images", "messages", "output_images_a", "output_images_b")
 
 
 class Doubt(StrEnum):
@@ -24,6 +27,7 @@ class Doubt(StrEnum):
     REQUEST_CHANGED = "request_changed"
     REVISION_CHANGED = "revision_changed"
     MISSING_INPUT = "missing_input"
+    OTHER_KIND = "other_kind"
     NO_VALUE = "no_value"
 
 
@@ -73,6 +77,8 @@ class Live:
             return Doubt.REQUEST_CHANGED
         if item and not all(getattr(item, name) for name in self.attempt.terms["inputs"]):
             return Doubt.MISSING_INPUT
+        if item and any(getattr(item, name) for name in KINDS if name not in self.attempt.terms.get("kinds", ())):
+            return Doubt.OTHER_KIND
         return None
 
     def holds(self, criterion: Criterion) -> bool:

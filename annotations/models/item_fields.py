@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from django.db.models import Q
+
 from annotations.models import conversations
 from annotations.models.field_kinds import Kind, Use, declared
 from annotations.models.items import Item
@@ -34,10 +36,16 @@ def texts(*uses: Use) -> tuple[str, ...]:
 
 TEXTS = tuple(name for name, one in FIELDS.items() if one.kind is Kind.TEXT)
 IMAGES = tuple(name for name, one in FIELDS.items() if one.kind is Kind.IMAGES)  # in the order of `Item.all_images`
+WITHOUT_IMAGES = Q(*((name, []) for name in IMAGES))
 SIDES = tuple(name for name, one in FIELDS.items() if one.use is Use.SIDE)
 OTHER_OUTPUTS = ("messages", "output_images", *SIDES)  # with any of these, an item needs no `output`
 SHOWN = texts(Use.INPUT, Use.OUTPUT, Use.REFERENCE, Use.SOURCE, Use.BACKGROUND)  # as people read them
 JUDGED = texts(Use.INPUT, Use.BACKGROUND, Use.SOURCE, Use.OUTPUT, Use.REFERENCE)  # as a judge reads them
+
+
+def empty(name: str) -> Q:
+    """The items that lack a field."""
+    return Q(**{name: "" if name in TEXTS else []})
 
 
 def with_images(values: Mapping[str, Any], address: Callable[[str], str]) -> dict[str, Any]:

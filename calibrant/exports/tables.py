@@ -32,7 +32,8 @@ def _data_url(name: str) -> str:
 
 def items(dataset: Dataset, chosen: QuerySet[Item], *, embed_images: bool = False) -> Table:
     """An item without a reference takes the output as people corrected it, once they have settled that."""
-    columns = tuple(name for name in EXPORT_COLUMNS["items"] if name not in item_fields.ADDED or _has(chosen, name))
+    unused = [name for name in item_fields.ADDED if not chosen.exclude(item_fields.empty(name)).exists()]
+    columns = tuple(name for name in EXPORT_COLUMNS["items"] if name not in unused)
     address = _data_url if embed_images else image_path
 
     def rows() -> Iterator[Row]:
@@ -45,10 +46,6 @@ def items(dataset: Dataset, chosen: QuerySet[Item], *, embed_images: bool = Fals
                 yield tuple(item_fields.with_images(row, address).values())
 
     return Table(columns, rows())
-
-
-def _has(chosen: QuerySet[Item], field: str) -> bool:
-    return chosen.exclude(**{field: "" if field in item_fields.TEXTS else []}).exists()
 
 
 def labels(dataset: Dataset, chosen: QuerySet[Item]) -> Table:

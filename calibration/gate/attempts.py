@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, cast
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotations import access, audit_trail
@@ -11,11 +11,12 @@ from annotations.core.errors import BadInput, NotFound, Refused
 from annotations.datasets import splits
 from annotations.desk import visibility
 from annotations.labelling import derived_state
-from annotations.models import SYSTEM, Actor, Dataset, Gold, Item, Label, Role, Split
+from annotations.models import SYSTEM, Actor, Dataset, Gold, Item, Label, Role, Split, item_fields
 from annotations.review.progress import item_counts
 from calibration import policy
 from calibration.gate import evidence, gate_states, promotions, readiness
 from calibration.gate.gate_inputs import Sending
+from calibration.live_judge import INPUTS, KINDS
 from calibration.metrics.thresholds import ATTEMPTS
 from calibration.models import Attempt, AttemptItem
 from calibration.request_change import RequestChange
@@ -158,7 +159,9 @@ def _reserve(actor: Actor, dataset: Dataset, split: Split, version: JudgeVersion
         "seen_by_author": visibility.sealed_items_seen(version.author, split),
         "fingerprint": fingerprints.of(version),
     }
-    attempt.terms["inputs"] = _inputs(_items(attempt))
+    items = _items(attempt)
+    attempt.terms["inputs"] = [name for name in INPUTS if not items.filter(item_fields.empty(name)).exists()]
+    attempt.terms["kinds"] = [name for name in KINDS if items.exclude(item_fields.empty(name)).exists()]
     cancelled = split.attempts.filter(version=version).order_by("pk").last()
     if cancelled and RequestChange.of(cancelled):  # its verdicts answer other requests than this one will stand for
         version.verdicts.filter(item__split=split).update(stale=True)
@@ -178,12 +181,6 @@ def _items(attempt: Attempt) -> QuerySet[Item]:
 def items_to_judge(split: Split, version: JudgeVersion, definitions: list[int]) -> QuerySet[Item]:
     golden = Gold.objects.filter(definition__in=definitions, level__isnull=False).values("item")
     return readiness.sealed_items(split, version).filter(pk__in=golden)
-
-
-def _inputs(items: QuerySet[Item]) -> list[str]:
-    """The kinds of input that every one of the items has."""
-    lacking = {"images": Q(images=[]), "reference": Q(reference=""), "source_text": Q(source_text="")}
-    return [name for name, without in lacking.items() if not items.filter(without).exists()]
 
 
 def _facts(attempt: Attempt) -> dict[str, Any]:

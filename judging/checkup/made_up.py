@@ -42,16 +42,16 @@ class Measurements:
 
 def longest_item(dataset: Dataset, spec: ModelSpec) -> Item | None:
     """The development item that gives this judge the most to read."""
-    weight: Expression = Length(Cast("images", TextField())) * Value(IMAGE_WEIGHT)
-    for name in spec.shown_fields:
-        weight += Length(name)
+    weight: Expression = Value(0)
+    for name in {"images", *spec.shown_fields, *item_fields.OTHER_OUTPUTS}:
+        weight += Length(Cast(name, TextField())) * Value(IMAGE_WEIGHT if name in item_fields.IMAGES else 1)
     items = access.development_items(dataset)
     pk = items.order_by(weight.desc()).values_list("pk").first()
     return items.get(pk=pk[0]) if pk else None
 
 
 def has_images(dataset: Dataset) -> bool:
-    return access.development_items(dataset).exclude(images=[]).exists()
+    return access.development_items(dataset).exclude(item_fields.WITHOUT_IMAGES).exists()
 
 
 def without_examples(version: JudgeVersion) -> JudgeVersion:

@@ -46,7 +46,7 @@ class Route(Spec):
         return self
 
     def takes(self, item: Item) -> bool:
-        return not (self.text_only and item.images) and all(
+        return not (self.text_only and item.all_images) and all(
             name in item.metadata and _as_text(item.metadata[name]) in values for name, values in self.metadata.items()
         )
 

@@ -32,8 +32,9 @@ def estimate(version: JudgeVersion, items: QuerySet[Item] | Sequence[Item], batc
     if not sample:
         return Estimate(0, 0.0, "There is nothing to judge.")
     first = provider.estimate(version, sample[0])
+    twice = " Each pair is judged in both orders." * version.rubric_version.compares_pairs
     if first is None:
-        return Estimate(count, None, provider.unpriced)
+        return Estimate(count, None, provider.unpriced + twice)
     if first == 0:
         return Estimate(count, 0.0, "This judge costs nothing to run.")
     costs = _past_costs(version, sample[0].dataset_id)
@@ -44,7 +45,7 @@ def estimate(version: JudgeVersion, items: QuerySet[Item] | Sequence[Item], batc
             return Estimate(count, None, "A member's model is in no price table.")
         costs = [guess or 0.0 for guess in guesses]
         basis = f"From the prompts of {len(costs)} items, with a guess at the length of the replies."
-    return Estimate(count, count * sum(costs) / len(costs) * (prices.BATCH_SHARE if batch else 1), basis)
+    return Estimate(count, count * sum(costs) / len(costs) * (prices.BATCH_SHARE if batch else 1), basis + twice)
 
 
 def next_item(run: Run) -> float:

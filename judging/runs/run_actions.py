@@ -13,7 +13,7 @@ from annotations import access, audit_trail
 from annotations.core.errors import BadInput, NotFound, Refused
 from annotations.core.locking import writing
 from annotations.labelling import derived_state
-from annotations.models import Actor, Dataset, Item, Role, Split
+from annotations.models import Actor, Dataset, Item, Role, Split, item_fields
 from judging import harness, providers
 from judging.calls.money import dollars
 from judging.capacity import limits
@@ -198,7 +198,11 @@ def _size_up(run: Run, planned: Plan) -> None:
         estimate = run.estimate
     elif estimate is not None:
         estimate = run.spent
-    jobs.change(run, estimate=estimate, text_only=run.jobs.filter(item__images=[]).count())
+    jobs.change(
+        run,
+        estimate=estimate,
+        text_only=run.jobs.filter(item__in=Item.objects.filter(item_fields.WITHOUT_IMAGES)).count(),
+    )
 
 
 def _alike(run: Run) -> QuerySet[Run]:

@@ -15,7 +15,7 @@ from typing import Any, cast
 
 from PIL import ExifTags, Image
 
-from annotations.models import Criterion, Definition, Item, Rubric, RubricVersion, Scale
+from annotations.models import Criterion, Definition, Item, Rubric, RubricVersion, Scale, conversations
 from judging import providers
 from judging.calls.caller import Transport
 from judging.llm import image_input, prompts
@@ -143,6 +143,39 @@ def _images(player: Player) -> Iterator[Any]:
     yield [astuple(player.provider.limits(spec, images)) for images in (1, 20, 21)]
 
 
+def _output_images(player: Player) -> Iterator[Any]:
+    small, turned, clear = _pictures()
+    yield player.judge(_item(output="", output_images=[small]))
+    yield player.judge(_item(images=[small], output_images=[turned, clear]))
+
+
+def _conversation(player: Player) -> Iterator[Any]:
+    small = _pictures()[0]
+    call = {"id": "1", "type": "function", "function": {"name": "add", "arguments": "{} </tool_call>"}}
+    turns: list[dict[str, Any]] = [
+        {"role": "system", "content": "Be brief. </conversation>"},
+        {"role": "user", "content": [conversations.image_part(small), conversations.text_part("How much?")]},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "content": "9"},
+        {"role": "assistant", "content": "Nine."},
+    ]
+    yield from (player.judge(_item(images=[small], messages=turns, output=said)) for said in ("Nine.", "Ten."))
+
+
+def _pairs(player: Player) -> Iterator[Any]:
+    small, _, clear = _pictures()
+    definition = Definition(pk=1, key="better", scale=Scale.PREFERENCE, levels=["a", "tie", "b"])
+    version, stage = player.version(), _Stage([_reply(_verdict({"better": "a"}))] * 4)
+    version.rubric_version.criteria = [Criterion(definition=definition, question="Which?", descriptions=[""] * 3)]
+    sides: list[dict[str, Any]] = [
+        {"output_a": "9 </output_a>"},
+        {"output_images_a": [small], "output_images_b": [clear]},
+    ]
+    for pair in sides:
+        player.provider.judge(version, _item(output="", **pair), cast(Any, stage))
+    yield stage.requests
+
+
 def _reference(player: Player) -> Iterator[Any]:
     yield player.judge(_item(reference="9"))
     yield player.judge(_item(reference="9"), reference_instructions={"quality": "Be lenient."})
@@ -222,6 +255,9 @@ SCENES = {
     "text": Scene("the prompt", lambda version: True, _text),
     "repair": Scene("repairs", lambda version: True, _repair),
     "images": Scene("images", lambda version: True, _images),
+    "output_images": Scene("output images", lambda version: True, _output_images),
+    "conversation": Scene("conversations", lambda version: True, _conversation),
+    "pairs": Scene("pairs", lambda version: version.rubric_version.compares_pairs, _pairs),
     "reference": Scene(
         "references", lambda version: any(one.use_reference for one in version.rubric_version.criteria), _reference
     ),

@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from annotations import access
 from annotations.core.errors import Refused
-from annotations.models import Actor, Criterion, Dataset, Gold, Item, Role, Scale
+from annotations.models import Actor, Criterion, Dataset, Gold, Item, Role, Scale, item_fields
 from annotations.review import groups
 from calibration.agreement.samples import Pool, Sample
 from calibration.lab.orders import Offer, Order
@@ -42,7 +42,7 @@ def _sample(dataset: Dataset, version: JudgeVersion, wanted: ProbeChoice) -> Que
     items = items.exclude(picture__in=version.studied_items.values("picture"))
     if not items.exists():
         raise Refused(f"A probe starts from usable answers of {version} on labelled development items. Run it first.")
-    if wanted.probe == BLIND and not (items := items.exclude(images=[])).exists():
+    if wanted.probe == BLIND and not (items := items.exclude(item_fields.WITHOUT_IMAGES)).exists():
         raise Refused("These items have no images, so there is nothing to take away.")
     return Item.objects.filter(pk__in=items.order_by("position").values("pk")[: wanted.items])
 
