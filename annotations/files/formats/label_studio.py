@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
@@ -52,7 +52,7 @@ def view(table: Table, kind: str, released: bool) -> Table:
     """As `released`, tasks whose uploads have one name are one item."""
     remarks: Counter[str] = Counter()
     convert = _from_task if "annotations" in table.columns else _from_row
-    first_tasks = cache(dict if released else partial(_first_tasks, table))
+    first_tasks = cache(lambda: {} if released else _first_tasks(table))
 
     def read() -> Rows:
         for number, row in table.read():
