@@ -63,7 +63,7 @@ class Amounts(BaseModel):
     @property
     def in_words(self) -> str:
         parts = [counted(count, noun) for name, noun in _NOUNS.items() if (count := getattr(self, name))]
-        return str(get_text_list(parts, "and")) or "nothing"  # type: ignore[arg-type]
+        return str(get_text_list(parts, "and")) or "nothing"
 
 
 class Removal(Amounts):

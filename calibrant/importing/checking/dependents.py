@@ -1,6 +1,7 @@
 """The work that rests on an import, and so keeps it from being taken back. No reason names an item."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
@@ -152,7 +153,8 @@ def _runs(batch: Import) -> Iterator[str]:
 
 def _other_work(batch: Import) -> Iterator[str]:
     for what, going in (("items", own_items(batch)), ("judges", own_judges(batch))):
-        for link in going.model._meta.get_fields(include_hidden=True):
+        links: Iterable[Any] = going.model._meta.get_fields(include_hidden=True)
+        for link in links:
             if not (link.auto_created and (link.one_to_many or link.one_to_one)):
                 continue
             table = link.related_model
