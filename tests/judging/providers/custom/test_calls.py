@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from annotations.core.errors import BadInput
-from annotations.models import SYSTEM, item_fields
+from annotations.models import SYSTEM, conversations, item_fields
 from judging import harness
 from judging.checkup import checkups
 from judging.models import Call
@@ -180,6 +180,16 @@ def test_a_member_is_held_to_its_revision(function, dataset, version):
     function.reply = says(revision=2)
     run = judged(dataset, making.version("routed", "both", first="mine", then="rules"))
     assert run.state == "paused" and "states '2'" in run.message
+
+
+def test_a_conversation_and_an_output_are_sent_with_their_images(function, version):
+    item = making.item(factories.png())
+    item.output_images = item.images
+    item.messages = [{"role": "user", "content": [conversations.image_part(item.images[0])]}]
+    harness.judge(version, item)
+    sent = function.requests[0]["item"]
+    assert conversations.images(*sent["messages"]) == sent["output_images"] == sent["images"]
+    assert sent["images"][0].startswith("data:image/png")
 
 
 def test_probes_alter_what_it_is_sent(function, version):
