@@ -19,6 +19,7 @@ from annotations.files.base.folders import Alone, Folder, Local, Zipped
 from annotations.files.base.options import Options
 from annotations.files.base.parts import Part
 from annotations.files.base.reading import Wanted, holds_files
+from annotations.files.chats import langfuse, opentelemetry, traces
 from annotations.files.formats import argilla, label_studio, strands, tables, texts
 from annotations.files.formats.tables import Table
 from annotations.models import Definition, item_fields
@@ -132,8 +133,13 @@ class Source:
             return label_studio.view(table, kind, self.released)
         if not self.released and argilla.wrote(table, options):
             return argilla.view(table, kind, options, criteria, partial(self.folder.open, [*pieces, name][0]))
+        values = partial(texts.json_values, partial(self.folder.open, name), options.encoding)
+        if not (self.released or traces.is_mapped_as_it_stands(options.map)):
+            if langfuse.wrote(table):
+                return langfuse.view(table, kind, values)
+            if opentelemetry.wrote(table):
+                return opentelemetry.view(table, kind)
         if strands.wrote(table):
-            values = partial(texts.json_values, partial(self.folder.open, name), options.encoding)
             return strands.view(table, kind, values, criteria, options.criterion)
         return table
 

@@ -28,6 +28,7 @@ _IMAGES = {"image", "image_url", "image-url", "input_image", "blob", "uri", "doc
 _THOUGHTS = {"thinking", "redacted_thinking", "reasoning"}
 _CALLS = {"tool_use", "server_tool_use", "tool_call", "tool-call", "function_call"}
 _RESULTS = {"tool_result", "tool-result", "tool_call_response", "function_call_output", "web_search_tool_result"}
+_PARTS = _TEXTS | _IMAGES | _THOUGHTS | _CALLS | _RESULTS
 _IMAGE_MARK = re.compile(r"\n?(<image>)\n?")  # LLaVA's, for the next of the row's images
 _SHAPE = 'a list of turns, such as [{"role": "user", "content": "Hello"}]'
 
@@ -36,6 +37,12 @@ def may_be_conversation(cell: Any) -> bool:
     """Whether it is empty or lists objects. Reading it says what is wrong with them."""
     given = _listed(cell)
     return given is not None and all(isinstance(turn, dict) for turn in given)
+
+
+def spoken(cell: Any) -> list[Any]:
+    """Its turns as they are given. There are none unless each has a role."""
+    given = _listed(cell) or []
+    return given if all(isinstance(turn, dict) and role_of(turn) for turn in given) else []
 
 
 def read(cell: Any, read_image: ReadImage, images: Sequence[str] = (), system: Any = None) -> list[Turn]:
@@ -48,7 +55,7 @@ def read(cell: Any, read_image: ReadImage, images: Sequence[str] = (), system: A
     if len(given) > limits.TURNS:
         raise BadInput(f"a conversation is limited to {limits.TURNS:,} turns.")
     reader = _Reader(read_image, images)
-    if given and system and not (isinstance(given[0], dict) and _role(given[0]) == "system"):
+    if given and system and not (isinstance(given[0], dict) and role_of(given[0]) == "system"):
         with naming("system"):
             reader.add({"role": "system", "content": system})
     for number, turn in enumerate(given, 1):
@@ -81,7 +88,11 @@ def _kind(given: dict[str, Any]) -> str:
     return cells.text(given.get("type"), "type")
 
 
-def _role(given: dict[str, Any]) -> str:
+def is_part(given: dict[str, Any]) -> bool:
+    return _kind(given) in _PARTS
+
+
+def role_of(given: dict[str, Any]) -> str:
     """OpenAI's Responses put a call, its result and reasoning beside the turns, with no role."""
     named = cells.text(_first(given, "role", "from", "speaker", "type"), "role").strip().casefold()
     return "assistant" if named in _CALLS | _THOUGHTS else "tool" if named in _RESULTS else _ROLES.get(named, "")
@@ -93,15 +104,15 @@ class _Reader:
         self._read_image, self._unplaced = read_image, list(images)
 
     def add(self, given: Any) -> None:
-        if not isinstance(given, dict) or not (role := _role(given)):
+        if not isinstance(given, dict) or not (role := role_of(given)):
             raise BadInput("a turn needs a role: system, user, assistant or tool.")
-        is_part = _kind(given) in _CALLS | _RESULTS | _THOUGHTS
-        parts = [given] if is_part else _parts(_first(given, "content", "value", "parts", "text", "refusal"))
+        bare = _kind(given) in _CALLS | _RESULTS | _THOUGHTS
+        parts = [given] if bare else _parts(_first(given, "content", "value", "parts", "text", "refusal"))
         calls = [*_parts(given.get("tool_calls")), *_parts(given.get("function_call"))]
         calls += [part for part in parts if _kind(part) in _CALLS]
         thoughts = [_first(part, "thinking", "content", "text") for part in parts if _kind(part) in _THOUGHTS]
         others = {
-            "name": "" if is_part else cells.text(given.get("name"), "name"),
+            "name": "" if bare else cells.text(given.get("name"), "name"),
             "tool_call_id": cells.text(given.get("tool_call_id"), "tool_call_id"),
             "tool_calls": [_call(one) for one in calls],
             "reasoning_content": "\n\n".join(
