@@ -158,3 +158,14 @@ class Exposure(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["item", "person"], name="one_exposure")]
+
+
+class SideOrder(models.Model):
+    """The order in which one person sees a pair on both desks. It is drawn when they are first sent it."""
+
+    item = models.ForeignKey(Item, models.CASCADE, db_index=False, related_name="side_orders")
+    person = models.ForeignKey(User, models.PROTECT, related_name="+")
+    shown_first = models.CharField(max_length=1, help_text="`a` or `b`: the side on their left.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["item", "person"], name="one_side_order")]

@@ -16,7 +16,7 @@ from judging.models import RECORDED, JudgeVersion, Run, Verdict
 # A row of any other table stops the removal, so that a new kind of work is never lost unasked.
 _ACCOUNTED_FOR = {
     *("Opening", "Assignment", "Exposure", "Gold", "CorrectedOutput", "Label", "Adjudication", "Correction"),
-    *("Supplement", "BlankScan", "Verdict", "Call", "Job", "Trying", "StatedPrice", "AttemptItem"),
+    *("SideOrder", "Supplement", "BlankScan", "Verdict", "Call", "Job", "Trying", "StatedPrice", "AttemptItem"),
     *("JudgeVersion_studied_items", "JudgeVersion_tuned_items"),
 }
 _WORK = {
