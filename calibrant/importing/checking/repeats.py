@@ -54,10 +54,10 @@ def names(
             definition__in=keys,
         )
         stored: dict[Place, dict[int, Said]] = defaultdict(dict)
-        for item, definition, trial, version, *answer in found.values_list(
+        for item, definition, trial, version, level, raw in found.values_list(
             "item__key", "definition", "trial", "version", "level", "raw_score"
         ):
-            stored[item, keys[definition], trial][version] = said(*answer)
+            stored[item, keys[definition], trial][version] = said(level, raw)
         for record in chunk:
             place = (record.item, record.criterion, record.trial or MAIN_TRIAL)
             held = stored.get(place, {})

@@ -130,8 +130,8 @@ class Verdicts:
                 verdicts = version.verdicts.filter(
                     trial=trial, definition__in=[pk for pk in keys if pk], item__in=items
                 )
-                for item, definition, *answer in verdicts.values_list("item", "definition", "level", "raw_score"):
-                    found[items[item], name, keys[definition], trial] = said(*answer)
+                for item, definition, level, raw in verdicts.values_list("item", "definition", "level", "raw_score"):
+                    found[items[item], name, keys[definition], trial] = said(level, raw)
         return found
 
     def bar(self, item: int | None, record: Record) -> str:

@@ -12,6 +12,7 @@ from judging.providers import fitted
 from judging.providers.fitted.settings import members_of
 
 ITEMS_AT_ONCE = 5_000
+_NULL = np.array(None)
 _COLUMNS = (
     *("item_id", "level", "raw_score", "held_out", "failure", "explanation"),
     *("version_id", "definition_id", "trial", "input_hash", "stale", "created_at"),
@@ -26,7 +27,7 @@ def write(dataset: Dataset, version: JudgeVersion, fitter: Fitter, made: CrossFi
     """An item's verdicts are stored together, so a run or a second fit finishes what a crash leaves undone."""
     pool, panel = fitter.pool, members_of(made.fit)
     now = connection.ops.adapt_datetimefield_value(timezone.now())
-    held = [np.where(fitter.has_fold(made, one), fitter.held_out(made, one), None) for one in fitter.scores]
+    held = [np.where(fitter.has_fold(made, one), fitter.held_out(made, one), _NULL) for one in fitter.scores]
     each = [(scores, scores.ready(panel), levels) for scores, levels in zip(fitter.scores, held, strict=True)]
     for start in range(0, len(pool), ITEMS_AT_ONCE):
         part, rows = np.arange(start, min(start + ITEMS_AT_ONCE, len(pool))), []
@@ -36,8 +37,8 @@ def write(dataset: Dataset, version: JudgeVersion, fitter: Fitter, made: CrossFi
             level, score = mapping.levels(said), mapping.score(said)
             columns = [
                 pool.items[at],
-                np.where(level == NO_ANSWER, None, level),
-                np.where(np.isnan(score), None, score),
+                np.where(level == NO_ANSWER, _NULL, level),
+                np.where(np.isnan(score), _NULL, score),
                 held_out[at],
                 np.where(level == NO_ANSWER, fitted.TOO_FEW, ""),
             ]
