@@ -122,7 +122,7 @@ class _Reader:
         }
         results = [self._result(part) for part in parts if _kind(part) in _RESULTS]
         content = self._content([part for part in parts if _kind(part) not in _CALLS | _RESULTS | _THOUGHTS])
-        turn = {"role": role, "content": content or (None if calls else "")}
+        turn: Turn = {"role": role, "content": content or (None if calls else "")}
         turn |= {name: value for name, value in others.items() if value}
         self.turns += results
         if content or calls or not results:

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Collection, Iterator
+from typing import Literal
 
 from annotations.core import doors
 from annotations.core.names import fold
@@ -43,10 +44,10 @@ class Account:
         def use(column: str, field: str, who: str = "") -> None:
             known = self._columns.get((table.name, column))
             if known is None or known.use != "used" or who:
-                how = "metadata" if field == "metadata" else "used"
+                how: Literal["metadata", "used"] = "metadata" if field == "metadata" else "used"
                 self._columns[table.name, column] = ColumnUse(
                     file=table.name, name=column, use=how, field=field, who=who
-                )  # type: ignore[arg-type]
+                )
 
         for name in table.columns:
             self._columns.setdefault((table.name, name), ColumnUse(file=table.name, name=name, use="left_out"))

@@ -47,9 +47,9 @@ class Findings:
     @classmethod
     def of(cls, search: Search) -> "Findings":
         rows = search.members.order_by("pk").values_list("item", "item__picture", "part", "gold", "promise")
-        done = search.steps.filter(result__isnull=False).values_list("key", "result")
+        done = {key: result for key, result in search.steps.values_list("key", "result") if result is not None}
         criteria = search.version.rubric_version.criteria
-        return cls(search.own_guidance, criteria, {row[0]: Member(*row) for row in rows}, dict(done))
+        return cls(search.own_guidance, criteria, {row[0]: Member(*row) for row in rows}, done)
 
     def part(self, part: str) -> list[int]:
         return [item for item, member in self.members.items() if member.part == part]
