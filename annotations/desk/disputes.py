@@ -8,7 +8,7 @@ from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from annotations.core import json_fields
-from annotations.desk import shown_item
+from annotations.desk import shown_item, sides
 from annotations.labelling import adjudication, blindness, derived_state, gold, item_state, label_status, queue
 from annotations.labelling.item_state import ItemState
 from annotations.models import Adjudication, Criterion, Dataset, Exposure, Item, User
@@ -39,6 +39,7 @@ class DisputedField(shown_item.OutputField):
 class Remark(BaseModel):
     by: str
     text: str
+    swapped: bool = Field(default=False, description="They saw the pair's sides in the other order than you.")
 
 
 class Dispute(BaseModel):
@@ -98,13 +99,17 @@ def _dispute(person: User, state: ItemState, parts: set[int | None], html: bool)
     remarks = [(answer.person, answer.note) for answer in state.answers if answer.note]
     marks = item.assignments.exclude(hard_reason="").values_list("person", "hard_reason")
     remarks += [(pk, f"Marked as hard: {reason}") for pk, reason in marks]
+    first = sides.shown_first(item, person.pk)
+    swapped = set(item.side_orders.exclude(shown_first=first).values_list("person", flat=True)) if first else set()
     return Dispute(
-        item=shown_item.item(state.dataset, item, criteria or rubric, html=html),
+        item=shown_item.item(state.dataset, item, criteria or rubric, first, html=html),
         revision=adjudication.revision_of(item),
-        criteria=[_criterion(item, state, criterion, names) for criterion in criteria],
+        criteria=[_criterion(item, state, criterion, names, first) for criterion in criteria],
         fields=_fields(item, state, pointers, names) if None in parts else [],
         agreed_corrections=agreed if None in parts else {},
-        remarks=[Remark(by=names[pk], text=text) for pk, text in dict.fromkeys(remarks) if pk in names],
+        remarks=[
+            Remark(by=names[pk], text=text, swapped=pk in swapped) for pk, text in dict.fromkeys(remarks) if pk in names
+        ],
         own=any(person.pk in state.labellers(part) for part in parts),
     )
 
@@ -113,11 +118,13 @@ def _letter(place: int) -> str:
     return chr(ord("A") + place) if place < 26 else str(place + 1)
 
 
-def _criterion(item: Item, state: ItemState, criterion: Criterion, names: dict[int, str]) -> DisputedCriterion:
+def _criterion(
+    item: Item, state: ItemState, criterion: Criterion, names: dict[int, str], first: str | None
+) -> DisputedCriterion:
     definition = criterion.definition
     last = item.adjudications.filter(definition=definition).order_by("pk").last()
     return DisputedCriterion(
-        **dict(shown_item.criterion(criterion)),
+        **dict(shown_item.criterion(criterion, first)),
         votes=[Vote(by=names[vote.person], value=definition.value(vote.level)) for vote in state.votes(definition.pk)],
         referral=last.reason if last and last.kind == Adjudication.Kind.REFERRAL else None,
     )

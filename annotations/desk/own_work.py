@@ -8,7 +8,7 @@ from django.utils import timezone
 from pydantic import BaseModel, Field
 
 from annotations import access
-from annotations.desk import shown_item
+from annotations.desk import shown_item, sides
 from annotations.labelling import queue
 from annotations.labelling.labels import OwnAnswer, own_answer
 from annotations.models import Assignment, Dataset, Role, User
@@ -42,14 +42,15 @@ class OwnProgress(BaseModel):
 
 
 def task(assignment: Assignment, *, html: bool) -> Task:
+    first = sides.shown_first(assignment.item, assignment.person_id)
     return Task(
         assignment=assignment.pk,
         revision=assignment.revision,
         state=assignment.state,
         expires_at=assignment.expires_at,
         finished_at=assignment.finished_at,
-        item=shown_item.item(assignment.dataset, assignment.item, assignment.criteria, html=html),
-        criteria=[shown_item.criterion(criterion) for criterion in assignment.criteria],
+        item=shown_item.item(assignment.dataset, assignment.item, assignment.criteria, first, html=html),
+        criteria=[shown_item.criterion(criterion, first) for criterion in assignment.criteria],
         hard_reason=assignment.hard_reason,
         answer=own_answer(assignment) if assignment.state == Assignment.State.DONE else None,
         earlier=assignment.earlier,

@@ -63,6 +63,11 @@ def before_output(turns: Sequence[Turn], output: str) -> Sequence[Turn]:
     return turns[: judged(turns, output)]
 
 
+def last_asked(turns: Sequence[Turn], output: str) -> str:
+    """What the user last said before the output."""
+    return next((text(turn) for turn in reversed(before_output(turns, output)) if turn["role"] == "user"), "")
+
+
 def with_images(turns: Sequence[Turn], address: Callable[[str], str]) -> list[Turn]:
     """The same turns, with each image at another address."""
     return [

@@ -29,6 +29,9 @@ function fieldQuestion({ pointer, name, value, kind, votes }) {
 
 function toFacts(dispute) {
   const referred = dispute.criteria.filter(({ referral }) => referral !== null);
+  // An engineer's pages name a pair's own sides.
+  const sideA = dispute.criteria.flatMap(({ choices }) => choices).find(({ value }) => value === "a");
+  const legend = sideA ? ` (their side a is on your ${sideA.title.toLowerCase()})` : "";
   return {
     subject: dispute.item.id,
     item: dispute.item,
@@ -37,8 +40,10 @@ function toFacts(dispute) {
     agreed: dispute.agreed_corrections,
     remarks: [
       ...(dispute.own ? ["You labelled this item, and the team has no third person. The evidence will say so."] : []),
-      ...referred.map(({ key, referral }) => `An engineer sent ${key} back. ${referral}`),
-      ...dispute.remarks.map(({ by, text }) => `${by === "You" ? by : `Labeller ${by}`}: ${text}`),
+      ...referred.map(({ key, referral }) => `An engineer sent ${key} back${legend}. ${referral}`),
+      ...dispute.remarks.map(({ by, text, swapped }) => {
+        return `${by === "You" ? by : `Labeller ${by}`}${swapped ? ", whose left is your right" : ""}: ${text}`;
+      }),
     ],
   };
 }

@@ -94,6 +94,7 @@ export function showCorrections(fields, corrections, onChange) {
 
   draw();
   const help = make("p", { className: "help" }, "Make each value match the image. Submitting says that the others are right.");
+  byId("text-output").hidden = false;
   byId("text-output").lastChild.replaceWith(make("div", { className: "stack tight" }, help, rows, adder()));
 }
 

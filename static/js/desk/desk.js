@@ -8,7 +8,7 @@ import { Outbox } from "./outbox.js";
 import { button, byId, clearNotices, config, notify } from "./page.js";
 import { NO_VALUE, Questions } from "./questions.js";
 import { call, OtherPerson, Refused, Unreachable } from "./server.js";
-import { inWords, Sheet } from "./sheet.js";
+import { Sheet } from "./sheet.js";
 import { showFault, showRefusals, showSaving, showState } from "./status.js";
 import { showTexts } from "./texts.js";
 import { Viewer } from "./viewer.js";
@@ -73,7 +73,7 @@ export class Desk {
       dismiss: () => this.#dismiss(),
       ...ownActions,
     };
-    listen(actions, (key) => this.sheet && this.questions.actionFor(key), () => this.stopped);
+    listen(actions, (key) => this.sheet && (this.viewer.actionFor(key) ?? this.questions.actionFor(key)), () => this.stopped);
     byId("auto").checked = localStorage.getItem(AUTO) === "true";
     byId("auto").onchange = () => localStorage.setItem(AUTO, byId("auto").checked);
     byId("note").oninput = () => this.edit({ note: byId("note").value });
@@ -174,7 +174,7 @@ export class Desk {
   /** Queue a request about a sheet, in place of its draft. `answer` is the person's work, if it carries any. */
   post(sheet, url, parts, { answer, undoing } = {}) {
     const body = { item: sheet.item.id, revision: sheet.revision, ...parts };
-    this.outbox.add({ subject: sheet.subject, url, body, answer: answer ? inWords(answer) : "", undoing });
+    this.outbox.add({ subject: sheet.subject, url, body, answer: answer ? sheet.inWords(answer) : "", undoing });
     this.#edits++;
     sheet.draft = null;
     this.place(sheet);
@@ -233,7 +233,7 @@ export class Desk {
     const left = this.sheet;
     if (sheet === left) return this.render();
     if (left?.draft && !left.isOpen) {
-      notify(`Item ${left.item.id}: your change (${inWords(left.draft)}) was not submitted, so it was dropped.`);
+      notify(`Item ${left.item.id}: your change (${left.inWords(left.draft)}) was not submitted, so it was dropped.`);
       left.draft = null;
     }
     this.sheet = sheet;
@@ -246,12 +246,13 @@ export class Desk {
     this.render();
     if (!sheet) return this.idle("Getting the next item", "");
     document.activeElement.blur();
+    this.viewer.show(sheet.item.panels, sheet.pictures);
     showTexts(sheet.item);
     this.questions.show(sheet.questions, sheet.answer.values);
     byId("note").value = sheet.answer.note;
     byId("problem").textContent = "";
     this.showExtras(sheet);
-    this.viewer.show(sheet.pictures);
+    this.viewer.place();
     scrollTo(0, 0);
   }
 
@@ -355,8 +356,8 @@ export class Desk {
     if (drafts.unplaced.some(({ isOpen }) => !isOpen)) await this.earlier?.();
     const changed = this.sheets.find((sheet) => sheet !== this.sheet && sheet.draft && !sheet.isOpen);
     if (changed) this.show(changed);
-    for (const { item, answer } of drafts.unplaced.splice(0)) {
-      notify(`Item ${item} is no longer on your desk, so what you had not submitted (${inWords(answer)}) was dropped.`);
+    for (const { item, words } of drafts.unplaced.splice(0)) {
+      notify(`Item ${item} is no longer on your desk, so what you had not submitted (${words}) was dropped.`);
     }
   }
 }

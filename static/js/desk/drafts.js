@@ -5,7 +5,7 @@ import { config } from "./page.js";
 const KEY = `calibrant:drafts:${JSON.stringify([config.person, location.pathname])}`;
 
 export class Drafts {
-  /** Those of the page before this one that have not found their sheets: {subject, item, isOpen, answer}. */
+  /** Those of the page before this one that have not found their sheets: {subject, item, isOpen, answer, words}. */
   unplaced = JSON.parse(sessionStorage.getItem(KEY)) ?? [];
 
   /** Give the sheet its draft, unless it has been answered or reopened since. Gives whether it had one. */
@@ -17,7 +17,10 @@ export class Drafts {
   }
 
   store(sheets) {
-    const drafts = sheets.map(({ subject, item, isOpen, draft }) => ({ subject, item: item.id, isOpen, answer: draft }));
+    const drafts = sheets.map((sheet) => {
+      const { subject, item, isOpen, draft } = sheet;
+      return { subject, item: item.id, isOpen, answer: draft, words: sheet.inWords(draft) };
+    });
     try {
       sessionStorage.setItem(KEY, JSON.stringify([...drafts, ...this.unplaced]));
     } catch {

@@ -27,7 +27,7 @@ const WITH_SHIFT = { arrowleft: "panLeft", arrowright: "panRight", arrowup: "pan
 // Any other key acts once however long it is held, so that a resting finger cannot answer item after item.
 const REPEATING = /^(zoom|pan|scroll)/;
 
-/** `choiceFor(key)` gives the action of a key that answers a question. Nothing acts while `isStopped()`. */
+/** `choiceFor(key)` gives the action of a key that only some items have. Nothing acts while `isStopped()`. */
 export function listen(actions, choiceFor, isStopped) {
   document.addEventListener("click", (event) => {
     const control = event.target.closest("button, input[type=checkbox], summary");
@@ -52,6 +52,7 @@ function actionFor(event, actions, choiceFor) {
   if (key === "enter" && modified) return actions.submit;
   if (modified || target.matches("textarea, input:not([type=checkbox])")) return null;
   if (key === "enter" && target.matches("a, button, summary")) return null;
+  if (key === " " && target.matches("input, button, summary")) return null;
   return actions[commandOf(event, key)] ?? choiceFor(key);
 }
 

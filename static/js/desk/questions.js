@@ -7,7 +7,9 @@ export const NO_VALUE = null; // "cannot be judged", or an adjudicator's exclusi
 
 /** A criterion as a question. `last` is the wording of the choice that gives no value. */
 export function fromCriterion(criterion, last) {
-  const choices = criterion.options.map(({ value, description }) => ({ value, text: String(value), description }));
+  // A preference comes from left to right, each choice with the item's own side as its value.
+  const offered = criterion.choices.length ? criterion.choices : criterion.options;
+  const choices = offered.map(({ value, title, description }) => ({ value, text: title ?? String(value), description }));
   if (criterion.scale === "binary") {
     choices.reverse();
     Object.assign(choices[0], { text: "Yes", keys: "y1" });
@@ -16,7 +18,7 @@ export function fromCriterion(criterion, last) {
     giveKeys(choices, choices.some(({ text }) => /^\d$/.test(text)));
   }
   choices.push({ value: NO_VALUE, text: last, keys: "x" });
-  return { id: criterion.key, name: criterion.key, text: criterion.question, choices };
+  return { id: criterion.key, name: criterion.key, text: criterion.question, choices, isPreference: criterion.choices.length > 0 };
 }
 
 /** On a scale of numbers a digit means that number; otherwise it means a place in the list. */

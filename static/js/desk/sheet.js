@@ -8,7 +8,7 @@
 // An answer is {values, note, corrections, hard}, and is replaced, never changed. Work is how far an item has come:
 // {stage, answer, earlier}, where the stage is "open", "done" or "skipped" and `earlier` has the answers replaced.
 
-import { Picture } from "./viewer.js";
+import { picturesOf } from "./viewer.js";
 
 export const BLANK = Object.freeze({ values: {}, note: "", corrections: null, hard: "" });
 
@@ -60,7 +60,17 @@ export class Sheet {
 
   /** They start to load when they are first asked for. */
   get pictures() {
-    return (this.loaded ??= this.item.images.map((url, place) => new Picture(url, place + 1)));
+    return (this.loaded ??= picturesOf(this.item.panels));
+  }
+
+  /** The answer in words. A preference is told as the person saw it. */
+  inWords({ values, note, corrections }) {
+    const word = (name, value) => {
+      const preference = this.questions.find(({ id, isPreference }) => id === name && isPreference);
+      return value === null ? "no value" : (preference?.choices.find((choice) => choice.value === value).text ?? value);
+    };
+    const parts = Object.entries({ ...values, ...corrections }).map(([name, value]) => `${name}: ${word(name, value)}`);
+    return [...parts, note].filter(Boolean).join("; ");
   }
 
   /** The server has taken the entry. */
@@ -73,11 +83,6 @@ export class Sheet {
 export function answered({ stage, answer: old, earlier }, answer, undoing) {
   if (undoing) return { stage: "done", answer, earlier: earlier.slice(0, -1) };
   return { stage: "done", answer, earlier: stage === "done" && !same(old, answer) ? [...earlier, old] : earlier };
-}
-
-export function inWords({ values, note, corrections }) {
-  const parts = Object.entries({ ...values, ...corrections }).map(([name, value]) => `${name}: ${value ?? "no value"}`);
-  return [...parts, note].filter(Boolean).join("; ");
 }
 
 function same(one, other) {
