@@ -1,6 +1,6 @@
 """The labelling desk beside Label Studio's, one server at a time, on the same items.
 
-python -m benchmarks.labelling [--label-studio VIRTUAL_ENVIRONMENT] [--largest 1000000]
+python -m benchmarks.labelling [--label-studio VIRTUAL_ENVIRONMENT] [--largest 1000000] [--only-pairs]
 """
 
 import argparse
@@ -22,11 +22,11 @@ from tests import servers
 Product = Calibrant | LabelStudio
 LARGEST_IN_LABEL_STUDIO = 10_000  # it takes minutes to load even this many labelled items
 
-# Times from the key's own time stamp to the end of the first frame that holds another image, loaded and visible.
-_STOPWATCH = """(selector) => {
+# Times from the key's own time stamp to the end of the first frame with the next `count` images loaded and visible.
+_STOPWATCH = """([selector, count]) => {
   window.times = [];
-  window.picture = () => [...document.querySelectorAll(selector)].find((image) =>
-    image.naturalWidth && image.clientHeight > 50 && image.checkVisibility({ visibilityProperty: true }))?.src;
+  window.picture = () => [...document.querySelectorAll(selector)].filter((image) => image.naturalWidth
+    && image.clientHeight > 50 && image.checkVisibility({ visibilityProperty: true }))[count - 1]?.src;
   addEventListener("keydown", ({ key, timeStamp }) => {
     const before = picture();
     const stop = () => times.push(performance.now() - timeStamp);
@@ -44,18 +44,18 @@ def submit_and_next(product: Product, dataset: Any) -> float:
     return 1000 * median(harness.timed(label) for _ in range(40) for label in people)
 
 
-def in_the_browser(product: Product, dataset: Any) -> tuple[float, int]:
-    """The median milliseconds from the submit key to the next image, and the bytes of script on the page."""
+def in_the_browser(product: Product, dataset: Any, keys: str, images: int = 1) -> tuple[float, int]:
+    """The median milliseconds from the submit key to the next item's images, and the bytes of script on the page."""
     flags = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=servers.program("chromium"), args=flags)
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         product.open_desk(page, dataset)
-        page.evaluate(_STOPWATCH, product.image_selector)
+        page.evaluate(_STOPWATCH, [product.image_selector, images])
         page.wait_for_function("() => picture()", timeout=120_000)
         for done in range(20):
             page.wait_for_timeout(600)
-            page.keyboard.type(product.keys, delay=100)
+            page.keyboard.type(keys, delay=100)
             page.keyboard.press(product.submit_key)
             page.wait_for_function("(done) => times.length > done", arg=done)
         return median(page.evaluate("times")), page.evaluate(_SCRIPT_BYTES)
@@ -94,7 +94,7 @@ def measure(product: Product, largest: int) -> dict[str, tuple[float, str]]:
         product.start()
         time.sleep(5)
         idle, dataset = harness.resident_mib(product.process.pid), product.dataset(10_000)
-        usual, (painted, script) = submit_and_next(product, dataset), in_the_browser(product, dataset)
+        usual, (painted, script) = submit_and_next(product, dataset), in_the_browser(product, dataset, product.keys)
         rate, faults = eight_at_once(product)
         small, large = (submit_and_next(product, product.dataset(size, labelled=0.9)) for size in (1_000, largest))
     finally:
@@ -111,13 +111,24 @@ def measure(product: Product, largest: int) -> dict[str, tuple[float, str]]:
     }
 
 
+def measure_pairs(product: Calibrant) -> dict[str, tuple[float, str]]:
+    try:
+        product.start()
+        painted, _ = in_the_browser(product, product.image_pairs(200), "1", images=2)
+    finally:
+        product.stop()
+    return {"Key press to next pair of images painted, median": (painted, f"{painted:.0f} ms")}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--label-studio", type=Path, help="a virtual environment that holds label-studio")
     parser.add_argument("--largest", type=int, default=1_000_000, help="items in Calibrant's largest dataset")
+    parser.add_argument("--only-pairs", action="store_true", help="time only the desk for pairs of images")
     args = parser.parse_args()
     with harness.scratch() as folder:
-        ours = measure(Calibrant(folder / "ours"), args.largest)
+        ours = {} if args.only_pairs else measure(Calibrant(folder / "ours"), args.largest)
+        ours |= measure_pairs(Calibrant(folder / "pairs"))
         theirs = args.label_studio and measure(LabelStudio(folder, args.label_studio), LARGEST_IN_LABEL_STUDIO)
     harness.print_side_by_side(ours, theirs or {})
 

@@ -103,6 +103,13 @@ class Calibrant:
                 {_LABELLED}""")
         return name
 
+    def image_pairs(self, count: int) -> str:
+        (self.folder / "pairs.yaml").write_text(workload.PAIR_RUBRIC)
+        (self.folder / "pairs.jsonl").write_text("".join(json.dumps(row) + "\n" for row in workload.pairs(count)))
+        self.site.json("rubric", "add", self.folder / "pairs.yaml")
+        self.site.json("import", "items", self.folder / "pairs.jsonl", "--dataset", "pairs", "--rubric", "pairs")
+        return "pairs"
+
     def sql(self, script: str) -> None:
         with closing(sqlite3.connect(self.folder / "home/calibrant.sqlite3", timeout=60)) as database:
             database.executescript(f"PRAGMA cache_size = -500000; BEGIN IMMEDIATE; {script}; COMMIT")

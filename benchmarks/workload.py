@@ -13,6 +13,11 @@ criteria:
   - {key: quality, question: "How good is it?", scale: ordinal, levels: [1, 2, 3, 4, 5], pass_at: 4}
   - {key: correct, question: "Is it right?", scale: binary}
 """
+PAIR_RUBRIC = """
+key: pairs
+criteria:
+  - {key: better, question: "Which is better?", scale: preference}
+"""
 
 
 def photo(seed: int) -> Image.Image:
@@ -40,3 +45,9 @@ def rows(count: int) -> Iterator[dict[str, str]]:
             "output": f"The picture has {2 + number % 3} squares of one size on a pale, grainy ground. Each has a "
             "colour of its own, and two of them may touch.",
         }
+
+
+def pairs(count: int) -> Iterator[dict[str, str]]:
+    for number in range(count):
+        sides = {"output_images_a": f"{2 * number % IMAGES}.jpg", "output_images_b": f"{(2 * number + 1) % IMAGES}.jpg"}
+        yield {"instruction": f"Draw picture {number}: four squares on a pale, grainy ground."} | sides
