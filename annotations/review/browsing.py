@@ -21,7 +21,8 @@ from annotations.people import accounts
 from annotations.review import groups, progress
 
 COUNTED = 500
-SEARCHED = ("key", *item_fields.texts(Use.INPUT, Use.OUTPUT, Use.REFERENCE), "metadata")
+_SEARCHED_JSON = ("metadata", "messages")
+SEARCHED = ("key", *item_fields.texts(Use.INPUT, Use.OUTPUT, Use.SIDE, Use.REFERENCE), *_SEARCHED_JSON)
 _UNLISTED = [name for name in item_fields.SHOWN if name not in ("instruction", "output")]
 
 State = Literal["unlabelled", "half_labelled", "labelled", "disputed", "excluded", "pilot", "to_label_again"]
@@ -100,7 +101,7 @@ def _matching(dataset: Dataset, wanted: ItemFilter, states: label_status.States)
         lookup, pattern = ("icontains", text) if plain else ("iregex", re.escape(text))
         found = Q(*((f"{name}__{lookup}", pattern) for name in SEARCHED), _connector=Q.OR)
         if (escaped := json.dumps(text)[1:-1]) != text:  # as SQLite stores it
-            found |= Q(metadata__icontains=escaped)
+            found |= Q(*((f"{name}__icontains", escaped) for name in _SEARCHED_JSON), _connector=Q.OR)
         items = items.filter(found)
     return items
 

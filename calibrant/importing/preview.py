@@ -20,7 +20,7 @@ from annotations.files.formats.tables import Table
 from annotations.files.meaning import looks, totals, values
 from annotations.files.sources import Source
 from annotations.images import image_store, thumbnails
-from annotations.models import Dataset, Definition, item_fields
+from annotations.models import Dataset, Definition, conversations, item_fields
 from calibrant.importing import engine, uploads
 from calibrant.importing.checking import readers
 from calibrant.importing.reading.account import Account
@@ -176,7 +176,12 @@ def _items(found: readers.Readers, table: Table, problems: Problems) -> Rows:
     thumbnails = media.Media(table.folder, _thumbnail, found.options.encoding, pages=SHOWN_IMAGES)
     first = found.item_rows(problems, _top(table))
     rows = [
-        {"id": record.key, "images": record.images[:SHOWN_IMAGES], "metadata": _example(record.metadata or "")}
+        {"id": record.key, "metadata": _example(record.metadata or "")}
+        | {name: getattr(record, name)[:SHOWN_IMAGES] for name in item_fields.IMAGES}
+        | {
+            "turns": len(record.messages),
+            "last_asked": _short(conversations.last_asked(record.messages, record.output)),
+        }
         | {name: _short(getattr(record, name)) for name in item_fields.TEXTS}
         for _, record in item_files.records(table, found.checked_item_layout, thumbnails, problems, first)
     ]

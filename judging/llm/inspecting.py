@@ -43,6 +43,7 @@ class Inspection:
     ) -> None:
         self.provider, self.spec, self.caller = provider, spec, caller
         self.sight = tools.Sight(item.all_images, spec.redactor(item.source_text), limits)
+        self.is_pair = bool(item.sides)
         self.deadline = caller.now() + spec.deadline_seconds
         self.tokens_left = spec.token_budget
         self.undercount = 0  # how far the provider's count of the last prompt was above ours
@@ -113,4 +114,6 @@ class Inspection:
         picture = finding.picture
         if picture and self.spec.pads_crops:
             picture = image_input.padded(picture, self.sight.limits)
+        if finding.region and self.is_pair:  # its number counts the sides in the order in which they were shown
+            step["image"] = self.sight.images[finding.region["image"] - 1]
         return ToolResult(use, text, picture), step | {"text": finding.text, "region": finding.region}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from annotations import access
 from annotations.labelling import blindness, corrections
-from annotations.models import Actor, Adjudication, Assignment, Definition, Gold, Item, Label, User
+from annotations.models import Actor, Adjudication, Assignment, Definition, Gold, Item, Label, SideOrder, User
 from annotations.review import browsing
 from judging.models import Verdict
 
@@ -27,6 +27,7 @@ class Record:
     criteria: list[Answers]
     hard_marks: list[Assignment]
     corrected_output: str | None
+    side_orders: list[SideOrder] = field(default_factory=list)  # of those who answered, since a note may say "left"
 
 
 def would_unblind(person: User, item: Item) -> bool:
@@ -63,4 +64,6 @@ def reveal(actor: Actor, pk: int) -> Record:
     for gold in item.gold.filter(definition__in=found):
         found[gold.definition_id].gold = gold
     marks = list(item.assignments.exclude(hard_reason="").select_related("person"))
-    return Record(list(found.values()), marks, corrections.agreed_outputs(item.dataset, [pk]).get(pk))
+    answered = {row.person_id for rows in (labels, rulings) for row in rows}
+    orders = list(item.side_orders.filter(person__in=answered).select_related("person")) if item.sides else []
+    return Record(list(found.values()), marks, corrections.agreed_outputs(item.dataset, [pk]).get(pk), orders)

@@ -1,7 +1,7 @@
 """One development item before a run: the exact prompt, and a first verdict."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db.models import QuerySet
@@ -13,7 +13,7 @@ from annotations.core.shown_state import State
 from annotations.datasets import splits
 from annotations.labelling import derived_state
 from annotations.models import Actor, Dataset, Item, Role
-from judging import harness, providers
+from judging import harness, orders, providers
 from judging.calls.caller import as_recorded
 from judging.capacity import leases
 from judging.llm import examples
@@ -32,6 +32,7 @@ class FirstPrompt:
     criteria: list[str]
     prompt: Prompt | None  # a custom judge is sent the item itself
     request: dict[str, Any]
+    shown_first: str = ""  # of a pair
 
 
 def find_item(actor: Actor, dataset: Dataset, key: str = "") -> Item:
@@ -51,16 +52,27 @@ def first_prompts(actor: Actor, version: JudgeVersion, item: Item) -> list[First
     version = providers.of(version).first_asked(version, item)
     if custom := providers.with_request(version.provider):
         criteria = [criterion.key for criterion in version.rubric_version.criteria]
-        return [FirstPrompt(criteria, None, as_recorded(custom.request(version, item)))]
+        asked = orders.as_shown(item, version.rubric_version)
+        return _with_orders(
+            version, [FirstPrompt(criteria, None, as_recorded(custom.request(version, one))) for one in asked]
+        )
     provider = providers.with_prompt(version.provider)
     if provider is None:
         return []
     examples.reveal(actor, version)
     spec = provider.spec(version)
-    return [
+    found = [
         FirstPrompt([criterion.key for criterion in criteria], prompt, as_recorded(provider.body(spec, prompt)))
         for criteria, prompt in provider.prompts(version, spec, item)
     ]
+    return _with_orders(version, found)
+
+
+def _with_orders(version: JudgeVersion, found: list[FirstPrompt]) -> list[FirstPrompt]:
+    """A pair is asked about with side a first, and then all over again with side b first."""
+    if not version.rubric_version.compares_pairs:
+        return found
+    return [replace(one, shown_first="ab"[2 * place // len(found)]) for place, one in enumerate(found)]
 
 
 def _verdicts(version: JudgeVersion, item: Item) -> list[Verdict]:
