@@ -150,3 +150,18 @@ def test_the_preview_tells_a_total_from_an_item_of_that_name(eve, upload, output
     factories.dataset()
     page = upload({"a.csv": f"id,output,Ana correct\ndate,May,1\ntotal,{output},1"})
     assert ("3 (totals at the foot)." in forms.text(page)) == left_out
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ('{"output_a": "Apples", "output_b": "Beans"}', ["Side a Apples", "Side b Beans"]),
+        (
+            '{"messages": [{"role": "user", "content": "Rain?"}, {"role": "assistant", "content": "No."}]}',
+            ["Rain? No.", "Conversation 2 turns"],
+        ),
+    ],
+)
+def test_the_preview_shows_a_pair_or_a_conversation(upload, photos, row, words):
+    text = forms.text(upload({"items.jsonl": row}))
+    assert [one for one in words if one not in text] == []

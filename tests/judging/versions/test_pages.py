@@ -1,6 +1,7 @@
 """Judges through their pages and API."""
 
 import json
+import re
 
 import pytest
 from django.urls import reverse
@@ -12,6 +13,7 @@ from judging.calls.caller import as_recorded
 from judging.models import Call, JudgeVersion, Verdict
 from judging.versions import judges
 from tests import factories
+from tests.annotations.desk import kinds
 from tests.fake_provider import KEY, Error, Says
 from tests.judging import making
 
@@ -118,6 +120,17 @@ def test_the_verdict_page_replays_steps_keeps_text_as_text_and_ends_blindness(pr
     assert '<rect x="8" y="12" width="24" height="12"/>' in html
     assert "&lt;script&gt;x" in html and "<script>x" not in html and "<b>" not in html
     assert not queue.take(item.dataset, team.eve) and queue.take(item.dataset, team.lee)
+
+
+def test_a_zoom_in_a_pairs_second_order_is_drawn_on_the_side_that_the_judge_saw(provider, team, signed_in):
+    kinds.dataset(kinds.image_pair)
+    zoom = Says(tools=[("zoom", {"image": 2, "left": 0, "top": 0, "right": 1, "bottom": 1})])
+    provider.script(*[zoom, lambda request: request.verdict("Seen")] * 2)
+    client, path = signed_in(team.eve), f"/judges/{making.version(rubric='photos', tools=['zoom']).pk}"
+    assert re.findall(r"with side (\w) first", client.get(path, NAMED).text) == ["a", "b"]
+    html = client.post(path, NAMED, follow=True).text
+    assert re.findall(r'class="crop".*?/images/(\d)"', html, re.DOTALL) == ["2", "3"]
+    assert re.findall(r">([\w ]+)</h3>\s*<svg.*?/images/(\d)", html, re.DOTALL) == [("Side a", "2"), ("Side b", "3")]
 
 
 def test_nothing_sealed_is_shown_or_tried(provider, team, api, signed_in, item):
