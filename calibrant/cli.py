@@ -4,14 +4,33 @@ import gc
 import io
 import os
 import sys
+import tempfile
+
+from calibrant.management.remote import sending
 
 
 def main() -> None:
     gc.set_threshold(20_000)  # starting up and reading a large file make millions of objects, and few cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' text may hold what the terminal cannot show
+    line = sending.CommandLine.of(sys.argv[1:])
+    try:
+        if not line.is_remote:
+            _run_here(line.arguments)
+        elif line.needs_no_data:
+            with tempfile.TemporaryDirectory() as home:  # for the settings, which make their folder
+                os.environ["CALIBRANT_HOME"] = home
+                _run_here(line.arguments)
+        else:
+            sys.exit(sending.send(line))
+    except BrokenPipeError:  # as in `calibrant export … | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+
+
+def _run_here(arguments: list[str]) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "calibrant.settings")
-    if sys.argv[1:2] == ["demo"]:
+    if arguments[:1] == ["demo"]:
         from platformdirs import user_data_dir
 
         # Settings are read before any command runs, so the demo's own folder is chosen here.
@@ -25,4 +44,4 @@ def main() -> None:
 
     from calibrant.management.listing import Program
 
-    Program(["calibrant", *sys.argv[1:]]).execute()
+    Program(["calibrant", *arguments]).execute()

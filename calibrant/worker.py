@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
@@ -30,6 +31,9 @@ from judging.runs import jobs, run_actions, run_progress, run_worker
 THREADS = limits.MAX_CONCURRENCY + 16  # so that a full run leaves room for imports and the scheduler's tasks
 
 Say = Callable[[str], None]
+
+# A server that runs a command for someone else sets this, and adds to the list when they hang up.
+interruptions: ContextVar[list[int]] = ContextVar("interruptions")
 
 logger = logging.getLogger(__name__)
 
@@ -168,7 +172,7 @@ def wait_for_search(search: Search, say: Say) -> None:
 @contextmanager
 def _interruptions() -> Iterator[list[int]]:
     """Note a first Ctrl-C in the list. Raised where it falls, it could leave a transaction open and its lock held."""
-    noted: list[int] = []
+    noted = interruptions.get([])
     usual = signal.default_int_handler
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is not usual:
         yield noted

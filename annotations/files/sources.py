@@ -2,8 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from copy import copy
 from functools import partial
 from pathlib import Path
@@ -201,11 +202,18 @@ def uploaded(name: str, opener: texts.Opener) -> Iterator[Source]:
         yield Source.of_folder(name, folder)
 
 
+# A server that runs a command for someone else sets this to what they sent. Its own disk is then never looked at.
+in_place_of_disk: ContextVar[Callable[[str], AbstractContextManager[Source]]] = ContextVar("in_place_of_disk")
+
+
 @contextmanager
 def on_disk(name: str | Path) -> Iterator[Source]:
     """A file or folder named on the command line."""
     path = Path(name)
-    if path.is_dir():
+    if sent := in_place_of_disk.get(None):
+        with sent(str(name)) as source:
+            yield source
+    elif path.is_dir():
         yield Source.of_folder(str(name), Local(path))
     elif not path.is_file():
         raise BadInput(f"{name}: there is no such file.")

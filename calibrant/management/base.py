@@ -1,12 +1,12 @@
 """What every Calibrant command shares: `--json`, `--as`, a ready database and the exit codes."""
 
+import io
 import json
-import os
 import sys
-import tempfile
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -18,8 +18,14 @@ from annotations.core import doors
 from annotations.core.errors import BadInput, explain
 from annotations.models import SYSTEM, Actor
 from annotations.people import accounts
+from calibrant.client import CalibrantError, files
 from calibrant.home import prepare_database
 from calibrant.importing.writing.publish import recover
+from calibrant.management.remote.caller import Caller
+
+# Set where a server runs the command for someone else. A command therefore opens its files only with `read_text`,
+# `writing_file` and `sources.on_disk`, and reads them before it acts: it starts again once they have been sent.
+caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
 
 
 @dataclass
@@ -55,20 +61,13 @@ class Command(BaseCommand):
         parser.add_argument("--json", action="store_true", help="print one JSON document")
         if self.needs_database:
             parser.add_argument("--as", dest="acting_as", metavar="NAME", help="act as this person, with their role")
+            parser.epilog = "With --server URL and --token TOKEN, that server does it, as the token's owner."
 
     @doors.through("command")
     def handle(self, *_: Any, **options: Any) -> None:
         args = Namespace(**options)
         try:
-            actor: Actor = SYSTEM
-            if self.needs_database:
-                prepare_database()
-                recover()
-                actor = accounts.get_account(args.acting_as) if args.acting_as else SYSTEM
-            result = self.run(args, actor)
-        except BrokenPipeError:  # as in `calibrant export … | head`
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(1)
+            result = self.run(args, self._actor(args))
         except Exception as exception:
             error = explain(exception)
             if error is None or args.traceback:
@@ -83,6 +82,15 @@ class Command(BaseCommand):
             self.stdout.write(result.text)
         if result.exit_code:
             sys.exit(result.exit_code)
+
+    def _actor(self, args: Namespace) -> Actor:
+        if not self.needs_database:
+            return SYSTEM
+        if remote := caller.get():
+            return remote.acting_as(args.acting_as)
+        prepare_database()
+        recover()
+        return accounts.get_account(args.acting_as) if args.acting_as else SYSTEM
 
     def say(self, message: str) -> None:
         """Progress and remarks, which go to standard error."""
@@ -102,7 +110,8 @@ def mapping(pairs: list[str]) -> dict[str, list[str]]:
 
 def read_text(path: str) -> str:
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        data = remote.files.read(path) if (remote := caller.get()) else Path(path).read_bytes()
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
@@ -111,19 +120,8 @@ def read_text(path: str) -> str:
 
 @contextmanager
 def writing_file(path: str) -> Iterator[IO[bytes]]:
-    """A file that appears whole or not at all, so that a failure spares an earlier one of that name."""
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise BadInput(f"{path}: this is not a file.")
     try:
-        descriptor, draft = tempfile.mkstemp(dir=target.parent, suffix=".part")
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}.") from error
-    try:
-        with os.fdopen(descriptor, "wb") as file:
+        with remote.writing_file(path) if (remote := caller.get()) else files.whole_file(path) as file:
             yield file
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(draft, target)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    except CalibrantError as error:
+        raise BadInput(str(error)) from error

@@ -1,4 +1,3 @@
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import get_args
@@ -39,7 +38,7 @@ class Command(base.Command):
         if not args.output:
             if args.json and (export.format != "jsonl" or export.table == "all"):
                 raise BadInput("--json prints rows as one JSON list. For any other format, add --output FILE.")
-            if (export.format == "parquet" or export.table == "all") and sys.stdout.isatty():
+            if (export.format == "parquet" or export.table == "all") and self.stdout.isatty():
                 raise BadInput("This export is not text. Add --output FILE.")
         content = downloads.start(actor, access.get_dataset(actor, args.dataset, Role.ENGINEER), export).content
         if args.output:

@@ -2,13 +2,13 @@ import base64
 import io
 import subprocess
 import sys
+from urllib.request import OpenerDirector
 
 import pytest
 from PIL import Image
 
 from annotations.models import SYSTEM
 from annotations.people import tokens
-from calibrant import client
 from calibrant.client import CalibrantError, Client, Item
 from calibration.scoring import score_batches
 from tests import factories, servers
@@ -42,7 +42,7 @@ def test_every_form_of_image_reaches_the_judge(provider, scorer, tmp_path, monke
 
 
 def test_a_lost_answer_is_asked_for_again_and_paid_for_once(provider, scorer, monkeypatch):
-    urlopen, lost = client.urlopen, [ConnectionResetError()]
+    urlopen, lost = OpenerDirector.open, [ConnectionResetError()]
 
     def flaky(*arguments, **options):
         response = urlopen(*arguments, **options)
@@ -51,7 +51,7 @@ def test_a_lost_answer_is_asked_for_again_and_paid_for_once(provider, scorer, mo
             raise lost.pop()
         return response
 
-    monkeypatch.setattr(client, "urlopen", flaky)
+    monkeypatch.setattr(OpenerDirector, "open", flaky)
     assert (scorer.score("photos", Item("A cat"))["correct"].value, provider.count) == ("yes", 1)
 
     provider.reply = "garbage"
