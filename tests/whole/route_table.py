@@ -16,7 +16,7 @@ _NAMES = {
         dataset-new post:api-datasets dataset-settings api-dataset-settings
         adjudicate api-disputes api-rulings
         files upload api-imports api-uploads api-upload api-upload-preview api-upload-import
-        unimport api-unimport
+        unimport api-unimport api-commands
         items item item-send-back api-items api-item api-item-answers api-item-send-back api-export
         quality pilot make-up api-quality api-pilot api-make-up
         rubrics rubric rubric-new rubric-edit rubric-yaml
