@@ -6,6 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from annotations.models import SYSTEM
+from annotations.people import tokens
 from calibrant.client import Client
 from tests import factories, servers
 from tests.calibrant.importing import making
@@ -26,13 +28,19 @@ def server(tmp_path_factory):
     with FakeProvider() as provider:
         provider.reply = lambda request: request.verdict(**truth(request.output))
         site = servers.Site(tmp_path_factory.mktemp("server") / "home", migrated=False, **provider.environment)
-        tokens = {"lee": site.json("user", "add", "lee", "--role", "lead")["token"]}
+        secrets = {"lee": site.json("user", "add", "lee", "--role", "lead")["token"]}
         with site.serve(stdout=subprocess.DEVNULL, cwd=tmp_path_factory.mktemp("elsewhere")) as process:
             for name, role in {"eve": "engineer", "ana": "annotator", "sam": "service"}.items():
-                added = Client(process.url, tokens["lee"]).command("user", "add", name, "--role", role, "--json")
-                tokens[name] = json.loads(added.output)["token"]
-            clients = {name: Client(process.url, token) for name, token in tokens.items()}
-            yield SimpleNamespace(url=process.url, tokens=tokens, provider=provider, site=site, **clients)
+                added = Client(process.url, secrets["lee"]).command("user", "add", name, "--role", role, "--json")
+                secrets[name] = json.loads(added.output)["token"]
+            clients = {name: Client(process.url, token) for name, token in secrets.items()}
+            yield SimpleNamespace(url=process.url, tokens=secrets, provider=provider, site=site, **clients)
+
+
+@pytest.fixture
+def eve(transactional_db, team, live_server):
+    """The engineer's client, for a server in this process."""
+    return Client(live_server.url, tokens.issue(SYSTEM, user=team.eve, name="test"))
 
 
 @pytest.fixture

@@ -7,9 +7,7 @@ import zipfile
 
 import pytest
 
-from annotations.models import SYSTEM
-from annotations.people import tokens
-from calibrant.client import CalibrantError, Client, commands, files
+from calibrant.client import CalibrantError, commands, files
 from calibrant.management import remote, running
 from tests import factories, servers
 from tests.calibrant.importing import making
@@ -28,11 +26,6 @@ TABLES = {
     "set/items.jsonl": making.jsonl([{"output": "A cat", "images": "../images/a.png"}]),
     "lacking.csv": b"image,output\nimages/none.png,A cat",
 }
-
-
-@pytest.fixture
-def eve(transactional_db, team, live_server):
-    return Client(live_server.url, tokens.issue(SYSTEM, user=team.eve, name="test"))
 
 
 @pytest.fixture
