@@ -1,11 +1,13 @@
 """A pair is judged in both orders. Its verdict is the choice made in both, and a tie where they differ."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from annotations.models import Item, RubricVersion, Scale
 from annotations.models.rubrics import PREFERENCE_LEVELS, other_side
+from judging.models import Verdict
 from judging.outcomes import FAILURES, Answer
 
 TIE = PREFERENCE_LEVELS.index("tie")
@@ -13,12 +15,44 @@ TIE = PREFERENCE_LEVELS.index("tie")
 ByOrder = Mapping[str, int | None]
 
 _HEADINGS = {"a": "With side a shown first:", "b": "With side b shown first, and called a:"}
+# What `record` sets.
+RECORDED_FIELDS = ["order_rows", "by_order", "level", "explanation", "failure"]
+
+
+class OneOrder(NamedTuple):
+    """What a judge said with one side shown first. The level names the item's own sides."""
+
+    shown_first: str
+    level: int | None
+    explanation: str
+    failure: str
 
 
 def combined(by_order: ByOrder) -> int | None:
     """None where either order failed."""
     chosen = set(by_order.values())
     return None if None in chosen else chosen.pop() if len(chosen) == 1 else TIE
+
+
+def record(verdict: Verdict, rows: Sequence[OneOrder]) -> None:
+    """Make an unsaved change: the verdict is what these imported rows, one or two, come to."""
+    verdict.order_rows = [row._asdict() for row in rows]
+    verdict.by_order = {row.shown_first: row.level for row in rows}
+    verdict.level = combined(verdict.by_order)
+    verdict.failure = next((row.failure for row in rows if row.failure), "")
+    said = (f"With side {row.shown_first} shown first: {row.explanation}" for row in rows if row.explanation)
+    verdict.explanation = rows[0].explanation if len(rows) == 1 else "\n\n".join(said)
+
+
+def recorded(verdict: Verdict) -> list[OneOrder]:
+    return [OneOrder(**row) for row in verdict.order_rows or ()]
+
+
+def apart(by_order: ByOrder, explanation: str, failure: str) -> list[OneOrder]:
+    """The two answers that `judge` made one."""
+    first, _, second = f"\n\n{explanation}".partition(f"\n\n{_HEADINGS['b']} ")
+    said = {"a": first.removeprefix("\n\n").removeprefix(f"{_HEADINGS['a']} "), "b": second}
+    return [OneOrder(side, by_order[side], text, failure * (by_order[side] is None)) for side, text in said.items()]
 
 
 def as_shown(item: Item, rubric: RubricVersion) -> list[Item]:

@@ -16,7 +16,7 @@ from annotations.files.formats.tables import Row, Table
 from annotations.files.meaning import raters, totals, values
 from annotations.files.meaning.worked_out import Finding
 from annotations.labelling.labels import MAX_NOTE_LENGTH
-from annotations.models import Definition
+from annotations.models import Definition, Scale
 
 RULED = ("adjudicated", "excluded")
 TEXT = {"labels": "note", "verdicts": "explanation", "gold": "reason"}
@@ -41,6 +41,12 @@ class Record(NamedTuple):
     blind: bool = True
     error: str = ""
     raw_score: float | None = None
+    shown_first: str = ""  # the side of a pair that the judge read first, where the row says
+
+    @property
+    def slot(self) -> tuple[str, ...]:
+        """What it answers. Each order of a pair is a question of its own."""
+        return (*self[:4], self.shown_first) if self.shown_first else self[:4]
 
     @property
     def said(self) -> Said:
@@ -218,12 +224,25 @@ class Reader:
                 raise BadInput("a verdict has a value or an error, not both.")
             trial = self._options.trial or get("trial").strip()
             error = error or ("no_value" if said(level, raw_score) is None else "")
-            return record._replace(trial=trial, error=error, raw_score=raw_score)
+            record = record._replace(trial=trial, error=error, raw_score=raw_score)
+            return self._in_order(record, get("shown_first")) if found.fields["shown_first"] else record
         if self.kind == "gold":
             if (level is None) != (who == "excluded"):
                 raise BadInput("an adjudicated row has a value, and an excluded one has none.")
             return record
         return self._label(record, found.get(row, "cannot_judge"), found.get(row, "blind"))
+
+    def _in_order(self, record: Record, word: str) -> Record:
+        """Only a preference has an order."""
+        definition, word = self._criteria[record.criterion], word.strip()
+        if definition.scale != Scale.PREFERENCE or not word or cells.is_missing(word):
+            return record
+        side = None
+        with suppress(BadInput):
+            side = definition.value(definition.level(word))
+        if side not in ("a", "b"):
+            raise BadInput(f"shown_first is {word[:100]!r}; use a or b, the side that the judge read first.")
+        return record._replace(shown_first=side)
 
     def _is_raw(self, answer: columns.Answer) -> bool:
         """A column of raw scores that has no column of values beside it."""

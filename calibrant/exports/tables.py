@@ -2,15 +2,18 @@
 
 import base64
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any, NamedTuple
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from annotations.files.formats.spreadsheets import EXPORT_COLUMNS
 from annotations.images import image_store
 from annotations.labelling import corrections, derived_state
 from annotations.models import Adjudication, Dataset, Definition, Gold, Item, Label, item_fields
+from judging import orders
 from judging.models import MEASURED_LEVEL, NO_ANSWER, Verdict
+from judging.orders import OneOrder
 from judging.providers import fitted
 from judging.versions import version_names
 
@@ -104,26 +107,34 @@ def gold(dataset: Dataset, chosen: QuerySet[Item]) -> Table:
 def verdicts(dataset: Dataset, chosen: QuerySet[Item]) -> Table:
     """Verdicts of every trial under the pinned definitions. A failure has no value, and names its error.
 
-    There is a column of raw scores where any has one. A fitted version's values are those that its figures count.
+    There is a column of raw scores, and one of orders, where any has one. Each order of a pair is a row.
+    A fitted version's values are those that its figures count.
     """
     definitions = _pinned(dataset)
     names = {version.pk: name for version, name in version_names.exported(dataset).items()}
     stored = Verdict.objects.filter(item__in=chosen, definition__in=definitions, stale=False)
-    columns = EXPORT_COLUMNS["verdicts"][: None if stored.exclude(raw_score=None).exists() else -1]
-    fields = stored.order_by("pk").values_list(
-        "item__key", "version", "definition", MEASURED_LEVEL, "explanation", "failure", "trial", "raw_score"
-    )
+    optional = {"raw_score": Q(raw_score__isnull=False), "shown_first": Q(by_order__isnull=False)}
+    used = [name not in optional or stored.filter(optional[name]).exists() for name in EXPORT_COLUMNS["verdicts"]]
+    answer = (MEASURED_LEVEL, "explanation", "failure", "by_order", "order_rows")
+    fields = stored.order_by("pk").values_list("item__key", "version", "definition", "trial", "raw_score", *answer)
 
     def rows() -> Iterator[Row]:
-        for item, version, pk, level, explanation, failure, trial, raw_score in fields.iterator():
-            if level == NO_ANSWER:
-                level, failure, raw_score = None, failure or fitted.TOO_FEW, None
-            value, error = definitions[pk].value(level), failure if level is None and failure else None
-            yield (item, names[version], definitions[pk].key, value, explanation, error, trial, raw_score)[
-                : len(columns)
-            ]
+        for item, version, pk, trial, raw_score, *said in fields.iterator():
+            meaning = definitions[pk]
+            for side, level, explanation, failure in _orders(*said):
+                if level == NO_ANSWER:
+                    level, failure, raw_score = None, failure or fitted.TOO_FEW, None
+                value, error = meaning.value(level), failure if level is None and failure else None
+                row = (item, names[version], meaning.key, value, explanation, error, trial, raw_score, side or None)
+                yield tuple(compress(row, used))
 
-    return Table(columns, rows())
+    return Table(tuple(compress(EXPORT_COLUMNS["verdicts"], used)), rows())
+
+
+def _orders(level: int | None, explanation: str, failure: str, by_order: Any, imported: Any) -> list[OneOrder]:
+    if imported:
+        return [OneOrder(**row) for row in imported]
+    return orders.apart(by_order, explanation, failure) if by_order else [OneOrder("", level, explanation, failure)]
 
 
 def _pinned(dataset: Dataset) -> dict[int, Definition]:

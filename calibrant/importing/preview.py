@@ -193,6 +193,7 @@ def _answers(reader: answer_files.Reader, criteria: Mapping[str, Definition], pr
         {"item_id": one.item, "who": one.who, "criterion": one.criterion, "text": _short(one.text), "error": one.error}
         | {"value": criteria[one.criterion].value(one.level)}
         | ({} if one.raw_score is None else {"raw_score": one.raw_score})
+        | ({"shown_first": one.shown_first} if one.shown_first else {})
         for _, one in islice(reader.records(problems, _top(reader.table)), 2 * ROWS)
     ]
     return Rows(kind=reader.kind, file=reader.table.name, rows=rows)

@@ -170,11 +170,13 @@ def _own_names(batch: Import) -> QuerySet[User]:
 
 
 def _amounts(batch: Import, images: int) -> Amounts:
-    tables = {"labels": Label, "rulings": Adjudication, "verdicts": Verdict, "supplements": Supplement}
+    tables = {"labels": Label, "rulings": Adjudication, "supplements": Supplement}
+    both_orders = Verdict.objects.filter(batch=batch, later_batch=None, by_order__has_keys=["a", "b"])
     calls = Call.objects.filter(item__batch=batch).aggregate(cost=Sum(Coalesce("cost", "estimated"), default=0.0))
     return Amounts(
         items=dependents.own_items(batch).count(),
         **{name: model._default_manager.filter(batch=batch).count() for name, model in tables.items()},
+        verdicts=Verdict.brought_by(batch).count() + both_orders.count(),  # as rows, which the import counted
         images=images,
         judges=dependents.own_judges(batch).count(),
         annotators=_own_names(batch).count(),

@@ -29,16 +29,21 @@ class Verdict(models.Model):
     by_order = models.JSONField(
         null=True, help_text="Of a preference: for each side that was shown first, the level, or null for a failure."
     )
+    order_rows = models.JSONField(null=True, help_text="The imported rows that state their order, as they came.")
     explanation = models.TextField(blank=True)
     failure = models.CharField(max_length=40, blank=True, help_text="Such as `unreadable`; `explanation` has more.")
     input_hash = models.CharField(max_length=64, blank=True)
     stale = models.BooleanField(default=False, help_text="The item has since gained something that this judge reads.")
     member = models.ForeignKey(JudgeVersion, models.CASCADE, null=True, related_name="+", help_text="If routed.")
     batch = models.ForeignKey(Import, models.CASCADE, null=True, related_name="+")
+    later_batch = models.ForeignKey(
+        Import, models.CASCADE, null=True, db_index=False, related_name="+", help_text="If it brought the second order."
+    )
     call = models.ForeignKey(Call, models.SET_NULL, null=True, related_name="verdicts", help_text="The last one.")
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
+        indexes = [models.Index(fields=["later_batch"], condition=Q(later_batch__isnull=False), name="second_orders")]
         constraints = [
             models.UniqueConstraint(fields=["version", "trial", "definition", "item"], name="one_verdict"),
             models.CheckConstraint(
@@ -48,6 +53,11 @@ class Verdict(models.Model):
                 name="value_or_failure",
             ),
         ]
+
+    @classmethod
+    def brought_by(cls, batch: Import) -> models.QuerySet["Verdict"]:
+        """Those that the import added, or added an order to."""
+        return cls.objects.filter(Q(batch=batch) | Q(later_batch=batch))
 
     @property
     def is_raw_only(self) -> bool:

@@ -18,7 +18,8 @@ _ANSWER = {"item_id": ("id", "item"), "criterion": ("dimension",), "value": ("la
 FIELDS: dict[str, Mapping[str, tuple[str, ...]]] = {
     "items": ITEM_FIELDS,
     "labels": _ANSWER | {"annotator": ("rater",), "note": ("notes", "comment"), "cannot_judge": (), "blind": ()},
-    "verdicts": _ANSWER | {"judge": (), "explanation": ("reason",), "error": (), "trial": (), "raw_score": ()},
+    "verdicts": _ANSWER
+    | {"judge": (), "explanation": ("reason",), "error": (), "trial": (), "raw_score": (), "shown_first": ()},
     "gold": _ANSWER | {"state": (), "reason": ()},
 }
 WHO = {"labels": "annotator", "verdicts": "judge", "gold": "state"}

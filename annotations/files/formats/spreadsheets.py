@@ -10,7 +10,7 @@ EXPORT_COLUMNS = {
     "items": ("id", *item_fields.NAMES),
     "labels": ("item_id", "annotator", "criterion", "value", "note", "cannot_judge", "blind"),
     "gold": ("item_id", "criterion", "value", "state", "votes", "adjudicator", "reason"),
-    "verdicts": ("item_id", "judge", "criterion", "value", "explanation", "error", "trial", "raw_score"),
+    "verdicts": ("item_id", "judge", "criterion", "value", "explanation", "error", "trial", "raw_score", "shown_first"),
 }
 
 # Text that already starts with apostrophes gains one too, so that taking one away is always exact.
@@ -19,7 +19,7 @@ _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
 
 def is_export(header: Sequence[str]) -> bool:
     """Whether a CSV file is read back through `unguard`. An earlier release's export lacks the fields added since."""
-    lacking = {*item_fields.ADDED, "raw_score"} - set(header)
+    lacking = {*item_fields.ADDED, "raw_score", "shown_first"} - set(header)
     return any(list(header) == [name for name in one if name not in lacking] for one in EXPORT_COLUMNS.values())
 
 

@@ -38,8 +38,9 @@ def own_items(batch: Import) -> QuerySet[Item]:
 def own_judges(batch: Import) -> QuerySet[JudgeVersion]:
     """The recorded versions that have no verdicts but the import's."""
     verdicts = Verdict.objects.filter(version=OuterRef("pk"))
+    others = verdicts.exclude(batch=batch, later_batch=None)
     recorded = JudgeVersion.objects.filter(judge__dataset=batch.dataset, provider=RECORDED)
-    return recorded.filter(Exists(verdicts.filter(batch=batch)), ~Exists(verdicts.exclude(batch=batch)))
+    return recorded.filter(Exists(verdicts.filter(batch=batch)), ~Exists(others))
 
 
 def reasons(batch: Import) -> list[str]:
@@ -73,6 +74,7 @@ def _later_imports(batch: Import) -> Iterator[str]:
         _others(batch, Supplement).filter(own).exclude(batch=None, field="source_text", origin__gt=""),  # OCR's
     ]
     later = {pk for rows in resting for pk in rows.values_list("batch", flat=True).distinct()}
+    later.update(Verdict.objects.filter(own).exclude(later_batch=None).values_list("later_batch", flat=True).distinct())
     if known := sorted(filter(None, later), reverse=True):
         yield f"Later imports added to it. Take those back first: {_listed(known)}."
     if None in later:
@@ -105,10 +107,10 @@ def _gate(batch: Import) -> Iterator[str]:
             yield "It is part of the sealed split, which is frozen for the gate."
             return
     before = Q(attempt__created_at__gt=batch.created_at) & (_answered(batch) | _added(batch, Supplement))
-    judged = _added(batch, Verdict, version="attempt__version")
+    judged = Exists(Verdict.brought_by(batch).filter(item=OuterRef("item"), version=OuterRef("attempt__version")))
     evidence = AttemptItem.objects.filter(Q(item__batch=batch) | before | judged, attempt__dataset=batch.dataset)
     tested = batch.dataset.attempts.filter(split=sealed).exclude(state=Attempt.State.CANCELLED).values("version")
-    if evidence.exists() or Verdict.objects.filter(batch=batch, item__split=sealed, version__in=tested).exists():
+    if evidence.exists() or Verdict.brought_by(batch).filter(item__split=sealed, version__in=tested).exists():
         yield "It is part of the evidence of a gate attempt."
 
 
@@ -129,7 +131,7 @@ def _fits(batch: Import) -> Iterator[str]:
 
     def rests(version: JudgeVersion) -> bool:
         members = [JudgeVersion.objects.named(name, batch.dataset) for name in version.settings.get("recorded", [])]
-        given = Verdict.objects.filter(batch=batch, version__in=members)
+        given = Verdict.brought_by(batch).filter(version__in=members)
         if version.created_at > batch.created_at:
             return any(rows.exists() for rows in (given, *open_answers))
         return version.verdicts.filter(item__in=given.values("item")).exists()

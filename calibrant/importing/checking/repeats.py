@@ -9,7 +9,7 @@ from annotations.labelling import derived_state
 from annotations.models import Definition
 from judging.models import MAIN_TRIAL, JudgeVersion, Verdict
 
-Place = tuple[str, str, str]  # item, criterion, trial
+Place = tuple[str, str, str, str]  # item, criterion, trial, and the side shown first or nothing
 
 
 @dataclass
@@ -54,12 +54,13 @@ def names(
             definition__in=keys,
         )
         stored: dict[Place, dict[int, Said]] = defaultdict(dict)
-        for item, definition, trial, version, level, raw in found.values_list(
-            "item__key", "definition", "trial", "version", "level", "raw_score"
+        for item, definition, trial, version, level, raw, by_order in found.values_list(
+            "item__key", "definition", "trial", "version", "level", "raw_score", "by_order"
         ):
-            stored[item, keys[definition], trial][version] = said(level, raw)
+            for side, answer in {"": said(level, raw), **(by_order or {})}.items():
+                stored[item, keys[definition], trial, side][version] = answer
         for record in chunk:
-            place = (record.item, record.criterion, record.trial or MAIN_TRIAL)
+            place = (record.item, record.criterion, record.trial or MAIN_TRIAL, record.shown_first)
             held = stored.get(place, {})
             own = {version: level for version, level in held.items() if version in versions[record.who]}
             matches[record.who].add(place, record.said, own)

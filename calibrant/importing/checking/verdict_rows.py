@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
+from operator import attrgetter
 
 from django.db.models import Max, QuerySet
 from django.utils import timezone
@@ -21,7 +22,7 @@ from calibrant.importing.checking import repeats
 from calibrant.importing.checking.answer_rows import Slot
 from calibrant.importing.checking.item_keys import Keys
 from calibrant.importing.staging.plan import Plan
-from judging import providers
+from judging import orders, providers
 from judging.models import MAIN_TRIAL, RECORDED, Judge, JudgeVersion, Verdict
 from judging.versions import version_names
 
@@ -120,18 +121,24 @@ class Verdicts:
             raise BadInput(f"trial is limited to {_TRIAL_LENGTH} characters.")
         self._counts[record.who] += 1
         self.plan.remarks["Verdicts with no value, which count as the judge's failures"] += record.said is None
+        if record.shown_first:
+            self.plan.remarks["Rows with shown_first, where a pair's two orders make one verdict"] += 1
         return record._replace(trial=record.trial or MAIN_TRIAL)
 
     def stored(self, items: dict[int, str], records: Collection[Record]) -> dict[Slot, Said]:
         keys = {definition.pk: key for key, definition in self.plan.criteria.items()}
-        found = {}
+        found: dict[Slot, Said] = {}
         for name, trial in {(record.who, record.trial) for record in records}:
             if version := self._versions[name]:
                 verdicts = version.verdicts.filter(
                     trial=trial, definition__in=[pk for pk in keys if pk], item__in=items
                 )
-                for item, definition, level, raw in verdicts.values_list("item", "definition", "level", "raw_score"):
-                    found[items[item], name, keys[definition], trial] = said(level, raw)
+                rows = verdicts.values_list("item", "definition", "level", "raw_score", "by_order")
+                for item, definition, level, raw, by_order in rows:
+                    slot = (items[item], name, keys[definition], trial)
+                    found[slot] = said(level, raw)
+                    if by_order:
+                        found |= {(*slot, side): chosen for side, chosen in by_order.items()}
         return found
 
     def bar(self, item: int | None, record: Record) -> str:
@@ -157,26 +164,47 @@ class Verdicts:
         judges = _Judges(batch.dataset, batch.rubric_version, batch.created_at)
         names = dict.fromkeys(record.who for record in records)
         versions = {name: judges.version(name) or _record(batch, name) for name in names}
-        verdicts = []
+        verdicts, ordered = [], []
         for record in records:
             failure, explanation = record.error, record.text
             if len(failure) > _FAILURE_LENGTH:
                 failure, explanation = "error", f"{failure}\n{explanation}".strip()
-            verdicts.append(
-                Verdict(
-                    version=versions[record.who],
-                    item_id=items[record.item],
-                    definition_id=int(record.criterion),
-                    trial=record.trial,
-                    level=record.level,
-                    raw_score=record.raw_score,
-                    explanation=explanation,
-                    failure=failure,
-                    batch=batch,
-                )
+            verdict = Verdict(
+                version=versions[record.who],
+                item_id=items[record.item],
+                definition_id=int(record.criterion),
+                trial=record.trial,
+                level=record.level,
+                raw_score=record.raw_score,
+                explanation=explanation,
+                failure=failure,
+                batch=batch,
             )
-        Verdict.objects.bulk_create(verdicts, ignore_conflicts=True)
+            if record.shown_first:
+                ordered.append((verdict, record.shown_first))
+            else:
+                verdicts.append(verdict)
+        verdicts += _joined(batch, ordered) if ordered else []
+        Verdict.objects.bulk_create([one for one in verdicts if one.pk is None], ignore_conflicts=True)
         _outdate_fits(batch.dataset, verdicts)
+
+
+def _joined(batch: Import, ordered: list[tuple[Verdict, str]]) -> list[Verdict]:
+    """One verdict for the orders of each pair. Those that had their other order already are saved; the rest are not."""
+    place = attrgetter("version_id", "trial", "definition_id", "item_id")
+    stored = Verdict.objects.filter(
+        version__in={one.version_id for one, _ in ordered}, item__in={one.item_id for one, _ in ordered}
+    )
+    known, joined = {place(one): one for one in stored}, {}
+    for one, side in ordered:
+        row = orders.OneOrder(side, one.level, one.explanation, one.failure)
+        verdict = joined[place(one)] = known.setdefault(place(one), one)
+        orders.record(verdict, [*orders.recorded(verdict), row])
+        verdict.later_batch = None if verdict.batch_id == batch.pk else batch
+    for verdict in joined.values():
+        if verdict.pk:
+            verdict.save(update_fields=[*orders.RECORDED_FIELDS, "later_batch"])
+    return list(joined.values())
 
 
 def _outdate_fits(dataset: Dataset, added: list[Verdict]) -> None:

@@ -17,8 +17,8 @@ CREATE TABLE bundles (rows);
 CREATE TABLE supplements (item, field, text, origin);
 CREATE TABLE late_images (item PRIMARY KEY, images, picture, kind, row);
 CREATE TABLE answers (
-    kind, row, item, who, criterion, trial, level, text, blind, error, raw_score,
-    UNIQUE (kind, item, who, criterion, trial)
+    kind, row, item, who, criterion, trial, level, text, blind, error, raw_score, shown_first,
+    UNIQUE (kind, item, who, criterion, trial, shown_first)
 );
 CREATE TABLE images (name PRIMARY KEY, data);
 CREATE TABLE homes (picture PRIMARY KEY, kind) WITHOUT ROWID;

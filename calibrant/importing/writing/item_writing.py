@@ -43,7 +43,7 @@ def write_hidden(plan: Plan, batch: Import, development: bool) -> None:
                 home = homes[fields[1]]
                 rows.append((*owners, present[home], development and home == opened, *fields))
                 if development and home == sealed:
-                    plan.remarks["Items that joined their image in the sealed split, not development"] += 1
+                    plan.remarks["Items that joined their group in the sealed split, not development"] += 1
         locks.give_way(time.monotonic() - ended)
         with derived_state.changing(dataset), connection.cursor() as cursor:
             image_store.hold()

@@ -13,6 +13,7 @@ from annotations.models import Adjudication, Import, Item, Label, Supplement, Us
 from calibrant.importing.staging import locks
 from calibrant.importing.writing import traces
 from calibration.scoring import image_use
+from judging import orders
 from judging.models import Judge, JudgeVersion, Verdict
 from judging.models.checks import BlankScan
 
@@ -24,14 +25,15 @@ IMAGES, ANNOTATORS, JUDGES = "old_images", "annotators", "judges"
 
 def _remove_rows(batch: Import) -> None:
     removers: list[tuple[QuerySet, Callable[[Import, QuerySet], None]]] = [
-        (Item.including_hidden.all(), _remove_items),
-        (Label.objects.all(), _remove_answers),
-        (Adjudication.objects.all(), _remove_answers),
-        (Verdict.objects.all(), _remove_answers),
-        (Supplement.objects.all(), _remove_supplements),
+        (Item.including_hidden.filter(batch=batch), _remove_items),
+        (Label.objects.filter(batch=batch), _remove_answers),
+        (Adjudication.objects.filter(batch=batch), _remove_answers),
+        (Verdict.brought_by(batch).exclude(later_batch=None), _remove_orders),
+        (Verdict.objects.filter(batch=batch), _remove_answers),
+        (Supplement.objects.filter(batch=batch), _remove_supplements),
     ]
     for rows, remove in removers:
-        while some := list(rows.filter(batch=batch).values_list("pk", flat=True)[:ROWS_PER_STEP]):
+        while some := list(rows.values_list("pk", flat=True)[:ROWS_PER_STEP]):
             with derived_state.changing(batch.dataset):
                 remove(batch, rows.filter(pk__in=some))
             locks.give_way()
@@ -71,6 +73,17 @@ def _remove_answers(batch: Import, going: QuerySet) -> None:
     touched = set(going.values_list("item", flat=True))
     going.delete()
     derived_state.refresh(batch.dataset, touched)
+
+
+def _remove_orders(batch: Import, shared: QuerySet[Verdict]) -> None:
+    """The order that another import brought stays, as that import's verdict."""
+    for verdict in list(shared):
+        first, second = orders.recorded(verdict)
+        if verdict.batch_id == batch.pk:
+            first, verdict.batch_id = second, verdict.later_batch_id
+        orders.record(verdict, [first])
+        verdict.later_batch = None
+        verdict.save(update_fields=[*orders.RECORDED_FIELDS, "batch", "later_batch"])
 
 
 def _remove_supplements(batch: Import, going: QuerySet[Supplement]) -> None:

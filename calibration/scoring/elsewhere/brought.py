@@ -7,10 +7,10 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, Strin
 from annotations.core.errors import BadInput, naming
 from annotations.core.specs import Spec
 from annotations.files import incoming
-from annotations.models import item_fields
+from annotations.models import Criterion, Scale, item_fields
 from calibration.live_judge import Live
 from calibration.scoring.refusals import NoLiveJudge
-from judging import providers
+from judging import orders, providers
 from judging.models import JudgeVersion
 from judging.outcomes import Answer
 from judging.providers import fitted
@@ -21,15 +21,25 @@ Verdicts = dict[str, dict[str, Any]]  # by criterion, as a custom judge's reply 
 _Text = Annotated[str, StringConstraints(max_length=100_000)]
 
 
+class BothOrders(Spec):
+    """The choice with each side shown first. Both name the item's own sides."""
+
+    a: StrictStr
+    b: StrictStr
+
+
 class BroughtVerdict(Spec):
     value: StrictBool | StrictInt | StrictFloat | StrictStr | None = None
+    by_order: BothOrders | None = Field(default=None, description="Of a preference, in place of its value.")
     raw_score: StrictFloat | None = None
     explanation: _Text | None = None
     error: _Text | None = Field(default=None, description="In place of a value, where the judge failed.")
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> Self:
-        if bool(self.error) == (self.value is not None or self.raw_score is not None):
+        if self.by_order and self.value is not None:
+            raise ValueError("give its value or by_order, not both")
+        if bool(self.error) == any(one is not None for one in (self.value, self.raw_score, self.by_order)):
             raise ValueError("give its value, or an error where the judge failed")
         return self
 
@@ -80,7 +90,7 @@ def check(live: Live, verdicts: Verdicts | None) -> None:
         for key, given in verdicts.items():
             if key not in criteria:
                 raise BadInput(f"{version} has no criterion {key[:100]!r}; use {', '.join(criteria)}.")
-            if "value" in given:
+            if "value" in (given := _combined(criteria[key], given)):
                 protocol.level_of(criteria[key], given["value"])
         if missing := [key for key, one in criteria.items() if key not in verdicts and live.gated(one)]:
             raise BadInput(f"{missing[0]} was gated, so it needs its value, or an error where the judge failed.")
@@ -88,5 +98,16 @@ def check(live: Live, verdicts: Verdicts | None) -> None:
 
 def answers(version: JudgeVersion, verdicts: Verdicts) -> list[Answer]:
     """Of verdicts that passed `check`, in the rubric's order. A fitted version is brought its member's."""
-    given = [protocol.answer(one, verdicts[one.key]) for one in version.rubric_version.criteria if one.key in verdicts]
+    criteria = (one for one in version.rubric_version.criteria if one.key in verdicts)
+    given = [protocol.answer(one, _combined(one, verdicts[one.key])) for one in criteria]
     return given if version.is_recorded else fitted.applied(version, given)
+
+
+def _combined(criterion: Criterion, given: dict[str, Any]) -> dict[str, Any]:
+    """With the value that its two orders come to, where it has them."""
+    if "by_order" not in given:
+        return given
+    if criterion.scale != Scale.PREFERENCE:
+        raise BadInput(f"{criterion.key} is no preference, so it has a value and no by_order.")
+    levels = {side: protocol.level_of(criterion, value) for side, value in given["by_order"].items()}
+    return given | {"value": criterion.definition.value(orders.combined(levels))}
