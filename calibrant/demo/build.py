@@ -1,7 +1,7 @@
 """Takes the demo's datasets through the same services that a team would use."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 
 from annotations.core.errors import Refused
@@ -9,13 +9,13 @@ from annotations.core.locking import writing
 from annotations.datasets import creation, dataset_settings, items
 from annotations.models import Dataset, Role, RubricVersion, Split
 from calibrant import worker
-from calibrant.demo import accounts, failing, production, samples, versions
+from calibrant.demo import accounts, failing, pairs, production, samples, versions
 from calibrant.demo.labellers import Labellers
 from calibration.gate import attempts, promotions
 from judging.models import JudgeVersion
 from judging.runs import run_actions
 
-NAME, LIVE_NAME, FAILING_NAME = "demo", "demo-live", "demo-improve"
+NAME, LIVE_NAME, FAILING_NAME, PAIRS_NAME = "demo", "demo-live", "demo-improve", "demo-pairs"
 LABELLED, LEFT_TO_LABEL, LEFT_TO_SETTLE = 280, 20, 5
 
 Say = Callable[[str], None]
@@ -73,8 +73,15 @@ def _build(say: Say) -> None:
     short = _dataset(FAILING_NAME, about, versions.quality_rubric(engineer), drawn)
     failing.bring_files(engineer, short, drawn)
 
+    say("Drawing pairs of pictures.")
+    about = "Which of two drawn pictures fits the prompt? A simulated judge was asked in both orders, and it shows."
+    compared = pairs.draw()
+    pairs.bring_files(engineer, _dataset(PAIRS_NAME, about, versions.pairs_rubric(engineer), compared), compared)
 
-def _dataset(name: str, description: str, rubric: RubricVersion, drawn: list[samples.Sample]) -> Dataset:
+
+def _dataset(
+    name: str, description: str, rubric: RubricVersion, drawn: Sequence[samples.Sample | pairs.Pair]
+) -> Dataset:
     engineer = accounts.of(Role.ENGINEER)
     dataset = creation.create(engineer, name=name, rubric_version=rubric, description=description, simulated=True)
     items.add(dataset, [copy(sample.item) for sample in drawn])

@@ -14,6 +14,8 @@ from calibrant.importing import engine
 from calibration.lab import costs
 from calibration.lab.queries import Price
 
+Row = tuple[str, ...]
+
 CRITERION = "quality"
 # Each judge's lean and noise, in steps of the scale, and its dollars for 1,000 items.
 JUDGES = {
@@ -29,8 +31,9 @@ def bring_files(actor: Actor, dataset: Dataset, drawn: list[Sample]) -> None:
         for one in drawn
         for person in labellers.HABITS
     ]
-    _import(actor, dataset, "labels", "annotator", labels)
-    _import(actor, dataset, "verdicts", "judge", [(o.item.key, name, _said(name, o)) for o in drawn for name in JUDGES])
+    bring(actor, dataset, "labels", ("item", "annotator", "value"), labels)
+    verdicts = [(one.item.key, name, _said(name, one)) for one in drawn for name in JUDGES]
+    bring(actor, dataset, "verdicts", ("item", "judge", "value"), verdicts)
     for name, (*_, price) in JUDGES.items():
         costs.state(actor, dataset, Price(judge=name, per_thousand=price))
 
@@ -41,8 +44,9 @@ def _said(judge: str, sample: Sample) -> str:
     return str(min(max(round(score), 1), 5))
 
 
-def _import(actor: Actor, dataset: Dataset, kind: Kind, who: str, rows: Iterable[tuple[str, str, str]]) -> None:
+def bring(actor: Actor, dataset: Dataset, kind: Kind, header: Row, rows: Iterable[Row]) -> None:
+    """Import the rows as a file, on the dataset's only criterion."""
     text = io.StringIO()
-    csv.writer(text).writerows([("item", who, "value"), *rows])
+    csv.writer(text).writerows([header, *rows])
     with sources.uploaded(f"simulated-{kind}.csv", lambda: io.BytesIO(text.getvalue().encode())) as source:
-        engine.run(actor, dataset.name, source, Options(kind=kind, criterion=CRITERION))
+        engine.run(actor, dataset.name, source, Options(kind=kind))

@@ -38,6 +38,11 @@ def quality_rubric(author: Actor) -> RubricVersion:
     return _add(author, key="demo-quality", criteria=[_quality(_LEVELS)], note="The overall question alone.")
 
 
+def pairs_rubric(author: Actor) -> RubricVersion:
+    question = "Which picture is closer to the prompt, in number, colour and shape?"
+    return _add(author, key="demo-pairs", criteria=[{"key": "better", "question": question, "scale": "preference"}])
+
+
 def _rubric(author: Actor, faithful: str, levels: dict[str, str], note: str) -> RubricVersion:
     criteria = [{"key": "faithful", "question": faithful, "scale": "binary"}, _quality(levels)]
     return _add(author, key=RUBRIC, criteria=criteria, note=note)

@@ -55,8 +55,14 @@ def test_it_leaves_work_for_a_labeller_and_says_that_its_labels_are_simulated(de
     page.goto("/datasets/demo/label")
     page.get_by_role("img", name="Image 1").first.wait_for()
     page.goto("/")
-    assert page.get_by_text("Simulated labels").count() == 3
+    assert page.get_by_text("Simulated labels").count() == 4
     assert sum(row["unresolved"] for row in demo.site.json("report", "--dataset", "demo")["humans"]) == 5
+
+
+def test_its_pairs_of_images_show_a_position_bias(demo):
+    [row] = demo.site.json("report", "--dataset", "demo-pairs")["judges"]
+    assert (row["orders"], row["chooses_longer"]["value"]) == ("both", None)
+    assert row["position_counts"]["first_shown"] > 3 * row["position_counts"]["second_shown"]
 
 
 def test_a_second_start_keeps_the_data_and_offers_claude_with_a_key(demo):
