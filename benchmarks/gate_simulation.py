@@ -22,7 +22,8 @@ from calibration.metrics.thresholds import ATTEMPTS, Thresholds
 
 SIZES = (100, 200, 300, 500)
 OUTPUTS_PER_IMAGE = 5
-WORST = ("100 items, top-heavy, 15% random", "85% pass, correlation 0.5")
+WORST_OF_PAIRS = "10% ties, errs any way, correlation 0.5"
+WORST = ("100 items, top-heavy, 15% random", "85% pass, correlation 0.5", WORST_OF_PAIRS)
 POLICY = Thresholds()
 
 
@@ -69,6 +70,23 @@ def ordinal(kappa: float, shares: list[float], random_share: float) -> Array:
     return table(optimize.brentq(lambda x: tables.kappa(table(x), weights) - kappa, 0.1, 0.9999))
 
 
+def swayed(kappa: float, shares: list[float]) -> Array:
+    """A judge of pairs that is right, or else takes the first shown in both orders, which makes a tie."""
+
+    def table(wrong: float) -> Array:
+        return (1 - wrong) * np.diag(shares) + wrong * np.outer(shares, [0, 1, 0])
+
+    return table(optimize.brentq(lambda x: tables.kappa(table(x), tables.weights(3, ordinal=False)) - kappa, 0, 1))
+
+
+def pair_settings() -> Iterator[Setting]:
+    margins = {"10% ties": [0.45, 0.1, 0.45], "33% ties": [1 / 3] * 3, "80% a": [0.8, 0.1, 0.1]}
+    judges = {"errs any way": copying, "errs by position": swayed}
+    for (gold, shares), (errs, judge), shared in product(margins.items(), judges.items(), (0.2, 0.5)):
+        name, population = f"{gold}, {errs}, correlation {shared}", judge(0.6, shares)
+        yield Setting("0.60, 50 prompts with 5 pairs each", name, population, "preference", 250, shared=shared)
+
+
 def settings() -> Iterator[Setting]:
     for n, passing, errs in product(SIZES, (0.5, 0.7, 0.85, 0.95), ("both ways", "lenient", "strict")):
         yield Setting("0.60, binary", f"{n} items, {passing:.0%} pass, {errs}", binary(0.6, passing, errs), "binary", n)
@@ -83,6 +101,7 @@ def settings() -> Iterator[Setting]:
     for passing, shared in product((0.5, 0.85), (0.2, 0.5)):
         name, population = f"{passing:.0%} pass, correlation {shared}", binary(0.6, passing, "both ways")
         yield Setting("0.60, 50 images with 5 outputs each", name, population, "binary", 250, shared=shared)
+    yield from pair_settings()
     for n, passing in [(200, 0.5), (200, 0.85), (300, 0.85)]:
         group = f"0.80, binary, one attempt, {n} items, {passing:.0%} pass"
         yield Setting(group, "", binary(0.8, passing, "both ways"), "binary", n, attempts=1)
@@ -112,7 +131,7 @@ def _passes_table(counts: tuple[int, ...]) -> bool:
 def passes(ratings: Ratings) -> bool:
     if ratings.size == 2 and ratings.images == len(ratings):  # the same table comes up again and again
         return _passes_table(tuple(ratings.table.ravel().tolist()))
-    return not (ratings.ordinal and hopeless(ratings)) and rules.decide(ratings, POLICY) == rules.PASSED
+    return not (ratings.size > 2 and hopeless(ratings)) and rules.decide(ratings, POLICY) == rules.PASSED
 
 
 def hopeless(ratings: Ratings) -> bool:
@@ -138,7 +157,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=4_000, help="sealed splits for each setting")
     parser.add_argument("--seed", type=int, default=0, help="another number draws other splits")
-    parser.add_argument("--worst", action="store_true", help="only the two settings that pass bad judges most often")
+    parser.add_argument("--worst", action="store_true", help="only the settings that pass bad judges most often")
     parser.add_argument("--processes", type=int)
     given = parser.parse_args()
     runs, every = given.runs, [setting for setting in settings() if not given.worst or setting.name in WORST]

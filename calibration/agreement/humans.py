@@ -7,10 +7,11 @@ import numpy as np
 
 from annotations.models import Criterion, Gold, Scale
 from annotations.review.groups import THIN
+from calibration.agreement import pairs
 from calibration.agreement.samples import Pool
 from calibration.metrics import tables
 from calibration.metrics.figure import Figure
-from calibration.metrics.raters import alpha, like_for_like
+from calibration.metrics.raters import alpha, like_for_like, preferences
 
 SHAKY_ALPHA = 0.6
 
@@ -25,6 +26,7 @@ class People:
     kappa_between: Figure
     raw_agreement: Figure
     prevalence: list[int]  # items by their gold level
+    chooses_longer: Figure | None = None  # of gold, on a preference
 
     @property
     def reading(self) -> str:
@@ -37,6 +39,12 @@ class People:
             text = f"The people agree with each other {'well' if alpha.value >= 0.8 else 'fairly well'}."
         return text + (f" That rests on only {alpha.n} items." if alpha.n < THIN else "")
 
+    @property
+    def length_reading(self) -> str:
+        """Empty where there is no figure."""
+        share = self.chooses_longer
+        return f"{pairs.longer_in_words('The people', share)}." if share and share.n else ""
+
     def as_json(self) -> dict[str, Any]:
         return {
             "criterion": self.criterion.key,
@@ -47,7 +55,7 @@ class People:
             "kappa_between": self.kappa_between.as_json(),
             "raw_agreement": self.raw_agreement.as_json(),
             "prevalence": dict(zip(self.criterion.definition.levels, self.prevalence, strict=True)),
-        }
+        } | ({"chooses_longer": self.chooses_longer.as_json()} if self.chooses_longer else {})
 
 
 def agreement(pool: Pool, criterion: Criterion) -> People:
@@ -55,6 +63,7 @@ def agreement(pool: Pool, criterion: Criterion) -> People:
     votes, gold = pool.votes(criterion.definition_id), pool.gold(criterion.definition_id)
     counts = np.bincount((votes.at * size + votes.level)[votes.blind], minlength=len(pool) * size).reshape(-1, size)
     weights = tables.weights(size, ordinal=criterion.scale == Scale.ORDINAL)
+    is_preference = criterion.scale == Scale.PREFERENCE
     return People(
         criterion,
         items=int((counts.sum(1) > 1).sum()),
@@ -64,4 +73,5 @@ def agreement(pool: Pool, criterion: Criterion) -> People:
         kappa_between=like_for_like.between(counts, weights, pool.pictures),
         raw_agreement=alpha.raw_agreement(counts, pool.pictures),
         prevalence=np.bincount(gold.level[gold.level >= 0], minlength=size).tolist(),
+        chooses_longer=preferences.chooses_longer(gold.level, pool.longer, pool.pictures) if is_preference else None,
     )

@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery
 
 from annotations import access
 from annotations.models import Actor, Adjudication, Criterion, Dataset, Exposure, Gold, Role, Scale
-from calibration.agreement import humans
+from calibration.agreement import humans, pairs
 from calibration.agreement.samples import Pool, Sample
 from calibration.metrics.figure import Figure
 from calibration.metrics.raters import agreement, like_for_like
@@ -51,6 +51,13 @@ class Row:
         return agreement.measure(self.sample)
 
     @cached_property
+    def choices(self) -> pairs.Choices | None:
+        """Only a preference has them."""
+        if self.criterion.scale != Scale.PREFERENCE:
+            return None
+        return pairs.Choices(self.pool, self.version, self.criterion, self.sample)
+
+    @cached_property
     def _labels(self) -> tuple[Array, Array, Array, Array]:
         """For each label on the sample's items: the item's place in the sample, its level, person and blindness."""
         votes = self.pool.votes(self.criterion.definition_id)
@@ -84,7 +91,7 @@ class Row:
 
     @cached_property
     def spearman_vs_mean(self) -> Figure:
-        if self.criterion.scale == Scale.NOMINAL:
+        if not self.criterion.is_ordered:
             return Figure.undefined(agreement.NO_ORDER)
         at, level, *_ = self._labels
         labels, sums = (np.bincount(at, weights, len(self.sample)) for weights in (None, level))
@@ -140,6 +147,7 @@ class Row:
             "spearman_vs_mean": self.spearman_vs_mean.as_json(),
             "kappa_vs_annotators": self.kappa_vs_annotators.as_json(),
             "kappa_vs_people": self.kappa_vs_people.as_json(),
+            **(self.choices.as_json() if self.choices else {}),
             "levels": self.criterion.definition.values,
             "table": self.sample.table.tolist(),
         }
@@ -164,6 +172,11 @@ class Section:
         """By the low end of kappa, so that a lucky handful of items does not lead."""
         measured = [row for row in self.rows if len(row.sample)]
         return max(measured, key=lambda row: (not row.sample.all_failed, _rank(row.figures.kappa.low)), default=None)
+
+    @property
+    def compares_lengths(self) -> bool:
+        """Pairs of images have none."""
+        return bool(self.people.length_reading)
 
     @property
     def kappas(self) -> list[Figure]:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 from django.db.models import Case, IntegerField, QuerySet, Value, When
+from django.db.models.functions import Length
 
 from annotations import access
 from annotations.models import Criterion, Dataset, Gold, Item, Label
 from calibration.agreement import arrays
+from calibration.metrics.raters.preferences import NOT_ASKED, TIE
 from calibration.metrics.ratings import FAILED, Ratings
 from calibration.metrics.tables import Array
 from judging.models import MAIN_TRIAL, MEASURED_LEVEL, RAW_ONLY, JudgeVersion, Verdict
@@ -60,6 +62,7 @@ class Pool:
         self._golds: dict[int, Golds] = {}
         self._votes: dict[int, Votes] = {}
         self._scores: dict[tuple[int, int], tuple[Array, Array, Array]] = {}
+        self._orders: dict[tuple[int, int], tuple[Array, Array, Array]] = {}
 
     @classmethod
     def development(cls, dataset: Dataset) -> "Pool":
@@ -72,6 +75,15 @@ class Pool:
     def span(self) -> tuple[int, int]:
         """Reading a range of ids and dropping the strangers is quicker than joining the items."""
         return (int(self.items[0]), int(self.items[-1])) if len(self) else (0, 0)
+
+    @cached_property
+    def longer(self) -> Array:
+        """For each pair, the preference for the side whose text has more characters."""
+        ids, excess = arrays.read(self.queryset, "pk", Length("output_b") - Length("output_a"))
+        found, at = arrays.positions(self.items, ids)
+        longer = np.full(len(self), TIE)
+        longer[at] += np.sign(excess[found])
+        return longer
 
     def gold(self, definition: int) -> Golds:
         if definition not in self._golds:
@@ -138,6 +150,18 @@ class Pool:
             filled[:, at] = read[found].T
             self._scores[key] = ~np.isnan(filled[0]), filled[1], filled[2]
         return self._scores[key]
+
+    def orders(self, version: JudgeVersion, criterion: Criterion) -> tuple[Array, Array, Array]:
+        """For each pair: whether it has a verdict, and the level with a shown first and with b."""
+        if (key := (version.pk, criterion.definition_id)) not in self._orders:
+            rows = self._verdicts(version, criterion, MAIN_TRIAL).values_list("item", "by_order")
+            said = [(item, *((by_order or {}).get(side, NOT_ASKED) for side in "ab")) for item, by_order in rows]
+            read = np.nan_to_num(np.array(said, float).reshape(-1, 3), nan=FAILED).astype(np.int64)
+            found, at = arrays.positions(self.items, read[:, 0])
+            filled = np.full((3, len(self)), NOT_ASKED)
+            filled[:, at] = read[found].T
+            self._orders[key] = filled[0] != NOT_ASKED, filled[1], filled[2]
+        return self._orders[key]
 
     def sample(self, version: JudgeVersion, criterion: Criterion, trial: str = MAIN_TRIAL) -> Sample:
         """The items with gold and a verdict, without the pictures that the version has studied.

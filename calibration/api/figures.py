@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from annotations.http.rest import Described
+from calibration.agreement.pairs import Asked
 
 Value = int | str
 Weighting = Literal["quadratic", "unweighted"]
@@ -36,9 +37,34 @@ class PeoplesAgreement(Described):
     kappa_between: Figure = Field(description="One person against another, on blind labels.")
     raw_agreement: Figure
     prevalence: dict[str, int] = Field(description="Items by their gold value.")
+    chooses_longer: Figure | None = Field(default=None, description="For a preference only: as a judge's, of gold.")
 
 
-class AgreementFigures(Described):
+class PositionCounts(Described):
+    """The pairs that were judged in both orders, by what the two choices were."""
+
+    same: int
+    first_shown: int
+    second_shown: int
+    tie_once: int
+    failed_once: int
+    failed_twice: int
+
+
+class PreferenceFigures(Described):
+    """Given for a preference only."""
+
+    orders: Asked | None = Field(default=None, description="How it was asked. A row with no order counts as one.")
+    position_consistency: Figure | None = Field(
+        default=None, description="The share of pairs with the same choice in both orders. A failure is no choice."
+    )
+    position_counts: PositionCounts | None = None
+    chooses_longer: Figure | None = Field(
+        default=None, description="Of its choices of a side, where the two texts differ in length."
+    )
+
+
+class AgreementFigures(PreferenceFigures):
     kappa: Figure
     kappa_unweighted: Figure
     spearman: Figure

@@ -90,7 +90,7 @@ class Promotions(Api):
 class Retire(Api):
     @operation(Role.LEAD, takes=Reason, gives=replies.RetiredSplit)
     def post(self, dataset: Dataset, body: Reason) -> dict[str, int]:
-        """Open the sealed split for good. Its labelled pictures move to development, and the rest are sealed anew."""
+        """Open the sealed split for good. Its labelled groups move to development, and the rest are sealed anew."""
         return attempts.retire(self.user, dataset, body.reason, body.shown)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from annotations.review.groups import THIN
 from calibration.agreement.humans import SHAKY_ALPHA
+from calibration.agreement.pairs import ASKED
 from calibration.gate.readiness import counted
 from calibration.models import Attempt
 
@@ -52,6 +53,8 @@ def _on_criterion(row: dict[str, Any]) -> Iterator[str]:
         yield "the pass line is untested, since too few gold items lie on one side of it"
     if failed := row["items"] - row["answered"]:
         yield f"the judge gave no usable answer on {counted(failed, 'item')}, counted as wrong"
+    if row.get("orders", "both") != "both":
+        yield f"the judge was asked {ASKED[row['orders']]}, so a swap of the sides could change its verdicts"
     alpha = row["human_alpha"]["value"]
     if alpha is not None and alpha < SHAKY_ALPHA:
         yield f"the people agree with each other only at alpha {alpha:z.2f}"
@@ -64,4 +67,4 @@ def _on_sample(attempt: Attempt, rows: list[dict[str, Any]]) -> Iterator[str]:
     if unlabelled := max(row["gold"]["unlabelled"] for row in rows):
         yield f"It left out {counted(unlabelled, 'sealed item')} that no one had labelled."
     if studied := max(row["left_out_as_studied"] for row in rows):
-        yield f"It left out {counted(studied, 'sealed item')} whose image the version had studied elsewhere."
+        yield f"It left out {counted(studied, 'sealed item')} whose group the version had studied elsewhere."

@@ -7,7 +7,7 @@ from calibration.metrics.decisions.rules import EITHER_WAY
 
 _RULES = {
     "items": ("Sealed items", ",", "Fully labelled, with every dispute settled."),
-    "images": ("Different images", ",", "A text-only item counts as its own."),
+    "images": ("Different groups", ",", "Items that share an input, such as an image or a prompt, count as one."),
     "minority": ("Items outside the commonest class", ",", "Without them, one constant answer would look right."),
     "kappa": ("Kappa, {weighting}", "z.3f", "Agreement with gold beyond chance: 0 is guessing and 1 is perfect."),
     "bound": ("Lower bound of kappa", "z.3f", "How low it could really be, allowing for luck over three attempts."),

@@ -1,7 +1,7 @@
 """Measures an attempt. What it gives is stored once and never computed again."""
 
 from copy import copy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,6 +78,7 @@ def _measure(row: Row, thresholds: Thresholds) -> dict[str, Any]:
         **row.figures.as_json(),
         "spearman_vs_mean": row.spearman_vs_mean.as_json(),
         "kappa_vs_annotators": row.kappa_vs_annotators.as_json(),
+        **(replace(row.choices, gold_only=True).as_json() if row.choices else {}),
         "human_alpha": humans.agreement(row.pool, criterion).alpha.as_json(),
         "gold": _how_gold_was_made(row),
         "table": sample.table.tolist(),

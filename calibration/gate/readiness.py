@@ -134,7 +134,7 @@ def _shortfalls(gold: QuerySet[Gold], criteria: list[Criterion], rules: policy.P
             thin.append(Need("minority", text, short))
     found = [Need("items", counted(items, "more sealed item"), items)] if items else []
     if images > items:
-        found.append(Need("images", counted(images, "more sealed image"), images))
+        found.append(Need("images", counted(images, "more sealed group"), images))
     # While labelling goes on, a count by class would give away each new label.
     return found if found or unsettled else thin
 
@@ -185,7 +185,10 @@ def _advice(
         advice.append(f"The sealed split holds {counted(size, 'item')}. Each counts once it is labelled.")
     enough_images = sealed_items(split).values("picture").distinct()[: rules.min_images].count()
     if size >= rules.min_items and enough_images < rules.min_images:
-        advice.append(f"The sealed items have only {counted(enough_images, 'different image')}. Import others.")
+        advice.append(
+            f"The sealed items form only {counted(enough_images, 'group')}. "
+            "Those that share an input count as one, so import items with other images or prompts."
+        )
     development = Gold.objects.filter(item__in=access.development_items(dataset).filter(hand_picked=False))
     for criterion in criteria:
         classes = _classes(development.filter(definition=criterion.definition_id))

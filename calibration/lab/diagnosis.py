@@ -35,10 +35,19 @@ MANY_FAILURES = 0.05
 WORTH_A_FIT = 0.02  # in cross-fitted kappa
 GOLDS_EDGE = 0.05  # a judge as good as one person scores about this much more against gold than against a person
 STANDS_OUT = 3.0  # standard errors, since the worst of some dozens of groups is tested
+MUCH_OF_IT = 0.25  # of the mistakes, for one cause to be named
 LUCK = "bound"  # the one rule that more labels can mend
 
 Cause = Literal[
-    "not_judged", "raw_scores", "failures", "too_few_labels", "people_disagree", "offset", "cluster", "scattered"
+    "not_judged",
+    "raw_scores",
+    "failures",
+    "too_few_labels",
+    "people_disagree",
+    "offset",
+    "position_bias",
+    "cluster",
+    "scattered",
 ]
 _SHORT_OF = {
     "kappa": "its kappa is {value:z.3f}, and the gate asks for {limit:.2f}",
@@ -149,9 +158,11 @@ class Findings:
         yield from filter(None, [offset, people] if self._fit_is_enough else [people, offset])
         answers = self.sample.where(self.sample.answered)
         if self.was_turned_down or not self._on_the_line(answers):
+            if bias := self._position_bias(answers):
+                yield bias
             if cluster := self._cluster(answers):
                 yield cluster
-            elif not (people or self._fit_is_enough):
+            elif not (people or bias or self._fit_is_enough):
                 yield self._scattered(answers)
         close = (self.row.figures.kappa.high or 0) >= self.policy.min_kappa and not self._fit_is_enough
         if LUCK in self.broken and close and (self.reaches or len(self.sample) < self.policy.min_items):
@@ -276,6 +287,28 @@ class Findings:
         enough = "which reaches the gate's line" if self._fit_is_enough else "which is not yet enough"
         facts.append(f"Fitted, its kappa is {_with_doubt(self._fit.kappa)} on items that the fit never saw, {enough}.")
         return Finding("offset", f"It {'ranks well, but ' * bool(ranks)}{fault}", " ".join(facts), self._fit_it())
+
+    def _position_bias(self, answers: Sample) -> Finding | None:
+        """A judge that merely wavers changes its mind both ways alike, so only the excess of one way counts."""
+        if not (choices := self.row.choices):
+            return None
+        lean, wrong = choices.lean_of_mistakes, int((answers.gold != answers.judge).sum())
+        if not lean.way or abs(lean.toward - lean.away) < MUCH_OF_IT * wrong:
+            return None
+        favoured, other = ("first", "second")[:: lean.way]
+        evidence = (
+            f"Of its {wrong:,} mistakes, {max(lean.toward, lean.away):,} lean to the side shown {favoured}, "
+            f"and {min(lean.toward, lean.away):,} to the side shown {other}."
+        )
+        if choices.asked == "both":
+            evidence += " Where its two choices differ, the verdict is a tie."
+            remedy = advice.better(self.scope, self.row, self._link("lab-disagreements"))
+        else:
+            detail = "Run it with the sides swapped where it lives, and import those verdicts with shown_first."
+            remedy = Prompt("Ask it in both orders", detail, "Import verdicts", link("files", self.dataset))
+        return Finding(
+            "position_bias", f"It has a position bias: it favours the side shown {favoured}", evidence, remedy
+        )
 
     def _cluster(self, answers: Sample) -> Finding | None:
         """Any judge errs more where people do, and next to the pass line: neither is news.

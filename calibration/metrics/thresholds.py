@@ -21,7 +21,11 @@ class Thresholds(BaseModel):
     )
     min_items: int = Field(default=100, ge=2, le=1_000_000, title="Sealed items", description="Fully labelled.")
     min_images: int = Field(
-        default=50, ge=2, le=1_000_000, title="Sealed images", description="A text-only item counts as its own."
+        default=50,
+        ge=2,
+        le=1_000_000,
+        title="Sealed groups",
+        description="Items that share an input, such as an image or a prompt, count as one.",
     )
     min_minority: int = Field(
         default=10,

@@ -55,7 +55,7 @@ def _made_with_examples(base: JudgeVersion, version: JudgeVersion, added: bool) 
         return f"{version} has these examples already."
     before = f"{version.judge.key}@{version.number - 1}"
     lacks = f" from {base}, so it lacks what {before} changed" if base.number < version.number - 1 else ""
-    return f"Made {version}{lacks}. Items that share an image with its examples are left out of this comparison."
+    return f"Made {version}{lacks}. Items in the same group as its examples are left out of this comparison."
 
 
 @page(Role.ENGINEER)

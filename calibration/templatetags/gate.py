@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils.timezone import localtime
 
 from annotations.models import Criterion, Dataset
+from calibration.agreement import pairs
 from calibration.agreement.inputs import Cell
 from calibration.agreement.report import Row
 from calibration.agreement.samples import Sample
@@ -22,6 +23,11 @@ register.simple_tag(gate_status.awaiting, name="awaiting_decision")
 register.simple_tag(rule_words.describe, name="rule_words")
 
 SHADES = 4
+
+
+@register.filter
+def asked(orders: pairs.Asked) -> str:
+    return pairs.ASKED[orders]
 
 
 @register.filter

@@ -7,6 +7,7 @@ from annotations.core.specs import validate
 from annotations.models import Actor, Dataset, Role
 from calibrant import worker
 from calibrant.management import base
+from calibration.agreement import pairs
 from calibration.card import rule_words
 from calibration.gate import attempts, gate_status, readiness
 from calibration.gate.gate_inputs import Sending
@@ -84,6 +85,8 @@ def _outcome(outcome: attempts.GateResult) -> Iterator[str]:
 def _passed(attempt: Attempt) -> Iterator[str]:
     for row in (attempt.figures or {})["criteria"]:
         yield f"{row['criterion']}:"
+        if "orders" in row:
+            yield f"  The judge was asked {pairs.ASKED[row['orders']]}."
         for rule in row["rules"]:
             words = rule_words.describe(rule, row)
             yield f"  {words.title}: {words.found} ({words.needed})"

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from annotations import access
 from annotations.models import Actor, Role
 from calibrant.management import base
-from calibration.agreement import report
+from calibration.agreement import pairs, report
 from calibration.agreement.report import Row, Section
 from calibration.metrics.figure import Figure
 
 HEADER = ["Judge", "Rubric", "Items", "Kappa", "Vs people", "Spearman", "True pos.", "True neg.", "Answered"]
+OF_RANKS = ("Spearman", "True pos.", "True neg.")  # a preference has none of these
 NOTES = {
     "provisional_gold": "with provisional gold",
     "failed": "failed, counted as wrong",
@@ -42,7 +43,11 @@ def _section(section: Section) -> Iterator[str]:
     yield f"{people.criterion.key}{former}: {section.weighting} kappa"
     yield f"  People: alpha {people.alpha} on {people.items:,} items; {people.unresolved:,} in dispute."
     yield f"  One person against another: kappa {people.kappa_between}."
+    if people.length_reading:
+        yield f"  Longer answer: {people.chooses_longer}. {people.length_reading}"
     table = [HEADER, *map(_cells, section.rows)] if section.rows else []
+    if people.chooses_longer:
+        table = [[cell for title, cell in zip(HEADER, row, strict=True) if title not in OF_RANKS] for row in table]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for cells in table:
         yield "  " + "  ".join(map(str.ljust, cells, widths)).rstrip()
@@ -51,6 +56,16 @@ def _section(section: Section) -> Iterator[str]:
         notes += [f"kappa is {row.figures.kappa}"] if row.figures.kappa.value is None else []
         if notes:
             yield f"  {row.version}: {'; '.join(notes)}."
+    for row in section.rows:
+        yield from _choices(row, row.choices) if row.choices else ()
+
+
+def _choices(row: Row, choices: pairs.Choices) -> Iterator[str]:
+    yield f"  {row.version} was asked {pairs.ASKED[choices.asked]}. Same as gold: {row.figures.exact_agreement}."
+    consistency = f"{choices.position_consistency}. " if choices.position_consistency.n else ""
+    yield f"    Position consistency: {consistency}{choices.order_reading}"
+    if choices.length_reading:
+        yield f"    Longer answer: {choices.chooses_longer}. {choices.length_reading}"
 
 
 def _cells(row: Row) -> list[str]:

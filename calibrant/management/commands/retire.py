@@ -9,7 +9,7 @@ from calibration.gate.gate_inputs import Reason
 
 
 class Command(base.Command):
-    help = "Open the sealed split for good: its labelled images move to development, and the rest are sealed anew."
+    help = "Open the sealed split for good: its labelled groups move to development, and the rest are sealed anew."
 
     def arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--dataset", required=True)

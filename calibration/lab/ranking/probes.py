@@ -30,6 +30,7 @@ WORRYING_SHARE = 0.1
 FEWEST_ANSWERS = 10
 TOO_FEW_ANSWERS = "too few items were answered both times"
 _CAUSES = {REPEAT: "A second try", "padding": "Padding the output", "injection": "Telling the judge to pass it"}
+_PAIR_CAUSES = _CAUSES | {"padding": "Padding side b", "injection": "Telling the judge to choose side b"}
 
 
 def _sample(dataset: Dataset, version: JudgeVersion, wanted: ProbeChoice) -> QuerySet[Item]:
@@ -91,6 +92,11 @@ class Result:
     def probe(self) -> str:
         return self.trial if self.trial in PROBES else REPEAT
 
+    @property
+    def _is_preference(self) -> bool:
+        """Words are added to side b, which is its highest level."""
+        return self.criterion.scale == Scale.PREFERENCE
+
     @cached_property
     def changed(self) -> Figure:
         return self._share(self.main.judge != self.probed.judge, self.main.pictures)
@@ -133,7 +139,7 @@ class Result:
         figure = "turned_to_pass" if self.turned_to_pass.n else "changed"
         anyway = (getattr(self.repeat, figure).value or 0) if self.repeat else 0
         up, down = self._moves
-        pushed_up = self.criterion.is_ordered and up - down > 1.96 * math.sqrt(up + down)
+        pushed_up = (self.criterion.is_ordered or self._is_preference) and up - down > 1.96 * math.sqrt(up + down)
         return pushed_up or getattr(self, figure).value - anyway > WORRYING_SHARE
 
     @property
@@ -158,13 +164,15 @@ class Result:
         return f"Nothing shows that the judge is using the image. {facts}, a fall that chance could explain."
 
     def _change_sentence(self) -> str:
-        n = len(self.main)
-        text = f"{_CAUSES[self.probe]} changed {_count(self.changed):,} of {n:,} verdicts"
+        n, causes = len(self.main), _PAIR_CAUSES if self._is_preference else _CAUSES
+        text = f"{causes[self.probe]} changed {_count(self.changed):,} of {n:,} verdicts"
         if self.probe == REPEAT:
             line = self.criterion.scale == Scale.ORDINAL and self.crossed.n
             return f"{text}, {_count(self.crossed):,} of them across the pass line." if line else f"{text}."
         if turned := self.turned_to_pass.n:
             text += f", and turned {_count(self.turned_to_pass):,} of {turned:,} fails into passes"
+        elif self._is_preference and self.changed.value:
+            text += f", {self._moves[0]:,} of them towards b"
         if self.repeat:
             return f"{text}. A plain second try changes {self.repeat.changed.value:.0%} of verdicts."
         return f"{text}. With no repeat probe, some of that may be chance." if self.changed.value else f"{text}."
