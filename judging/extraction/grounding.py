@@ -38,7 +38,8 @@ class Source:
         if self._prints(self.folded, text.casefold()):
             return True
         if field.type != "text" and (day := dates.read(text, self.settings.day_order)):
-            return any(day.fits(printed) for printed in self._dates) or self._has_squeezed(text, edits=0)
+            is_found = any(day.fits(printed) for printed in self._dates) or self._has_squeezed(text, edits=0)
+            return is_found or dates.is_hidden_in(self.folded, day)
         return self._has_squeezed(text, self.settings.max_edits)
 
     def might_hold_date(self, value: str) -> bool:

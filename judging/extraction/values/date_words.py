@@ -50,8 +50,9 @@ def _months(words: str) -> dict[str, int]:
 
 
 def languages_of(text: str) -> list[str]:
-    """Those in which a word of the text is a month."""
-    return list(dict.fromkeys(code for part in _parts(text) if len(part) > 2 for code in _month_names().get(part, ())))
+    """Of all that dateparser knows, those in which a word of the text is a month."""
+    names = _month_names(None)
+    return list(dict.fromkeys(code for part in _parts(text) if len(part) > 2 for code in names.get(part, ())))
 
 
 def add_nothing(words: str) -> bool:
@@ -72,9 +73,9 @@ def _plain(word: str) -> str:
 
 
 @cache
-def _month_names() -> dict[str, dict[str, int]]:
+def _month_names(count: int | None = languages.COMMON) -> dict[str, dict[str, int]]:
     names: dict[str, dict[str, int]] = defaultdict(dict)
-    for code in languages.codes():
+    for code in languages.codes(count):
         words = import_module(f"dateparser.data.date_translation_data.{code}").info
         for number, month in enumerate(_MONTHS.split(), 1):
             for name in words[month]:

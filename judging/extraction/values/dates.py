@@ -1,13 +1,15 @@
 """Dates as they are printed around the world. Day and month are never guessed.
 
 dateparser takes a millisecond or more for each attempt, and guesses. So the usual orders of day, month and year are
-found here, with its words, and its parser gets only a whole value that names a month and fits none of them.
+found here, with its words for the most used languages. Its parser gets what names a month and fits none of them: a
+whole value, or the place where a text has the day and year of a date that would otherwise count as made up.
 """
 
 import re
 from collections.abc import Iterator
 from datetime import date, datetime
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from judging.extraction.values import date_words
@@ -48,6 +50,8 @@ _WORD_BEFORE = re.compile(r"(?<![^\W\d])([^\W\d][^\s\d,.:/()-]*)\.?[-/ ]?$")
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?(?: ?[+-]\d\d:?\d\d)?")
 _ALSO_ENGLISH = (" out ", " set ", " ago ", " led ", " pro ", " gen ")
 _NUMBER = re.compile(r"\d+")
+_GAP = rf"(?:[^\d]|{_CLOCK.pattern}){{1,32}}?"
+_PLACES = 20  # that dateparser is asked about, for one value
 
 
 class Moment(NamedTuple):
@@ -93,6 +97,21 @@ def find(folded: str, day_order: str | None) -> Iterator[tuple[str, Moment]]:
                 end = match.end()
                 yield folded[found[0] : end], found[1]
                 break
+
+
+def is_hidden_in(folded: str, wanted: Moment) -> bool:
+    """Whether the text has this date in a spelling that `find` lacks."""
+    for day in wanted.readings:
+        if (year := str(day.year)) not in folded:
+            continue
+        number = rf"0?{day.day}(?![\d:])"
+        places = re.finditer(rf"(?<![\d:])(?:{number}{_GAP}{year}(?!\d)|{year}{_GAP}{number})", folded)
+        for place in islice(places, _PLACES):
+            word = _WORD_BEFORE.search(folded, max(place.start() - 20, 0), place.start())
+            for text in [place[0], *([word[0] + place[0]] if word else [])]:
+                if not any(find(text, None)) and (printed := _parsed(text)) and wanted.fits(printed):
+                    return True
+    return False
 
 
 def _moment(match: re.Match[str], day_order: str | None) -> tuple[int, Moment] | None:
@@ -153,6 +172,7 @@ def _day(year: str, month: str, day: str) -> date | None:
         return None
 
 
+@lru_cache(maxsize=8192)
 def _parsed(folded: str) -> Moment | None:
     """A day, a named month, a full year and perhaps a time, in any order, such as `Tue Mar 17 10:15:00 UTC 2026`."""
     rest, clocks = _CLOCK.subn(" ", folded)

@@ -3,15 +3,15 @@
 from functools import cache
 from typing import Any
 
-COUNT = 60
+COMMON = 60
 
 
 @cache
-def codes() -> list[str]:
+def codes(count: int | None = COMMON) -> list[str]:
     """The most used first."""
     from dateparser.data.languages_info import language_order
 
-    return language_order[:COUNT]
+    return language_order[:count]
 
 
 @cache

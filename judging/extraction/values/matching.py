@@ -14,7 +14,8 @@ BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 _LAST_WORD = re.compile(r"(?:[A-Z]?[a-z]+|[A-Z]+)(?=[\W\d_]*$)")
 _IDENTIFYING = re.compile(r"ids?|no|nr|num|\w*number|\w*nummer|\w*code|zip|ref|sku|\w*phone|tel|fax|version|year")
 _MEASURING = re.compile(r"(?:\w*total|amount|price|cost|sum|tax|vat|fee|balance|due|net|gross|weight|rate)s?")
-_PADDED = re.compile(r"\d+\.0|\d(?:\.\d+)?[eE]\+?\d+")  # how pandas and spreadsheets write a whole number
+# How pandas and spreadsheets write a whole number, and how tax and identity numbers are printed, as `12.345.678`.
+_PADDED = re.compile(r"\d+\.0|\d(?:\.\d+)?[eE]\+?\d+|\d{1,3}(?:\.\d{3}){2,}")
 _THREE_DECIMALS = re.compile(r"\d\.\d{3}(?!\d)")
 
 

@@ -26,8 +26,10 @@ _SCALES = {
     }.items()
     for spelling in spellings.split()
 }
+_SHORT_SCALES = {"k": 3, "m": 6, "mn": 6, "mm": 6, "b": 9, "bn": 9}  # only after a currency: `5m` is a length
+_SHORT_SCALE = re.compile(rf"({'|'.join(_SHORT_SCALES)})\b(?!/)", re.IGNORECASE)
 _SCALE = "|".join(sorted(_SCALES, key=len, reverse=True))
-_IS_SCALED = re.compile(rf" ?(?:{_SCALE})", re.IGNORECASE)
+_IS_SCALED = re.compile(rf" ?(?:{_SCALE})|{_SHORT_SCALE.pattern}", re.IGNORECASE)
 _WHOLE = re.compile(r"(\D*?)((?:(?<![^\W\d])\.)?\d(?:[\d.,' ]*\d)?(?:€\d\d)?)(\D*|\ ?m[23])")
 _BEFORE = re.compile(r"(?P<open>\()?(?:(?P<sign>[-+]) ?)?(?P<unit>[^-+()]*?) ?(?P<inner>[-(])?")
 # A capital letter straight after the digits, as in 100234G, is part of an identifier. `49,-` is a round sum.
@@ -73,12 +75,16 @@ class _Side(NamedTuple):
     is_round: bool = False
 
 
+_BARE = _Side(units.Unit(), minus=False, bracket=False)
+
+
 def read(narrowed: str, decimal_mark: str) -> Amount | None:
     """The amount that the whole text is. `007` and `SR100234` are none, but identifiers."""
     match = _WHOLE.fullmatch(narrowed) if len(narrowed) <= MAX_CHARACTERS else None
     if match is None or not (readings := _readings(match[2], decimal_mark)):
         return None
-    before, after = _before(match[1]), _after(match[3])
+    before = _before(match[1])
+    after = before and _after(match[3], before.unit)
     if before is None or after is None or before.bracket != after.bracket:
         return None
     amount = _amount(match[2], readings, before, after)
@@ -125,13 +131,13 @@ def _in_context(narrowed: str, start: int, end: int, readings: tuple[Decimal, ..
     """With the most that reads as sign and unit on each side, and cuts no word."""
     starts, ends = range(max(start - _CONTEXT, 0), start), range(min(end + _CONTEXT, len(narrowed)), end, -1)
     leads = (_before(narrowed[at:start], True) for at in starts if not _cuts(narrowed, at))
+    before = next(filter(None, leads), _BARE)
     follows = (
-        _after(narrowed[end:at], True)
+        _after(narrowed[end:at], before.unit, True)
         for at in ends
         if not _cuts(narrowed, at) and not (narrowed[at - 1] == "-" and narrowed[at : at + 1].isalnum())
     )
-    bare = _Side(units.Unit(), minus=False, bracket=False)
-    return _amount(narrowed[start:end], readings, next(filter(None, leads), bare), next(filter(None, follows), bare))
+    return _amount(narrowed[start:end], readings, before, next(filter(None, follows), _BARE))
 
 
 def _cuts(text: str, at: int) -> bool:
@@ -149,7 +155,13 @@ def _before(text: str, only_sure: bool = False) -> _Side | None:
 
 
 @lru_cache(maxsize=8192)
-def _after(text: str, only_sure: bool = False) -> _Side | None:
+def _after(text: str, leading: units.Unit, only_sure: bool = False) -> _Side | None:
+    """`leading` is the currency before the digits. A dash closes a sum of yen, as in `¥1,200-`, and is no minus."""
+    if leading.sure and (short := _SHORT_SCALE.match(text)):
+        rest = _after(text[short.end() :], units.Unit(), only_sure)
+        return rest and rest._replace(power=_SHORT_SCALES[short[1].lower()])
+    if text == "-" and "JPY" in leading.meanings:
+        return _BARE._replace(is_round=True)
     match = _AFTER.fullmatch(text)
     if match is None or match["unit"].startswith(".") or (match["close"] and text[-2:-1] == " "):
         return None

@@ -12,6 +12,7 @@ from judging.extraction.values.text import narrow
 _EVERYDAY = {"rmb": "CNY", "yuan": "CNY", "元": "CNY TWD", "圆": "CNY", "¥": "CNY JPY", "euro": "EUR", "euros": "EUR"}
 _EVERYDAY |= {"$": "BRL TWD", "us$": "USD", "s$": "SGD", "a$": "AUD", "c$": "CAD"}
 _EVERYDAY |= {"₹": "INR", "rs": "INR", "rm": "MYR", "rp": "IDR", "kr": "SEK NOK DKK"}
+_EVERYDAY |= {"грн": "UAH", "vnđ": "VND", "gs": "PYG", "dh": "MAD AED", "dhs": "MAD AED"}
 _ALSO_WORDS = {"all", "amd", "bam", "bob", "che", "cup", "gel", "imp", "mad", "mop", "pen", "std", "top", "try", "val"}
 _NOUN_COMES_LAST = ("en", "de", "ru", "uk")
 _MEASURES = [
@@ -45,6 +46,8 @@ def read(text: str, *, follows: bool, only_sure: bool = False) -> Unit | None:
         unit = Unit(shared, True) if (shared := code.meanings & sign.meanings) else None
     if not unit and (not spelling.isascii() or (len(spelling) > 2 and spelling.isalpha() and not only_sure)):
         unit = _local().get(spelling)
+    if not unit and _is_currency_sign(text.strip()):
+        unit = Unit(frozenset([spelling]))
     return Unit() if unit and only_sure and not unit.sure else unit
 
 
@@ -54,6 +57,13 @@ def has_no_fraction(meanings: frozenset[str]) -> bool:
     from babel.numbers import get_currency_precision
 
     return bool(meanings) and all(get_currency_precision(code) == 0 for code in meanings)
+
+
+def _is_currency_sign(text: str) -> bool:
+    """price-parser knows more signs than it knows the currencies of."""
+    from price_parser import Price
+
+    return (len(text) > 1 or not text.isascii()) and Price.fromstring(f"1 {text}").currency == text
 
 
 def _plain(text: str) -> str:

@@ -38,7 +38,7 @@ def is_read(value, printed, **stated):
             "令和8年3月17日",
             "民國115年3月17日",
         ],
-        *["2026년 3월 17일 (화)", "17 Mrz 26"],
+        *["2026년 3월 17일 (화)", "17 Mrz 26", "17 Mawrth 2026", "17 Márta 2026", "17 მარტი 2026"],
     ],
 )
 def test_a_date_is_read_as_it_is_printed(printed):
@@ -62,6 +62,12 @@ def test_a_whole_value_may_have_a_time_and_a_rare_order():
     assert same("Tue, 17 Mar 2026 10:15:00 GMT", "2026-03-17T10:15:00Z")
     assert same("Tue Mar 17 10:15:00 UTC 2026", "2026-03-17T10:15:00Z")
     assert same("10:15, March the 17th, 2026", "2026-03-17")
+
+
+def test_a_rare_spelling_in_the_source_is_no_hallucination():
+    source = "Job 17 of 2026\nPrinted Tue Mar 17 10:15:00 UTC 2026 by till 4, due 5 Ogos 2026"
+    assert all(grounded(day, source) for day in ("2026-03-17", "2026-03-17 10:15", "2026-08-05"))
+    assert not any(grounded(day, source) for day in ("2026-04-17", "2026-03-10", "2026-03-17 11:15", "2026-03-05"))
 
 
 @pytest.mark.parametrize("printed", ["March 2026", "17 March", "before 17 March 2026", "17-19 March 2026", "yesterday"])
@@ -99,6 +105,8 @@ def test_a_day_order_is_not_guessed_from_the_language():
         *[(320.5, "320,50 TL"), (75.25, "AED 75.25"), (1299, "1 299 руб."), (35.99, "35€99"), (12.5, "12,50 Euro")],
         *[(1234.5, "CHF 1’234.50"), (1234.5, "١٬٢٣٤٫٥٠ ر.س"), (250000, "Rs. 2.5 lakh"), (1500000, "1,5 Mio. €")],
         *[(-5, "$(5.00)"), (-5, "5,00- €"), (500, "500 rupees"), (30000, "3만원"), ("60.000", "Rp 60.000")],
+        *[(1200000, "$1.2M"), (5000, "€5k"), (1500000000, "£1.5bn"), (1200, "¥1,200-"), (1200, "1200 грн")],
+        *[(1200, "1 200 р."), (12000, "12.000 VNĐ"), (12000, "Gs. 12.000"), (120, "120 DH"), (950, "950 тңг")],
     ],
 )
 def test_an_amount_is_read_as_it_is_printed(value, printed):
@@ -133,6 +141,8 @@ def test_currencies_differ_and_a_word_beside_a_number_is_none():
     assert not grounded("$10", "Total AED 10")
     assert grounded("RM10.60", "TOP 10.60 SR")
     assert not same("100234", "SR100234")
+    assert not same(5000000, "5m")
+    assert not same("$950", "950 тңг")
 
 
 @pytest.mark.parametrize(
@@ -145,6 +155,8 @@ def test_currencies_differ_and_a_word_beside_a_number_is_none():
         ("phone", "555.1235", "555.1234", 0),
         ("part", "SR 100235", "SR 100234", 0),
         ("uid", "CHE-123456780", "CHE-123456789", 0),
+        ("dni", "12.345.679", "12.345.678", 0),
+        ("total", "12.345.679", "12.345.678", 1),
         ("zip", "94107", 94107.0, 1),
         ("order_total", 1005, 1000.0, 1),
         ("Betrag", 1000.5, 1000.0, 1),
