@@ -4,6 +4,7 @@ It is known by its picture, its id or its output, since the second import usuall
 """
 
 import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
@@ -13,19 +14,24 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from annotations.labelling import derived_state
-from annotations.models import Dataset, Exposure, Import, Item, Split
+from annotations.models import Dataset, Exposure, Import, Item, Split, item_fields
 from annotations.models.items import Trace
 from calibrant.importing.checking import item_rows
 from calibrant.importing.staging.plan import Plan
 
 SHORTEST_TELLING_OUTPUT = 40  # characters; unrelated items share shorter ones
 
-_READ = ("key", "picture", "content_hash", "output")
+_MADE_IMAGES = item_fields.IMAGES[1:]
+_READ = ("key", "picture", "content_hash", "output", "output_a", "output_b", *_MADE_IMAGES)
 _DEVELOPMENT = Split.Kind.DEVELOPMENT.value
 _SIDES = (_DEVELOPMENT, Split.Kind.SEALED.value)
 
 
-def _marks(key: str, picture: str, content_hash: str, output: str) -> dict[str, str]:
+def _marks(key: str, picture: str, content_hash: str, *outputs: Any) -> dict[str, str]:
+    """A pair is the same whichever side is first. The spool holds a list of images as JSON."""
+    texts, lists = outputs[: -len(_MADE_IMAGES)], outputs[-len(_MADE_IMAGES) :]
+    images = [name for one in lists for name in (json.loads(one) if isinstance(one, str) else one)]
+    output = "\n".join(sorted(images or filter(None, texts)))
     telling = len(output) >= SHORTEST_TELLING_OUTPUT
     output_hash = hashlib.sha256(output.encode()).hexdigest()[:32] if telling else content_hash
     return {"key": key, "picture": picture, "output_hash": output_hash}

@@ -100,6 +100,33 @@ def test_an_earlier_import_goes_while_a_later_one_keeps_what_they_share(bring, u
     assert len(everything()["files"]) == 1
 
 
+def _picture(seed):
+    return making.data_url(factories.png(seed))
+
+
+def _turn(role, seed, **more):
+    return {"role": role, "content": [{"type": "image_url", "image_url": {"url": _picture(seed)}}], **more}
+
+
+@pytest.mark.parametrize(
+    ("row", "images"),
+    [
+        (lambda n: {"images": _picture(0), "output_images": [_picture(n), _picture(n + 1)]}, 2),
+        (lambda n: {"output_images_a": _picture(0), "output_images_b": _picture(n)}, 1),
+        (lambda n: {"output_a": f"A{n}", "output_b": "B"}, 0),
+        (lambda n: {"messages": [_turn("user", 0), _turn("assistant", n, judged=True), _turn("user", n + 1)]}, 2),
+    ],
+    ids=["output images", "pairs of images", "pairs", "conversations"],
+)
+def test_other_outputs_go_with_their_own_images(bring, unimport, row, images):
+    bring("items", "a.jsonl", making.jsonl([row(1)]))
+    before = everything()
+    made = bring("items", "b.jsonl", making.jsonl([row(5)]))
+    assert len(everything()["files"]) == len(before["files"]) + images
+    assert unimport(made)["images"] == images
+    assert everything() == before
+
+
 def test_it_says_how_much_first_is_audited_and_can_be_asked_twice(team, cli, bring):
     pk = bring("all", "a.csv", sheet(3, annotator="kim"), "--rubric", factories.rubric(), "--as", "eve")["import"]
     first, second = (cli("unimport", pk, "--dataset", "photos", "--as", "eve") for _ in range(2))

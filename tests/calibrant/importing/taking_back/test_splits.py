@@ -1,9 +1,10 @@
 """Taking an import back is no way to draw a split again, or to look into one."""
 
 import pytest
+from django.utils import timezone
 
 from annotations.labelling import blindness, queue
-from annotations.models import Item
+from annotations.models import Dataset, Item
 from tests import factories
 from tests.calibrant.importing import making
 
@@ -59,3 +60,20 @@ def test_whoever_saw_its_answers_still_cannot_label_it(team, bring, unimport):
     bring("items", "a.jsonl", _rows(labelled=False))
     assert not queue.take(dataset, team.eve)
     assert queue.take(dataset, team.ana)
+
+
+@pytest.mark.parametrize("fields", [["output_a", "output_b"], ["output_images"]])
+def test_a_pair_or_an_output_image_is_known_again_under_a_mended_instruction(bring, unimport, fields):
+    def rows(instruction, names):
+        def made(n):
+            return making.data_url(factories.png(n)) if "output_images" in names else LONG.format(n)
+
+        outputs = ({name: made(2 * n + at) for at, name in enumerate(names)} for n in range(16))
+        return making.jsonl({"instruction": f"{instruction} {n}"} | one for n, one in enumerate(outputs))
+
+    made, sides = bring("items", "a.jsonl", rows("Wrong", fields), "--sealed-share=0.5"), _sides()
+    Dataset.objects.update(settled_at=timezone.now())
+    unimport(made)
+    bring("items", "b.jsonl", rows("Right", fields[::-1]), "--development")
+    assert _sides() == sides
+    assert set(sides) == {"sealed", "development"}
