@@ -25,6 +25,7 @@ AHEAD = 32
 ADDED_LISTS = tuple(name for name in item_fields.ADDED if name not in TEXTS)
 
 _NO_LISTS: tuple[list[Any], ...] = tuple([] for _ in ADDED_LISTS)
+_NO_TEXTS = dict.fromkeys(TEXTS, "")
 _UNREAD = "unread"  # stands for an image where there is no `Media`
 
 _Fields: Any = cast(Any, namedtuple("Fields", ("key", *TEXTS, "images", *ADDED_LISTS, "metadata")))
@@ -104,10 +105,12 @@ def record(row: Row, found: Layout, media: Media | None) -> Record:
     key = cells.text(found.get(row, "id"), "id")
     if len(key) > limits.ID_CHARACTERS:
         raise BadInput(f"id is limited to {limits.ID_CHARACTERS} characters.")
-    texts = {name: cells.text(found.get(row, name), name) if found.fields[name] else "" for name in TEXTS}
+    texts = _NO_TEXTS.copy()
+    for name in filter(found.fields.get, TEXTS):
+        texts[name] = cells.text(found.get(row, name), name)
     names: list[str] = []
     read_by = ""
-    if media:
+    if media and (found.fields["images"] or found.fields["attachments"]):
         names, texts["source_text"], read_by = media.gather(
             sources_in(row, found, "images"), sources_in(row, found, "attachments"), texts["source_text"]
         )
@@ -212,7 +215,7 @@ def records(
     """Each good row, with its number: of the table's items, or of these `rows`."""
     rows = rows or item_rows(table, lay_out, problems)
     while ahead := list(islice(rows, AHEAD if media else 1)):
-        if media:
+        if media and any(map(ahead[-1][2].fields.get, item_fields.IMAGES)):
             media.prefetch(one for _, row, found in ahead for one in _image_sources(row, found))
         for number, row, found in ahead:
             try:

@@ -167,7 +167,8 @@ def _check(plan: Plan, found: readers.Readers) -> None:
     summary.warnings, summary.columns, summary.parts = account.warnings, account.columns, account.parts
     for table in found.tables:
         plan.remarks.update(table.remarks)
-    if found.tables and len(sheets := found.tables[0].sheets) > 1:
+    is_workbook = any(part.kind == "sheet" for part in account.parts)
+    if is_workbook and len(sheets := found.tables[0].sheets) > 1:
         plan.note(f"Read the sheet {sheets[0]}, and not", sheets[1:])
 
 

@@ -4,9 +4,13 @@ from typing import Literal, NamedTuple
 
 
 class Part(NamedTuple):
-    """`detail` says why it is left out and how to bring it in, or how it is read. It may be empty."""
+    """`detail` says why it is left out and how to bring it in, or how it is read. It may be empty.
 
-    kind: Literal["sheet", "list", "shard", "file", "pictures", "rows", "column"]
+    One that is `doubtful` may have been misread, and is a warning.
+    """
+
+    kind: Literal["sheet", "list", "object", "shard", "file", "pictures", "rows", "column"]
     name: str
     used: bool
     detail: str = ""
+    doubtful: bool = False

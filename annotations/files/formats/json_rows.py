@@ -15,7 +15,9 @@ from annotations.files.formats import texts
 
 _IDS = {"id", "itemid"}
 _ROW_KEYS = {*_IDS, "output", "annotations"}
-_OBJECT_FIELDS = {"output", "reference", "context", "environmentstate", "metadata"}
+_OBJECT_FIELDS = {"output", "actualoutput", "modeloutput", "reference", "expectedoutput"}
+_OBJECT_FIELDS |= {"context", "environmentstate", "metadata"}
+_TEXT_FIELDS = {*_IDS, "instruction", "prompt"}
 _SKETCHED_ROWS, _SKETCHED_DEPTH, _SKETCHED_VALUES = 20, 5, 200_000
 
 
@@ -31,15 +33,13 @@ def of_document(opener: texts.Opener, wanted: Wanted, is_line: bool = False) -> 
     if _is_split(top):
         return Reading(lambda: enumerate(_from_split(_whole(values(""))), 1))
     if _is_by_columns(columns := _like_ids(top), wanted):
-        if _is_no_row(columns):
+        if _is_no_row(columns, wanted, is_line):
             others = [name for name in top if name not in columns]
             parts = [Part("column", name, False, "it has no cell for each row") for name in others]
             return Reading(lambda: enumerate(_from_columns(_whole(values("")), others), 1), parts=parts)
         if not is_line and all(len(one) > 1 and all(cell == "" for cell in _cells(one)) for one in top.values()):
-            raise BadInput(
-                "this may be one row, or a table that is stored by columns. Put one row in a list ([…]), or save a "
-                'table by rows (in pandas, orient="records").'
-            )
+            how = 'if it is a table that is stored by columns, save it by rows: in pandas, orient="records"'
+            return Reading(lambda: enumerate(values(""), 1), parts=[Part("object", "as one row", True, how, True)])
     if not first and _is_by_keys(top, wanted):
         return Reading(lambda: enumerate(_keyed(texts.json_members(opener, wanted.encoding)), 1))
     lists = dict(_lists(top, ""))
@@ -167,9 +167,15 @@ def _is_by_columns(top: dict[str, Any], wanted: Wanted) -> bool:
     return _is_numbered(columns[0]) or _fits(top, wanted) or _count(top, wanted) > _count(columns[0], wanted)
 
 
-def _is_no_row(top: dict[str, Any]) -> bool:
-    """One row may have lists or objects for its output, its reference and the like, but not for every other field."""
-    return not set(map(plain, top)) <= _OBJECT_FIELDS or _is_numbered(next(iter(top.values())))
+def _is_no_row(top: dict[str, Any], wanted: Wanted, is_line: bool) -> bool:
+    """One row may have lists or objects for its output, its reference and the like, but not for its id or prompt.
+
+    Under other headings they make a table, except in a line of JSON Lines that is a whole row as it stands.
+    """
+    others = set(map(plain, top)) - _OBJECT_FIELDS
+    if is_line and _fits(top, wanted):
+        others &= _TEXT_FIELDS
+    return bool(others) or _is_numbered(next(iter(top.values())))
 
 
 def _is_numbered(column: Any) -> bool:

@@ -20,6 +20,11 @@ _HEADING = re.compile(
     r"acuerdo|coinciden?|mayoría|consenso|promedio|media|média|maioria|suma|soma|совпадение|согласие|среднее|итог[ои]?|"
     r".*(一致|多数|平均|合计|合計|总分|最终|最終|일치|평균).*"
 )
+# What else a summary's heading says, as in `Final label` or `Do they agree?`.
+_FILLER = re.compile(
+    r"labels?|scores?|ratings?|values?|answers?|verdicts?|decisions?|results?|standard|rate|raters?|annotators?|"
+    r"judges?|human|overall|inter|all|both|they|do|is|of|the|vs|and|und|y|n|yes|no|de|la|\d*"
+)
 _FLAGS = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
 
 
@@ -70,10 +75,11 @@ _FORMULAS: dict[str, Callable[[list[float]], float | None]] = {
 
 def find(columns: Mapping[str, Column]) -> dict[str, Finding]:
     """`columns` holds the same rows of each column that is headed like a rater's, for one criterion."""
-    named = {name for name in columns if _is_named(name, columns)}
+    odd = {name for name, cells in columns.items() if any(cell and not cell.on_scale for cell in cells)}
+    hinted = {name for name in columns if any(map(_HEADING.fullmatch, _own_words(name, columns)))}
+    named = {name for name in hinted if name in odd or _says_no_more(name, columns)}
     words = {name: {plain(cell.word) for cell in cells if cell} for name, cells in columns.items()}
     shared = Counter(word for some in words.values() for word in some)
-    odd = {name for name, cells in columns.items() if any(cell and not cell.on_scale for cell in cells)}
     apart = {name for name, some in words.items() if len(some) > 1 and all(shared[word] == 1 for word in some)}
     usual = [name for name in columns if name not in named | odd | apart]
     usual = usual if len(usual) > 1 else [name for name in columns if name not in named]
@@ -85,6 +91,8 @@ def find(columns: Mapping[str, Column]) -> dict[str, Finding]:
             continue
         rows = _beside(cells, [columns[other] for other in raters])
         fits = list(_fits(rows, name in named, name in odd, name in apart))
+        if not fits and name in hinted:
+            fits = [(what, False) for what, _ in _fits(rows, True, False, name in apart)]
         if fits:
             what, sure = max(fits, key=lambda fit: fit[1])
             found[name] = Finding(f"{what} {', '.join(raters[:-1][:10])} and {raters[-1]}", sure)
@@ -93,10 +101,21 @@ def find(columns: Mapping[str, Column]) -> dict[str, Finding]:
     return found
 
 
-def _is_named(name: str, headings: Collection[str]) -> bool:
-    """Whether a word of its heading is a summary's. One that all the headings have, as a criterion, says nothing."""
-    words = (plain(word) for word in re.split(r"[\W_]+", name[:300]))
-    return any(_HEADING.fullmatch(word) and not all(word in plain(one) for one in headings) for word in words)
+def _words(heading: str) -> set[str]:
+    return set(map(plain, re.split(r"[\W_]+", heading[:300])))
+
+
+def _own_words(name: str, headings: Collection[str]) -> set[str]:
+    """A word that all the headings have, as a criterion, says nothing."""
+    return {word for word in _words(name) if not all(word in plain(one) for one in headings)}
+
+
+def _says_no_more(name: str, headings: Collection[str]) -> bool:
+    """`Ana and Ben agree` names only others. `Sum Lee`, `cy@media.org` and `gpt-final` may name a rater."""
+    own = _own_words(name, headings)
+    others = [words for one in headings if one != name and (words := _words(one)) <= _words(name)]
+    rest = own.difference(*others) if len(others) > 1 else own
+    return all(_HEADING.fullmatch(word) or _FILLER.fullmatch(word) for word in rest)
 
 
 def _beside(cells: Column, raters: Sequence[Column]) -> Rows:

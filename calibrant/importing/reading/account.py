@@ -36,7 +36,8 @@ class Account:
         self.suggested = list(self._unused_looks())
         parts = dict.fromkeys(part for table in found.tables for part in table.parts)
         self.parts = [PartUse(**part._asdict()) for part in parts]
-        self.warnings = [*self._about_items(), *self._about_answers()]
+        doubtful = in_words(use for use, part in zip(self.parts, parts, strict=True) if part.doubtful)
+        self.warnings = [*doubtful, *self._about_items(), *self._about_answers()]
         if self._items and found.source.name not in found.source.files:  # a ZIP or a folder, not one file
             self._image_files(self._items, opened)
 
@@ -79,7 +80,6 @@ class Account:
                     yield column, field, path
 
     def _about_items(self) -> Iterator[str]:
-        yield from in_words(part for part in self.parts if part.kind == "pictures" and not part.used)
         for column, field, path in self.suggested:
             fate = "kept as metadata, which labellers and judges never see" if column.use == "metadata" else "left out"
             how = advice.mapping(field, path)

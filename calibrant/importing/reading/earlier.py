@@ -85,7 +85,7 @@ def _fits_better(other: Readers, usual: Readers | None, stored: QuerySet[Item], 
         return False
     media = Media(other.items.folder, image_store.name_of, other.options.encoding)
     pairs = zip_longest(islice(other.item_rows(Problems()), rows), islice(_rows(usual, rows), rows))
-    differing = ((one, two) for one, two in pairs if _cells(one) != _cells(two))
+    differing = ((one, two) for one, two in pairs if one != two and _cells(one) != _cells(two))
     for one, two in islice(differing, LOOKED_UP):
         if (held := _is_held(one, stored, media)) != _is_held(two, stored, media):
             return held

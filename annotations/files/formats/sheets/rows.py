@@ -133,7 +133,7 @@ class _Sheet:
             reading.note(Part("pictures", f"in the sheet {reading.sheets[0]}", True, f"{placed:,}, each with its row"))
         if left := outline.unread + sum(count for count, _ in outline.pictures.values()) - placed:
             how = "a picture is read where it lies in a filled row under the headings, in an .xlsx or .ods file"
-            reading.note(Part("pictures", f"in the sheet {reading.sheets[0]}", False, f"{left:,}; {how}"))
+            reading.note(Part("pictures", f"in the sheet {reading.sheets[0]}", False, f"{left:,}; {how}", True))
         unclaimed = (name for at, name in self._pictured.items() if not self._is_text_field(self._heading(at)))
         if images := [name for name in unclaimed if not holds_files(name)]:
             reading.implied["images"] = list(dict.fromkeys([*filter(columns.holds_images, body.names), *images]))

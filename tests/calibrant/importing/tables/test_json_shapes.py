@@ -64,12 +64,31 @@ def test_one_row_stays_one(rows, row):
 
 
 @pytest.mark.parametrize(
+    "row",
+    [
+        {"output": {"shop": "Alder", "total": "5"}, "expected": {"shop": "Alder", "total": "6"}},
+        {"output": ["A van", "A cat"], "images": ["a.png", "b.png"]},
+    ],
+)
+def test_a_single_line_is_a_row_like_any_other(rows, row):
+    assert rows("a.jsonl", json.dumps(row)) == [row]
+
+
+@pytest.mark.parametrize("output", [{"a": "x", "b": "y"}, ["x", "y"]])
+def test_what_may_be_one_row_or_a_table_is_one_row_with_a_warning(door, output):
+    summary = door.imports("items", {"a.json": json.dumps({"actual_output": output})})
+    assert making.items("output") == [json.dumps(output)]
+    assert ["stored by columns" in warning for warning in summary["warnings"]] == [True]
+
+
+def test_a_list_is_not_called_a_sheet(door):
+    summary = door.imports("items", {"a.json": json.dumps(SHAPES["second.json"])})
+    assert not any("sheet" in note for note in summary["notes"])
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (
-            '{"output": {"a": "A van", "b": "Two cats"}}',
-            "one row, or a table that is stored by columns",
-        ),
         ('{"id": ["a", "b"], "output": ["x"]}', "differ in length: 'id' has 2, 'output' has 1"),
         ('[{"output": "x"}] {"output": "y"}', "both lists and objects"),
     ],
