@@ -126,7 +126,7 @@ export class Viewer {
     this.#flipped = compared.length === 2 ? compared : [];
     byId("work").classList.toggle("text-only", !pictures.length);
     byId("work").classList.toggle("comparing", hasOutput(panels));
-    byId("flip").hidden = !this.#flipped.length;
+    byId("flip").hidden = byId("side-by-side").hidden = !this.#flipped.length;
     const groups = panels.map((panel) => {
       const figures = this.#within(panel).map(({ element }) => element);
       const none = !figures.length && make("p", { className: "muted" }, `${panel.title}: no image`);
@@ -145,7 +145,7 @@ export class Viewer {
   actionFor(key) {
     if (!this.#flipped.length) return null;
     if (key === " ") return () => this.#flip();
-    return key === "b" && !byId("side-by-side").hidden ? () => this.#sideBySide() : null;
+    return key === "b" && !byId("side-by-side").disabled ? () => this.#sideBySide() : null;
   }
 
   get actions() {
@@ -179,7 +179,7 @@ export class Viewer {
     const [first, second] = this.#flipped;
     const others = this.#within(this.active.panel === first ? second : first);
     const place = this.#within(this.active.panel).indexOf(this.active);
-    const stays = byId("side-by-side").hidden && this.#flipped.includes(this.active.panel);
+    const stays = byId("side-by-side").disabled && this.#flipped.includes(this.active.panel);
     this.#setAlone(true);
     this.#choose(stays ? this.active : (others[place] ?? others[0]));
   }
@@ -191,13 +191,13 @@ export class Viewer {
 
   #setAlone(alone) {
     byId("panes").classList.toggle("alone", alone);
-    byId("side-by-side").hidden = !alone;
+    byId("side-by-side").disabled = !alone;
   }
 
   #choose(chosen) {
     this.active = chosen;
     for (const { element } of this.pictures) element.classList.toggle("chosen", element === chosen.element && this.pictures.length > 1);
-    if (!byId("side-by-side").hidden) this.place();
+    if (!byId("side-by-side").disabled) this.place();
   }
 
   #chooseAt(event) {

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from annotations.models import SYSTEM, SideOrder, User
+from annotations.models.corrections import Correction
 from calibrant.exports import downloads
 from tests.annotations.desk import kinds
 from tests.annotations.desk.driving import chosen, open_desk, press, saved, shown, votes
@@ -136,3 +137,15 @@ def test_a_conversation_is_a_thread_with_its_judged_turn_marked(open_page, team)
         press(page, key, "Enter")
         saved(page)
     assert [(row["annotator"], row["value"]) for row in exported(dataset)] == [("ana", "yes"), ("ben", "no")]
+
+
+def test_a_long_conversation_opens_at_its_output_whose_fields_can_be_corrected(open_page, team):
+    turns = [{"role": "user", "content": f"Line {n}"} for n in range(30)]
+    kinds.dataset(lambda: {"messages": turns, "output": '{"total": 7}'})
+    page = open_page(team.ana, viewport=WIDE)
+    open_desk(page)
+    assert 0 < page.locator(".judged").bounding_box()["y"] < WIDE["height"] - 100
+    assert page.locator("#text-output").is_hidden()
+    press(page, "y", "e", "Control+a", "8", "Control+Enter")
+    saved(page)
+    assert Correction.objects.get().changes == {"/total": "8"}
