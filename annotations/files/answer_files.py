@@ -178,7 +178,17 @@ class Reader:
                         yield number, record
                 except BadInput as error:
                     place = f"column {answer.column[:100]!r}: " if len(found.answers) > 1 else ""
-                    problems.add(self.table.name, self.table.unit, number, place + error.message)
+                    cause = error.message + self._no_rater(answer)
+                    problems.add(self.table.name, self.table.unit, number, place + cause)
+
+    def _no_rater(self, answer: columns.Answer) -> str:
+        """In a wide sheet any column is taken for a rater's, though it may hold remarks."""
+        first = map(values.word_in, self.table.examples.get(answer.column, ()))
+        meanings = (self.values.work_out(key, word) for word in first for key in self._criteria)
+        with suppress(BadInput):
+            if answer.who == answer.column and not self._options.raw and all(one.by == "unknown" for one in meanings):
+                return f" If the column is no rater's, leave it out ({advice.mapping('ignore', answer.column)})."
+        return ""
 
     def _is_total(self, row: Row, found: Layout) -> bool:
         key = found.get(row, "item_id")

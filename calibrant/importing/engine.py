@@ -165,6 +165,10 @@ def _check(plan: Plan, found: readers.Readers) -> None:
     plan.problems.check()
     account, summary = Account(found, opened), plan.summary
     summary.warnings, summary.columns, summary.parts = account.warnings, account.columns, account.parts
+    for reader in found.answers:
+        worded = ((key, word, level) for (key, word), (level, by) in reader.values.met.items() if by == "wording")
+        read = (f"{word[:40]!r} as {plan.criteria[key].levels[level or 0]}" for key, word, level in worded)
+        plan.note("Values read by their wording", dict.fromkeys(read))
     for table in found.tables:
         plan.remarks.update(table.remarks)
     is_workbook = any(part.kind == "sheet" for part in account.parts)

@@ -43,7 +43,7 @@ _FIRST_HEADINGS = re.compile(
     r"sourcetextorigin|environmentstate|(image|pdf)s?(url|path|file)?s?\d*|attachments?\d*"
 )
 _NO_RATER = re.compile(r"note|comment|reason|explanation|(?<![^\W_])error$", re.IGNORECASE)
-_ROW_NUMBER = re.compile(r"Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")  # as pandas and R head it
+_ROW_NUMBER = re.compile(r"Unnamed: \d+|\.\.\.\d+|__index_level_\d+__|[#№]|N[or]\.|N°|(?i:index|row)|序号")
 _SAME = {"id": "item_id", "item_id": "id", "images": "image", "attachments": "attachment"}
 _TARGETS = {name for fields in FIELDS.values() for name in fields} | {*_SAME.values(), "ignore"}
 

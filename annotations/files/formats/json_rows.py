@@ -163,7 +163,7 @@ def _is_by_columns(top: dict[str, Any], wanted: Wanted) -> bool:
         return False
     if not all(one.keys() == columns[0].keys() for one in columns):  # empty cells may have been dropped
         ids: dict[str, Any] = next((one for name, one in top.items() if plain(name) in _IDS), {})
-        return all(map(_is_numbered, columns)) or all(one.keys() <= ids.keys() for one in columns)
+        return all(map(_is_numbered, columns)) or all(one.keys() & ids.keys() for one in columns if one)
     return _is_numbered(columns[0]) or _fits(top, wanted) or _count(top, wanted) > _count(columns[0], wanted)
 
 

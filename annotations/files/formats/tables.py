@@ -33,7 +33,7 @@ class Table:
     """`read` gives each row's number with its cells, or with what is wrong with it. It can be called again.
 
     `implied` is the mapping that the file's format prescribes, for the fields that the user does not map.
-    `examples` holds the first filled cells of each column.
+    `examples` holds the first filled cells of each column. For one that starts empty, `later` gets the first.
     """
 
     name: str
@@ -45,6 +45,7 @@ class Table:
     remarks: Counter[str] = field(default_factory=Counter)
     parts: list[Part] = field(default_factory=list)
     implied: dict[str, list[str]] = field(default_factory=dict)
+    later: dict[str, list[Any]] = field(default_factory=dict)
     columns: list[str] = field(init=False)
     examples: dict[str, list[Any]] = field(init=False)
 
@@ -73,6 +74,7 @@ class Table:
     def laid_out(self, lay_out: Callable[[], Layout], problems: Problems) -> Iterator[tuple[int, Row, Layout]]:
         """Each readable row with its layout, which is made again whenever a row of JSON brings a new key."""
         known, layout = set(self.columns), lay_out() if self.columns else None
+        empty = {name for name in known if not self.examples.get(name)}
         for number, row in self.rows():
             if isinstance(row, BadInput):
                 problems.add(self.name, self.unit, number, row.message)
@@ -81,7 +83,11 @@ class Table:
                 self.columns += [name for name in row if name not in known]
                 if len(self.columns) > limits.COLUMNS:
                     raise BadInput(f"{self.name}: a file is limited to {limits.COLUMNS:,} columns.")
+                empty |= row.keys() - known
                 known, layout = set(self.columns), lay_out()
+            if empty and (filled := {name: [row[name]] for name in empty if not cells.is_blank(row.get(name))}):
+                self.later |= filled
+                empty -= filled.keys()
             yield number, row, layout
 
     @property

@@ -20,6 +20,12 @@ _ANSWERS = {fold(word): level for level, words in enumerate((_NO, _YES)) for wor
 _NEGATIONS = ("not", "non", "in", "un")
 _ANSWERS |= dict.fromkeys("✓✔✅👍", 1) | dict.fromkeys("✗✘❌👎", 0)
 _DESCRIBED = re.compile(r"(.+?)(?:\s+-\s*|-\s+|(?<=\d)(?:-|\.?\s)(?=[^\W\d])|\s*[–—:：=()（）]\s*)(.+?)[)）]?")
+# A form numbers these choices too, as in `0 - Not applicable`.
+_NO_ANSWER = re.compile(
+    r"not? (applicable|answer|opinion|rated|sure)|(can.?t|cannot|do.?n.?t|do not) (tell|say|judge|know)|"
+    r"unsure|unknown|skip|^or ",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(r"([+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?)\s*(%)?")
 
 Descriptions = Mapping[str, Sequence[str]]  # for each criterion, a text for each level
@@ -138,9 +144,12 @@ def _worded(definition: Definition, descriptions: Sequence[str], word: str) -> i
     for name, rest in (parts.groups(), parts.groups()[::-1]):
         if (level := _answer(definition, name)) is None:
             continue
+        if level not in _described(descriptions, rest) and (cells.is_missing(rest) or _NO_ANSWER.search(rest)):
+            return None
         if any(descriptions):
             return level if level in _described(descriptions, rest) or _is_free(descriptions, level, rest) else None
-        others = {_on_scale(definition, part) for part in re.findall(r"[^\W_]+", rest)} - {None, level}
+        others = {_on_scale(definition, part) for part in re.findall(r"[^\W_]+", rest)}
+        others = {*others, _answer(definition, rest)} - {None, level}
         return None if others or re.search(r"\d", rest) else level
     return None
 

@@ -22,7 +22,7 @@ _HEADING = re.compile(
 )
 # What else a summary's heading says, as in `Final label` or `Do they agree?`.
 _FILLER = re.compile(
-    r"labels?|scores?|ratings?|values?|answers?|verdicts?|decisions?|results?|standard|rate|raters?|annotators?|"
+    r"labels?|scores?|ratings?|values?|answers?|verdicts?|decisions?|call|results?|standard|rate|raters?|annotators?|"
     r"judges?|human|overall|inter|all|both|they|do|is|of|the|vs|and|und|y|n|yes|no|de|la|\d*"
 )
 _FLAGS = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
@@ -145,7 +145,8 @@ def _fits(rows: Rows, named: bool, odd: bool, apart: bool) -> Iterator[tuple[str
                 hits, misses, telling = hits + hit, misses + (not hit), telling + (hit and len(set(given)) > 1)
                 if misses > (1 - needed) * len(rows):
                     break
-        if hits and hits >= needed * (hits + misses) and (named or (odd and telling) or telling >= WORTH_A_WARNING):
+        is_told = telling >= (1 if named or odd else WORTH_A_WARNING) or (named and not disputed)
+        if hits and hits >= needed * (hits + misses) and is_told:
             yield f"{what} of", named or odd or telling >= SURE_OF_A_VALUE
     if named and agreed and _share([cell.number == value for cell, value in agreed]) >= needed:
         yield "what was settled between", True

@@ -1,5 +1,6 @@
 """The rules for imported labels and rulings."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 
@@ -14,6 +15,11 @@ from calibrant.importing.checking.answer_rows import Slot
 from calibrant.importing.staging.plan import Plan
 
 _FROZEN = "the item's labels were frozen for the gate."
+
+
+def _spellings(name: str) -> list[str]:
+    """pandas writes annotator 7 as `7.0` wherever the column has a gap."""
+    return [found[1], f"{found[1]}.0"] if (found := re.fullmatch(r"([0-9]+)(?:\.0)?", name)) else [name]
 
 
 class _People:
@@ -51,8 +57,9 @@ class Labels(_People):
     def normalise(self, record: Record) -> Record:
         name = accounts.check_username(record.who)
         if name not in self._names:
-            user = User.objects.named(name)
-            self._names[name] = (user.linked_to or user).username if user else self._new.setdefault(fold(name), name)
+            same = _spellings(name)
+            user = next(filter(None, map(User.objects.named, dict.fromkeys([name, *same]))), None)
+            self._names[name] = (user.linked_to or user).username if user else self._new.setdefault(fold(same[0]), name)
         name = self._names[name]
         self._counts[name] += 1
         self.plan.remarks["Labels that began as a prediction, and so are not blind"] += not record.blind

@@ -73,7 +73,8 @@ class Account:
             name = column.name
             if column.file != table.name or column.use == "used" or name in decided or name.lower() == "metadata":
                 continue
-            for field, path in looks.fields(name, examples := table.examples.get(name, [])).items():
+            examples = table.examples.get(name) or table.later.get(name, [])
+            for field, path in looks.fields(name, examples).items():
                 further = field == "images" and looks.leads_to_images(name, examples, table.folder)
                 filled = self._items.fields[field]
                 if field not in refused and path not in filled and (further or not filled):

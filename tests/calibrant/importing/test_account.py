@@ -157,3 +157,10 @@ def test_a_rater_who_may_be_worked_out_is_kept_with_a_warning(door):
     sheet = "item_id,Ana,Ben,Cy\ni0,yes,no,yes\ni1,no,yes,yes\ni2,yes,no,yes\ni3,no,no,no"
     summary = door.imports("labels", {"a.csv": sheet})
     assert (summary["added"], "it is the highest of Ana and Ben" in summary["warnings"][0]) == (12, True)
+
+
+@pytest.mark.parametrize("gap", [{}, {"photo": ""}])
+def test_a_column_that_starts_empty_is_still_looked_at(bring, gap):
+    rows = [{"output": f"Text {n}"} | (gap if n < 150 else {"photo": "a.png"}) for n in range(152)]
+    (warning,) = bring("items", "a.jsonl", making.jsonl(rows), "--dry-run")["warnings"]
+    assert "--map images=photo" in warning

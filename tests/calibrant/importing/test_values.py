@@ -73,6 +73,44 @@ def test_a_level_that_its_words_contradict_is_refused(bring, db, word):
     assert "is not a value of quality" in bring("labels", "a.csv", long(word)["a.csv"], code=2)
 
 
+@pytest.mark.parametrize("word", ["N/A (0)", "0 - Not applicable", "1 = Can't tell", "unsure - yes", "yes (incorrect)"])
+def test_a_number_for_no_answer_is_not_taken_for_a_level(bring, db, word):
+    dataset(1)
+    assert "is not a value of correct" in bring("labels", "a.csv", long(word)["a.csv"], code=2)
+
+
+def test_the_summary_says_how_wordings_were_read(bring, db):
+    dataset(3, WORDED)
+    notes = bring("labels", "a.csv", long("Good (4)", "Fair", "5")["a.csv"])["notes"]
+    assert "Values read by their wording: 'Good (4)' as 4, 'Fair' as 3." in notes
+
+
+def test_an_annotator_whose_number_became_a_float_votes_once(bring, db):
+    dataset(2)
+    bring("labels", "a.csv", "item_id,annotator,value\ni0,7.0,yes\ni0,7,yes\ni0,8,no")
+    bring("labels", "b.csv", "item_id,annotator,value\ni0,7,yes\ni0,8.0,no\ni1,7,no")
+    assert labels() == [("i0", "7.0", "yes"), ("i0", "8", "no"), ("i1", "7.0", "no")]
+
+
+@pytest.mark.parametrize("heading", ["#", "No.", "Row", "序号"])
+def test_row_numbers_are_no_rater(bring, db, heading):
+    dataset(2, WORDED)
+    bring("labels", "a.csv", f"{heading},item_id,Ana\n1,i0,4\n2,i1,5")
+    assert labels() == [("i0", "Ana", "4"), ("i1", "Ana", "5")]
+
+
+def test_a_column_of_remarks_is_refused_with_how_to_leave_it_out(bring, db):
+    dataset(2)
+    lines = bring("labels", "a.csv", "item_id,Ana,Kommentar\ni0,ja,\ni1,jein,schwer", code=2).splitlines()
+    assert [("ignore=" in line, "Kommentar" in line) for line in lines[1:]] == [(False, False), (True, True)]
+
+
+def test_a_mean_is_not_called_a_majority(bring, db):
+    dataset(3, WORDED)
+    (warning,) = bring("labels", "a.csv", "item_id,Mean,Ana,Ben\ni0,4.5,4,5\ni1,3,3,3\ni2,2,2,2")["warnings"]
+    assert "the mean of" in warning
+
+
 def test_a_list_of_one_is_its_value(door):
     dataset(5)
     rows = [["yes"], [False], [], "['no']"]

@@ -81,6 +81,11 @@ def test_what_may_be_one_row_or_a_table_is_one_row_with_a_warning(door, output):
     assert ["stored by columns" in warning for warning in summary["warnings"]] == [True]
 
 
+def test_a_row_whose_id_was_dropped_leaves_it_a_table(rows):
+    found = rows("a.json", json.dumps({"id": {"x": "a"}, "output": {"x": "A van", "y": "A cat"}}))
+    assert [row["output"] for row in found] == ["A van", "A cat"]
+
+
 def test_a_list_is_not_called_a_sheet(door):
     summary = door.imports("items", {"a.json": json.dumps(SHAPES["second.json"])})
     assert not any("sheet" in note for note in summary["notes"])
