@@ -24,7 +24,7 @@ class CustomExamination:
         self.version, self.provider = version, providers.of(version)
 
     def estimate(self) -> float | None:
-        return self.provider.estimate(self.version, made_up.plain_item())
+        return self.provider.estimate(self.version, made_up.plain_item(self.version))
 
     def findings(self, caller: Caller) -> Iterator[CheckupFinding]:
         for subject, (result, detail, remedy) in self._steps(caller):
@@ -33,7 +33,7 @@ class CustomExamination:
     def _steps(self, caller: Caller) -> Iterator[tuple[Subject, Said]]:
         caller.deadline, caller.any_revision = time.monotonic() + settings.CALL_SECONDS, True
         try:
-            answers = self.provider.judge(self.version, made_up.full_item(), caller)
+            answers = self.provider.judge(self.version, made_up.full_item(self.version), caller)
         except ProviderFault as fault:
             yield "endpoint", ("failed", fault.message, fault.remedy if fault.permanent else _DOWN)
             return

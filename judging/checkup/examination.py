@@ -69,7 +69,7 @@ class Examination:
     def estimate(self) -> float | None:
         """US dollars, or None where the model is unpriced."""
         price = self._price()
-        verdict = self.provider.estimate(made_up.without_examples(self.version), made_up.plain_item())
+        verdict = self.provider.estimate(made_up.without_examples(self.version), made_up.plain_item(self.version))
         if price is None or verdict is None:
             return None
         short = self._question(made_up.number(), Measurements())
@@ -102,7 +102,7 @@ class Examination:
         yield "price", self._priced()
 
     def _reply(self, caller: Caller) -> Said:
-        answers = self.provider.judge(made_up.without_examples(self.version), made_up.plain_item(), caller)
+        answers = self.provider.judge(made_up.without_examples(self.version), made_up.plain_item(self.version), caller)
         if failed := next((answer for answer in answers if answer.failure), None):
             remedies = {"cut_off": _LONGER_REPLY, "too_large": f"Lower max_tokens. {self._more_context()}"}
             return "failed", failed.explanation, remedies.get(failed.failure, _SHAPE)

@@ -66,17 +66,26 @@ def number() -> str:
     return "".join(random.sample("123456789", 3))
 
 
-def plain_item() -> Item:
-    return Item(instruction="Name the day that comes after Monday.", output="Tuesday.")
+def _answered(version: JudgeVersion, item: Item, right: str, wrong: str) -> Item:
+    """A preference needs a pair."""
+    if version.rubric_version.compares_pairs:
+        item.output_a, item.output_b = right, wrong
+    else:
+        item.output = right
+    return item
 
 
-def full_item() -> Item:
+def plain_item(version: JudgeVersion) -> Item:
+    return _answered(version, Item(instruction="Name the day that comes after Monday."), "Tuesday.", "Friday.")
+
+
+def full_item(version: JudgeVersion) -> Item:
     """For a judge that could need any of an item's texts, or its image."""
     item = Item(images=[card("12", CARD)])
     for name in item_fields.texts(Use.INPUT):
         setattr(item, name, "What number is shown?")
-    item.output = item.reference = item.source_text = "12"
-    return item
+    item.reference = item.source_text = "12"
+    return _answered(version, item, "12", "47")
 
 
 def tool_item(secret: str) -> Item:

@@ -20,6 +20,7 @@ from calibration.tasks.monitoring import watch_live_judges
 from tests import factories
 from tests.calibrant.importing.test_kinds import BETTER
 from tests.calibrant.importing.test_orders import bring
+from tests.calibration.lab.guidance import taught
 from tests.calibration.monitoring import traffic
 from tests.judging import making
 
@@ -208,6 +209,33 @@ def test_a_routed_judge_a_batch_and_a_probe_keep_both_orders(provider, dataset, 
         assert (row["orders"], row["kappa"]["value"], row["position_consistency"]["value"]) == ("both", 1, 1)
     told = cli("probe", "strong", "injection", "--dataset", "photos").out
     assert "Caution. Telling the judge to choose side b changed 6 of 10 verdicts, 6 of them towards b." in told
+
+
+def test_a_check_asks_about_a_made_up_pair(provider, dataset, cli):
+    making.version()
+    provider.reply = lambda request: request.verdict() if "<output_a>" in request.text else {"number": 0}
+    findings = cli("judge", "check", "sonnet", "--json").data["findings"]
+    assert [one["result"] for one in findings if one["subject"] == "reply"] == ["passed"]
+    assert [re.findall(r"<output_a>\n(\w+)", one.text) for one in provider.requests[:2]] == [["Tuesday"], ["Friday"]]
+
+
+def test_guidance_mends_a_position_bias_and_the_judge_goes_live(provider, dataset, cli, team, api):
+    labelled(dataset, 60)
+    labelled(dataset, 100, Split.Kind.SEALED)
+    making.version()
+
+    def reply(request):
+        if taught.is_draft(request):
+            return {"guidance": "Read both to the end."}
+        return rightly(request) if "Read both" in request.system else request.verdict()
+
+    provider.reply = reply
+    assert cli("improve", "sonnet", "--dataset", "photos", "--cap", 5, "--json").data["judge"] == "sonnet@2"
+    assert "<output_b>" in next(filter(taught.is_draft, provider.requests)).text
+    assert "asked in both orders" in cli("gate", "sonnet@2", "--dataset", "photos").out
+    assert cli("promote", "sonnet@2", "--dataset", "photos", "--as", "lee").code == 0
+    [said] = api(team.sam).post("datasets/photos/score", {"output_a": "Bad", "output_b": "Good"}).json()["verdicts"]
+    assert (said["value"], said["calibrated"], said["passed"]) == ("b", True, None)
 
 
 def test_the_gate_seldom_promotes_a_poor_judge_of_grouped_pairs():
