@@ -1,6 +1,6 @@
 """How often the gate passes simulated judges of a known true kappa. Each pass is the product's own decision.
 
-python -m benchmarks.gate_simulation [--runs 4000] [--seed 0] [--worst] [--processes N]
+python -m benchmarks.gate_simulation [--runs 4000] [--seed 0] [--worst | --pairs] [--processes N]
 """
 
 import argparse
@@ -22,8 +22,8 @@ from calibration.metrics.thresholds import ATTEMPTS, Thresholds
 
 SIZES = (100, 200, 300, 500)
 OUTPUTS_PER_IMAGE = 5
-WORST_OF_PAIRS = "10% ties, errs any way, correlation 0.5"
-WORST = ("100 items, top-heavy, 15% random", "85% pass, correlation 0.5", WORST_OF_PAIRS)
+WORST_OF_PAIRS = "80% a, errs any way, correlation 0.5"
+WORST = ("100 items, top-heavy, 15% random", "85% pass, correlation 0.5")
 POLICY = Thresholds()
 
 
@@ -157,10 +157,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=4_000, help="sealed splits for each setting")
     parser.add_argument("--seed", type=int, default=0, help="another number draws other splits")
-    parser.add_argument("--worst", action="store_true", help="only the settings that pass bad judges most often")
+    parser.add_argument("--worst", action="store_true", help="only the two settings that pass bad judges most often")
+    parser.add_argument("--pairs", action="store_true", help="only the settings of grouped pairs")
     parser.add_argument("--processes", type=int)
     given = parser.parse_args()
-    runs, every = given.runs, [setting for setting in settings() if not given.worst or setting.name in WORST]
+    offered = pair_settings() if given.pairs else settings()
+    runs, every = given.runs, [setting for setting in offered if not given.worst or setting.name in WORST]
     with ProcessPoolExecutor(given.processes) as pool:
         rates = list(pool.map(partial(promoted, runs=runs, seed=given.seed), every))
     rows = []
@@ -168,7 +170,7 @@ def main() -> None:
         found = [(rate, one.name) for rate, one in zip(rates, every, strict=True) if one.group == group]
         rate, name = max(found)
         rows.append([group, len(found), f"{rate:.1%} ± {np.sqrt(rate * (1 - rate) / runs):.1%}", name])
-    for passing in () if given.worst else (0.5, 0.85):
+    for passing in () if given.worst or given.pairs else (0.5, 0.85):
         name = f"0.60, no gate: kappa above 0.7 on 100 items, best of 20 tries, {passing:.0%} pass"
         rows.append([name, 1, f"{best_of_twenty(passing, runs):.1%}", ""])
     harness.print_table(["True kappa and setting", "Settings", "Highest share promoted", "Where"], rows)

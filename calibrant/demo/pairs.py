@@ -14,7 +14,7 @@ from calibrant.demo import failing, labellers
 
 JUDGE = "simulated-hasty"
 LEFT_TO_LABEL = 12
-TAKES_THE_FIRST = 0.3  # the judge's chance of not looking
+TAKES_THE_FIRST = 0.55  # the judge's chance of not looking
 # Each generator's chance of getting the count wrong, and the same for the colour and for the shape.
 SYSTEMS = {"painter-a": 0.12, "painter-b": 0.3, "painter-c": 0.5}
 

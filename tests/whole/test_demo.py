@@ -63,6 +63,7 @@ def test_its_pairs_of_images_show_a_position_bias(demo):
     [row] = demo.site.json("report", "--dataset", "demo-pairs")["judges"]
     assert (row["orders"], row["chooses_longer"]["value"]) == ("both", None)
     assert row["position_counts"]["first_shown"] > 3 * row["position_counts"]["second_shown"]
+    assert row["kappa"]["value"] < 0.7
 
 
 def test_a_second_start_keeps_the_data_and_offers_claude_with_a_key(demo):

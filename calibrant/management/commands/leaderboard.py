@@ -29,7 +29,7 @@ class Command(base.Command):
                 f"per 1,000: {dollars(entry.cost.per_thousand)}"
                 for entry in section.entries
             ]
-            lines.append(f"  {'The people':{width}}  alpha {section.people}\n")
+            lines.append(f"  {'The people':{width}}  alpha {section.people.alpha}\n")
         lines += [
             f"Which is best? {board.leader.version}. {board.best_sentence}",
             f"Is its lead real? {board.lead_sentence}",

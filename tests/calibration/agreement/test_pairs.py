@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from annotations.datasets import items
-from annotations.models import SYSTEM, Split
+from annotations.models import SYSTEM, Dataset, Label, Split
 from benchmarks import gate_simulation
 from calibration.agreement import report
 from calibration.lab.diagnosis import Findings
@@ -84,6 +84,12 @@ def test_llmbar_gives_its_published_figures(load, cli):
 
 def test_pandalm_gives_its_published_figures(load, cli):
     load("pandalm-pairs", 0)
+    dataset = Dataset.objects.get()
+    for name in ("annotator1", "annotator2"):  # as a judge, a person has Cohen's kappa against each of the others
+        labels = Label.objects.filter(person__username=name).select_related("item", "definition")
+        factories.add_verdicts(dataset, name, {one.item: one.definition.value(one.level) for one in labels}, "better")
+    first, second = (sorted(row.by_annotator().items()) for row in report.build(SYSTEM, dataset).rows[:2])
+    assert [round(kappa.value, 2) for _, kappa in (*first[1:], second[2])] == [0.85, 0.88, 0.86]
     [people], found = cli("report", "--dataset", "d", "--json").data["humans"], rows(cli, "d")
     assert (people["prevalence"], round(people["kappa_between"]["value"], 3)) == (
         {"a": 422, "tie": 105, "b": 472},
@@ -125,6 +131,7 @@ def test_length_and_orders_on_the_page(dataset, cli, team, signed_in):
     for words in ("leans to the longer", "state no order", "longer answer 20 times in 40", "Asked in one order"):
         assert words in page
     assert "Spearman" not in page
+    assert re.search(r"The people +alpha 1.000 \[", cli("leaderboard", "--dataset", "photos").out)
 
 
 def test_other_scales_gain_nothing(cli):
@@ -240,6 +247,6 @@ def test_guidance_mends_a_position_bias_and_the_judge_goes_live(provider, datase
 
 def test_the_gate_seldom_promotes_a_poor_judge_of_grouped_pairs():
     setting = next(one for one in gate_simulation.pair_settings() if one.name == gate_simulation.WORST_OF_PAIRS)
-    assert gate_simulation.promoted(setting, runs=300) <= 0.05
+    assert gate_simulation.promoted(setting, runs=400) <= 0.05
     good = setting._replace(population=gate_simulation.copying(0.9, setting.population.sum(1)))
     assert gate_simulation.promoted(good, runs=10) >= 0.9
