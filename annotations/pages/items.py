@@ -6,7 +6,7 @@ from django.urls import path, reverse
 from annotations.core.errors import BadInput
 from annotations.http.web import Request, asked, page
 from annotations.models import Dataset, Item, Role
-from annotations.review import browsing, groups, progress
+from annotations.review import browsing, progress, slices
 
 STATES = {
     "unlabelled": "Not labelled",
@@ -38,7 +38,7 @@ def items(request: Request, dataset: Dataset) -> HttpResponse:
         return redirect(reverse("item", args=[item.pk], query=filters))
     splits = list(dataset.splits.filter(retired_at=None))
     sizes = progress.item_counts(splits)
-    fields = groups.fields(Item.objects.filter(split=dataset.split(wanted.split)))
+    fields = slices.fields(Item.objects.filter(split=dataset.split(wanted.split)))
     context = {
         "dataset": dataset,
         "wanted": wanted,

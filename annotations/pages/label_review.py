@@ -4,7 +4,7 @@ from django.urls import path
 
 from annotations.http.web import Request, page
 from annotations.models import Dataset, Role
-from annotations.review import composition, groups, pilot, progress
+from annotations.review import composition, pilot, progress, slices
 
 
 @page(Role.ENGINEER)
@@ -25,7 +25,7 @@ def pilot_page(request: Request, dataset: Dataset) -> HttpResponse:
 @page(Role.ENGINEER)
 def make_up_page(request: Request, dataset: Dataset) -> HttpResponse:
     found = composition.describe(request.user, dataset, request.GET.get("field", ""))
-    context = {"dataset": dataset, "make_up": found, "thin": groups.THIN}
+    context = {"dataset": dataset, "make_up": found, "thin": slices.THIN}
     return render(request, "quality/make_up.html", context)
 
 

@@ -18,7 +18,7 @@ from annotations.labelling import blindness, label_status, queue
 from annotations.models import SYSTEM, Actor, Dataset, Gold, Item, Label, Role, item_fields
 from annotations.models.item_fields import Use
 from annotations.people import accounts
-from annotations.review import groups, progress
+from annotations.review import progress, slices
 
 COUNTED = 500
 _SEARCHED_JSON = ("metadata", "messages")
@@ -60,7 +60,7 @@ def browse(actor: Actor, dataset: Dataset, wanted: ItemFilter) -> Listing:
     if wanted.after is not None:
         items = items.filter(pk__gt=wanted.after)
     if wanted.field and wanted.group:
-        ids = list(islice(groups.members(items, wanted.field, wanted.group), COUNTED + 1))
+        ids = list(islice(slices.members(items, wanted.field, wanted.group), COUNTED + 1))
     else:
         ids = list(items.values_list("pk", flat=True)[: COUNTED + 1])
     shown, more = sorted(ids[: wanted.limit]), len(ids) > wanted.limit

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from annotations import access
 from annotations.models import Actor, Dataset, Role
-from annotations.review import groups
+from annotations.review import slices
 
 ORIGIN = "metadata.origin"
 USUAL_MIX = {"traffic": 0.6, "edge cases": 0.3, "adversarial": 0.1}
@@ -14,11 +14,11 @@ _SPELLINGS = {
     "edge cases": "edge(cases?)?",
     "adversarial": "adversarial",
 }
-MOST_GROUPS = 200
+MOST_SLICES = 200
 
 
 @dataclass(frozen=True)
-class Group:
+class Group:  # one slice; the API's schema has it under this name
     name: str
     items: int
     share: float
@@ -46,20 +46,20 @@ class MakeUp:
 
 def describe(actor: Actor, dataset: Dataset, field: str = "") -> MakeUp:
     access.check(actor, dataset, Role.ENGINEER)
-    items, field = access.development_items(dataset), field or groups.DIFFICULTY
-    counts = groups.counts(items, field)
+    items, field = access.development_items(dataset), field or slices.DIFFICULTY
+    counts = slices.counts(items, field)
     total = counts.total()
-    largest = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))[:MOST_GROUPS]
-    rows = [Group(name, count, count / total, count < groups.THIN) for name, count in largest]
-    origins = counts if field == ORIGIN else groups.counts(items, ORIGIN)
+    largest = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))[:MOST_SLICES]
+    rows = [Group(name, count, count / total, count < slices.THIN) for name, count in largest]
+    origins = counts if field == ORIGIN else slices.counts(items, ORIGIN)
     mix = []
-    if origins.keys() - {groups.NOT_GIVEN}:
+    if origins.keys() - {slices.NOT_GIVEN}:
         for name in [*USUAL_MIX, "other"]:
             spellings = [spelling for spelling, _ in origins.most_common() if _origin(spelling) == name]
             count = sum(origins[spelling] for spelling in spellings)
             if count or name in USUAL_MIX:
                 mix.append(Origin(name, count, count / total, USUAL_MIX.get(name), spellings[:10]))
-    return MakeUp(total, groups.fields(items), field, rows, len(counts) - len(rows), mix)
+    return MakeUp(total, slices.fields(items), field, rows, len(counts) - len(rows), mix)
 
 
 def _origin(spelling: str) -> str:

@@ -23,6 +23,7 @@ JOBS = {
         "report": "Show how well people and judges agree",
         "leaderboard": "Rank the judges, and say whether the lead is real",
         "compare": "Say whether one judge is better than another",
+        "systems": "Say which system is better, and whether a judge can tell",
         "grade": "Check a file of extractions, with no model or database",
     },
     "Improve a judge": {

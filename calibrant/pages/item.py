@@ -9,7 +9,7 @@ from annotations.datasets import splits
 from annotations.http.web import Request, errors_as_messages, page, shown
 from annotations.labelling import adjudication, label_status
 from annotations.models import Role
-from annotations.review import groups
+from annotations.review import slices
 from judging.verdicts import item_answers
 
 
@@ -21,7 +21,7 @@ def item_page(request: Request, pk: int) -> HttpResponse:
     context = {
         "dataset": item.dataset,
         "item": item,
-        "metadata": [(name, groups.group_of(item.metadata, f"metadata.{name}")) for name in item.metadata],
+        "metadata": [(name, slices.name_of(item, f"metadata.{name}")) for name in item.metadata],
     }
     if not withheld:
         record = item_answers.reveal(request.user, pk)

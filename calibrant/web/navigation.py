@@ -100,6 +100,7 @@ TABS: dict[str, list[Page]] = {
             _study("Grid", "lab-grid", "Would another model or wording do better?"),
             _study("Escalation", "lab-escalation", "Could a cheaper judge do most of the work?"),
         ),
+        _study("Systems", "lab-systems", "Which system is better?", below=("lab-system-items",)),
         Page("Runs", "runs", below=("run",)),
         Page("Checks", "checks", _where_outputs_have_fields, below=("check-cases", "check-settings", "item-checks")),
     ],

@@ -9,7 +9,7 @@ from django.db.models import Count
 
 from annotations import access
 from annotations.models import Actor, Criterion, Dataset, Label, Role, User
-from annotations.review import groups, pace, progress
+from annotations.review import pace, progress, slices
 from calibration.agreement import humans
 from calibration.agreement.samples import Pool
 from calibration.metrics.raters import partners
@@ -26,7 +26,7 @@ class Annotator:
 
     @property
     def few_timed(self) -> bool:
-        return self.pace is not None and self.pace.items < groups.THIN
+        return self.pace is not None and self.pace.items < slices.THIN
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Comparison:
 
     @property
     def small(self) -> bool:
-        return self.items < groups.THIN
+        return self.items < slices.THIN
 
     @property
     def leaning(self) -> str:
@@ -64,7 +64,7 @@ class CriterionQuality:
 
     @property
     def small(self) -> bool:
-        return self.people.items < groups.THIN
+        return self.people.items < slices.THIN
 
 
 @dataclass(frozen=True)

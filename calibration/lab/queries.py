@@ -43,7 +43,7 @@ class ByField(OnJudge):
 
 
 class Browse(ByField):
-    group: str = Field(default="", description="One of the field's groups.")
+    group: str = Field(default="", description="One of the field's slices.")
     show: Show = Field(default="disagreements", description="The last three need `against` or `trial`.")
     against: str = Field(default="", description="An earlier version, whose verdicts are shown too.")
     trial: str = Field(default="", description="Another trial of the same version, such as a probe's.")

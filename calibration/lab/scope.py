@@ -7,7 +7,7 @@ import numpy as np
 from annotations import access
 from annotations.core.errors import Refused
 from annotations.models import Actor, Criterion, Dataset, Role
-from annotations.review import groups
+from annotations.review import slices
 from calibration.agreement import report
 from calibration.agreement.report import Row
 from calibration.agreement.samples import Pool, Sample
@@ -49,8 +49,8 @@ class Scope:
 
     @cached_property
     def fields(self) -> list[str]:
-        """What the items can be grouped by."""
-        difficulty, *metadata = groups.fields(self.pool.queryset)
+        """What the items can be sliced by."""
+        difficulty, *metadata = slices.fields(self.pool.queryset)
         return [GOLD, difficulty, FAILURE_MODE, *metadata]
 
     def version(self, reference: str) -> JudgeVersion:
@@ -88,7 +88,7 @@ class Scope:
         most = max(len(row.sample) for row in rows)
         rows = [row for row in rows if 2 * len(row.sample) >= most]
         studied = np.any([self.pool.studied(row.version) for row in rows], axis=0)
-        if most - studied.sum() < groups.THIN:
+        if most - studied.sum() < slices.THIN:
             studied[:] = False
         scored = [(agreement.kappa(r.sample.where(~studied[self.pool.place(r.sample)])).value, r) for r in rows]
         scored.sort(key=lambda pair: (pair[1].sample.all_failed, 2 if pair[0] is None else -pair[0]))

@@ -11,7 +11,7 @@ from annotations.core.errors import BadInput, Refused
 from annotations.core.specs import validate
 from annotations.http.web import Request, asked, errors_as_messages, shown
 from annotations.labelling import adjudication, label_status
-from annotations.review import groups
+from annotations.review.slices import DIFFICULTY
 from calibration import policy
 from calibration.agreement import report
 from calibration.agreement.report import Row
@@ -73,11 +73,11 @@ def browser(request: Request, scope: Scope) -> HttpResponse:
 
 
 @studying
-def by_group(request: Request, scope: Scope) -> HttpResponse:
+def by_slice(request: Request, scope: Scope) -> HttpResponse:
     query = asked(request, ByField)
     row = scope.chosen(query)
     diagnosis = slices.Diagnosis(scope, row)
-    field = query.field or next((group.field for group in diagnosis.weak_groups), groups.DIFFICULTY)
+    field = query.field or next((group.field for group in diagnosis.weak_groups), DIFFICULTY)
     tagged = sorted(slices.by_field(scope, row, FAILURE_MODE), key=lambda group: -group.disagreements)
     found = [diagnosis.whole, *slices.by_field(scope, row, field)]
     context = {
@@ -124,6 +124,6 @@ def probing(request: Request, scope: Scope) -> HttpResponse:
 
 urlpatterns = [
     path("datasets/<name:d>/disagreements", browser, name="lab-disagreements"),
-    path("datasets/<name:d>/slices", by_group, name="lab-slices"),
+    path("datasets/<name:d>/slices", by_slice, name="lab-slices"),
     path("datasets/<name:d>/probes", probing, name="lab-probes"),
 ]

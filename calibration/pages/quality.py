@@ -4,7 +4,7 @@ from django.urls import path
 
 from annotations.http.web import Request, page
 from annotations.models import Dataset, Role
-from annotations.review import groups
+from annotations.review import slices
 from calibration import policy
 from calibration.agreement import quality
 
@@ -18,7 +18,7 @@ def quality_page(request: Request, dataset: Dataset) -> HttpResponse:
         "progress": found.progress,
         "alphas": [one.people.alpha for one in found.criteria],
         "line": policy.in_force(dataset).min_kappa,
-        "thin": groups.THIN,
+        "thin": slices.THIN,
     }
     return render(request, "quality/people.html", context)
 

@@ -10,13 +10,12 @@ from pydantic import BaseModel
 from annotations.core.errors import BadInput
 from annotations.models import Item, item_fields
 from annotations.models.item_fields import Use
-from annotations.review import groups
+from annotations.review import slices
 from calibration.metrics.decisions import rates
 from calibration.scoring import admission
 from calibration.scoring.responses import BatchResult, Verdict
 
 EVERYTHING = "all"
-MAX_GROUPS = 200
 ALL_PAIRS_UP_TO = 6  # with more groups, each is compared with the best
 ITEM_FIELDS = item_fields.texts(Use.INPUT, Use.REFERENCE)
 
@@ -42,15 +41,14 @@ class Saved(BaseModel):
 
 
 def groups_of(items: Sequence[Item], by: str | None) -> list[str]:
-    """Each item's group. A field that cannot divide them is refused here, before anything is paid."""
+    """Each item's system. A field that cannot divide them is refused here, before anything is paid."""
     if by is None:
         return [EVERYTHING] * len(items)
-    found = [groups.group_of({by: getattr(item, by)} if by in ITEM_FIELDS else item.metadata, by) for item in items]
-    if set(found) == {groups.NOT_GIVEN}:
+    found = [(getattr(one, by) or slices.NOT_GIVEN) if by in ITEM_FIELDS else slices.name_of(one, by) for one in items]
+    if set(found) == {slices.NOT_GIVEN}:
         known = sorted({f"metadata.{name}" for item in items for name in item.metadata})
         raise BadInput(f"No item has the field {by!r}. The file has {', '.join(known[:20]) or 'no metadata'}.")
-    if len(set(found)) > MAX_GROUPS:
-        raise BadInput(f"{by} has more than {MAX_GROUPS} values. Choose a field that names the system.")
+    slices.check_few(set(found), by)
     return found
 
 

@@ -10,6 +10,7 @@ from calibration.metrics.figure import Figure
 
 register = template.Library()
 AnyFigure = Figure | Mapping[str, Any]
+QUARTERS = (0, 0.25, 0.5, 0.75, 1)
 
 
 def _read(given: AnyFigure) -> Figure:
@@ -37,23 +38,23 @@ def _place(value: float, low: float, high: float) -> str:
     return f"{3 + 94 * (min(max(value, low), high) - low) / (high - low):.2f}%"
 
 
+def _places(shown: Figure, low: float = 0, high: float = 1) -> dict[str, str] | None:
+    if shown.value is None:
+        return None
+    ends = {"value": shown.value, "low": shown.low, "high": shown.high}
+    return {name: _place(shown.value if end is None else end, low, high) for name, end in ends.items()}
+
+
 @register.inclusion_tag("figures/interval.html")
 def interval(
     given: AnyFigure, gate: float | None = None, people: AnyFigure | None = None, low: float = 0, high: float = 1
 ) -> dict[str, Any]:
     """One row of an interval plot, for a table cell: a dot and bar, the gate's line and the people's band."""
-
-    def places(shown: Figure) -> dict[str, str] | None:
-        if shown.value is None:
-            return None
-        ends = {"value": shown.value, "low": shown.low, "high": shown.high}
-        return {name: _place(shown.value if end is None else end, low, high) for name, end in ends.items()}
-
     return {
         "figure": _read(given),
-        "at": places(_read(given)),
+        "at": _places(_read(given), low, high),
         "gate": None if gate is None else _place(gate, low, high),
-        "people": places(_read(people)) if people else None,
+        "people": _places(_read(people), low, high) if people else None,
     }
 
 
@@ -63,6 +64,24 @@ def interval_axis(low: float = 0, high: float = 1) -> dict[str, Any]:
     step = 2 if high - low <= 1.2 else 5
     tenths = [tenth for tenth in range(math.ceil(low * 10), math.floor(high * 10) + 1) if tenth % step == 0]
     return {"ticks": [(_place(tenth / 10, low, high), f"{tenth / 10:g}".replace("-", "−")) for tenth in tenths]}
+
+
+@register.inclusion_tag("figures/rates.html")
+def rates(people: AnyFigure, raw: AnyFigure, corrected: AnyFigure) -> dict[str, Any]:
+    """One row of a plot of rates, for a table cell. `figures/rates_legend.html` is its key."""
+    given = [("people", "People", people, 8), ("judge", "Judge alone", raw, 20), ("both", "Corrected", corrected, 32)]
+    marks = [
+        {"kind": kind, "title": title, "figure": _read(shown), "y": y, **at}
+        for kind, title, shown, y in given
+        if (at := _places(_read(shown)))
+    ]
+    return {"marks": marks, "grid": [_place(share, 0, 1) for share in QUARTERS]}
+
+
+@register.inclusion_tag("figures/axis.html")
+def rates_axis() -> dict[str, Any]:
+    """The scale for the head of a column of `rates` rows."""
+    return {"ticks": [(_place(share, 0, 1), f"{share:.0%}") for share in QUARTERS]}
 
 
 @register.simple_tag

@@ -15,7 +15,7 @@ from annotations.datasets import splits
 from annotations.labelling import blindness, corrections, derived_state
 from annotations.models import Actor, Dataset, Item, Role, item_fields
 from annotations.models.item_fields import Use
-from annotations.review import groups
+from annotations.review import slices
 from judging.extraction import CheckSettings, Grade, Summary, documents, grade
 from judging.extraction.grading import METRICS
 from judging.models.checks import DatasetChecks
@@ -92,7 +92,7 @@ def summary(actor: Actor, dataset: Dataset, scope: Scope) -> dict[str, Any]:
         if unmet:
             present = _field_names(one)
             unmet = {name: plain for name, plain in unmet.items() if plain not in present}
-        totals.add(one.item.key, one.grade, groups.group_of(one.item.metadata, scope.by) if scope.by else None)
+        totals.add(one.item.key, one.grade, slices.name_of(one.item, scope.by) if scope.by else None)
         corrected += one.corrected
         machine_read += bool(one.item.source_text_origin and one.grade.checked)
     return totals.totals() | {
@@ -148,7 +148,7 @@ def of_item(actor: Actor, item: Item) -> dict[str, Any]:
 def _stretch(items: QuerySet[Item], wanted: CaseFilter) -> list[int]:
     if wanted.by and wanted.group:
         field = f"metadata.{wanted.by.removeprefix('metadata.')}"
-        return list(islice(groups.members(items, field, wanted.group), SAMPLE + 1))
+        return list(islice(slices.members(items, field, wanted.group), SAMPLE + 1))
     return list(items.values_list("pk", flat=True)[: SAMPLE + 1])
 
 

@@ -11,7 +11,7 @@ from annotations.core.errors import BadInput, naming
 from annotations.core.specs import load_yaml, validate, write_yaml
 from annotations.http.web import Request, asked, errors_as_messages, errors_on, page, posted
 from annotations.models import Dataset, Role
-from annotations.review import groups
+from annotations.review import slices
 from judging.checks import dataset_checks, ocr
 from judging.extraction import CheckSettings
 from judging.extraction.settings import is_settings_file
@@ -80,7 +80,7 @@ def summary(request: Request, dataset: Dataset) -> HttpResponse:
         "dataset": dataset,
         "report": report,
         "kinds": [(kind, *KINDS[kind], report["counts"][kind]) for kind in KINDS if report["counts"][kind]],
-        "groupings": [name for name in groups.fields(access.development_items(dataset)) if name != groups.DIFFICULTY],
+        "groupings": [name for name in slices.fields(access.development_items(dataset)) if name != slices.DIFFICULTY],
         "larger_sample": min(dataset_checks.MAX_SAMPLE, report["development_items"]),
     }
     return render(request, "checks/summary.html", context)

@@ -31,6 +31,7 @@ _NAMES = {
         api-checks api-check-cases api-check-settings api-ocr api-item-checks
         lab lab-progress lab-compare lab-disagreements lab-slices lab-probes lab-escalation lab-examples lab-grid
         lab-improve lab-fit api-diagnosis lab-suggestions lab-suggestion
+        lab-systems lab-system-items api-systems
         api-leaderboard api-compare api-disagreements api-slices api-probes api-probe-estimate api-annotator-test
         api-escalation api-prices api-item-failure-modes api-item-example api-examples api-grid api-grid-estimate
         api-suggestions api-suggestion api-fit api-fit-preview

@@ -11,7 +11,7 @@ from annotations.files.base import advice
 from annotations.files.base.options import Options
 from annotations.files.meaning import looks
 from annotations.models import Actor
-from annotations.review import groups
+from annotations.review import slices
 from calibrant.management import base
 from judging.extraction import CheckSettings, Summary
 from judging.extraction.reports import bulk, printing, regressions
@@ -53,7 +53,7 @@ class Command(base.Command):
         records = item_files.read(args.file, options=options)
         first = list(islice(records, GLANCED_AT))
         summary = bulk.summarise((_row(record, by) for record in chain(first, records)), settings, listed)
-        if by and list(summary.groups) == [groups.NOT_GIVEN]:
+        if by and list(summary.groups) == [slices.NOT_GIVEN]:
             raise BadInput(f"{args.file}: no item has {by} to group by.")
 
         report = summary.report() | {"by": by, "settings": settings.stated()}
@@ -84,7 +84,7 @@ def _remarks(summary: Summary, first: list[item_files.Record], is_checked: bool)
 
 
 def _row(record: item_files.Record, by: str | None) -> bulk.Row:
-    key, group = record.key or items.identify(record).key, groups.group_of(record.metadata, by) if by else None
+    key, group = record.key or items.identify(record).key, slices.name_of(record, by) if by else None
     return bulk.Row(key, record.output, record.reference, record.source_text, group)
 
 

@@ -1,4 +1,4 @@
-"""Where a judge fails: its agreement within groups of items."""
+"""Where a judge fails: its agreement within slices of the items."""
 
 import math
 from collections import defaultdict
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from annotations.core.errors import BadInput
-from annotations.review import groups
+from annotations.review import slices
 from calibration.agreement.report import Row, failure_note, no_answers
 from calibration.agreement.samples import Sample
 from calibration.lab.mistakes import failure_modes
@@ -20,37 +20,37 @@ from calibration.metrics.raters import agreement
 from calibration.metrics.tables import Array
 
 UNTAGGED, OTHERS = "(not tagged)", "(all other values)"
-MOST_GROUPS = 20
+MOST_SLICES = 20
 MOST_NUMBERS = 8
 FIELDS_SEARCHED = 8
 
 
 def masks(scope: Scope, sample: Sample, row: Row, field: str) -> dict[str, Array]:
-    """Each group's items, as a mask of the sample. Only failure modes overlap."""
+    """Each slice's items, as a mask of the sample. Only failure modes overlap."""
     if field == GOLD:
         return {value: sample.gold == level for level, value in enumerate(row.criterion.definition.levels)}
     if field == FAILURE_MODE:
         modes = sorted(failure_modes.items_by_mode(scope.dataset).items())
         tagged = {name: np.isin(sample.items, items) for name, items in modes}
         return tagged | {UNTAGGED: ~np.any([np.zeros(len(sample), bool), *tagged.values()], axis=0)}
-    if field != groups.DIFFICULTY and field not in scope.fields:
+    if field != slices.DIFFICULTY and not {field, f"metadata.{field}"} & set(scope.fields):
         raise BadInput(f"There is no field {field[:100]!r}; use one of {', '.join(scope.fields[:20])}.")
     members = defaultdict(list)
-    for item, name in groups.by_item(scope.pool.queryset, field).items():
+    for item, name in slices.by_item(scope.pool.queryset, field).items():
         members[name].append(item)
     return {name: np.isin(sample.items, items) for name, items in _few(members).items()}
 
 
 def _few(members: dict[str, list[int]]) -> dict[str, list[int]]:
-    """A measurement is cut at its quartiles. Any other field keeps its largest groups, and pools the rest."""
-    numbers = {name: _number(name) for name in members if name != groups.NOT_GIVEN}
+    """A measurement is cut at its quartiles. Any other field keeps its largest slices, and pools the rest."""
+    numbers = {name: _number(name) for name in members if name != slices.NOT_GIVEN}
     if numbers and not any(map(math.isnan, numbers.values())):
         names = sorted(numbers, key=numbers.__getitem__)
         ordered = _quarters(names, members) if len(names) > MOST_NUMBERS else {name: members[name] for name in names}
-        return ordered | {groups.NOT_GIVEN: members.get(groups.NOT_GIVEN, [])}
+        return ordered | {slices.NOT_GIVEN: members.get(slices.NOT_GIVEN, [])}
     names = sorted(members, key=lambda name: (-len(members[name]), name))
-    rest = [item for name in names[MOST_GROUPS:] for item in members[name]]
-    return {name: members[name] for name in names[:MOST_GROUPS]} | ({OTHERS: rest} if rest else {})
+    rest = [item for name in names[MOST_SLICES:] for item in members[name]]
+    return {name: members[name] for name in names[:MOST_SLICES]} | ({OTHERS: rest} if rest else {})
 
 
 def _number(text: str) -> float:
@@ -79,14 +79,14 @@ def wrong_side(sample: Sample) -> Array:
 
 
 @dataclass
-class Group:
+class Slice:
     field: str
     name: str
     sample: Sample
 
     @property
     def small(self) -> bool:
-        return len(self.sample) < groups.THIN
+        return len(self.sample) < slices.THIN
 
     @cached_property
     def wrong(self) -> Figure:
@@ -118,25 +118,25 @@ class Group:
         return {"field": self.field, "group": self.name, **counts} | {k: v.as_json() for k, v in figures.items()}
 
 
-def by_field(scope: Scope, row: Row, field: str) -> list[Group]:
+def by_field(scope: Scope, row: Row, field: str) -> list[Slice]:
     found = masks(scope, row.sample, row, field)
-    return [Group(field, name, row.sample.where(mask)) for name, mask in found.items() if mask.any()]
+    return [Slice(field, name, row.sample.where(mask)) for name, mask in found.items() if mask.any()]
 
 
 @dataclass
 class Diagnosis:
-    """How a judge's mistakes lean, and the groups in which they gather."""
+    """How a judge's mistakes lean, and the slices in which they gather."""
 
     scope: Scope
     row: Row
 
     @cached_property
-    def whole(self) -> Group:
-        return Group("", "All items", self.row.sample)
+    def whole(self) -> Slice:
+        return Slice("", "All items", self.row.sample)
 
     @cached_property
-    def weak_groups(self) -> list[Group]:
-        """The worst group of each field, where its whole interval lies above the judge's usual share of mistakes.
+    def weak_groups(self) -> list[Slice]:
+        """The worst slice of each field, where its whole interval lies above the judge's usual share of mistakes.
 
         Failure modes are not searched: they are tagged on mistakes, so they would always be found.
         """

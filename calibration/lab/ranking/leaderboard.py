@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from annotations.models import Criterion
-from annotations.review import groups
+from annotations.review import slices
 from calibration import live_judge, policy
 from calibration.agreement import humans, report
 from calibration.agreement.report import Row
@@ -28,7 +28,7 @@ class Entry:
 
     @property
     def small(self) -> bool:
-        return len(self.row.sample) < groups.THIN
+        return len(self.row.sample) < slices.THIN
 
     @property
     def rank_words(self) -> str:

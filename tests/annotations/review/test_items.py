@@ -3,7 +3,7 @@ import pytest
 from annotations.datasets import items
 from annotations.labelling import labels, queue
 from annotations.models import SYSTEM, Assignment, Exposure
-from annotations.review import browsing, groups
+from annotations.review import browsing, slices
 from tests import factories
 from tests.factories import CORRECT, QUALITY
 
@@ -37,8 +37,8 @@ def photos(team):
         ({"q": "OUTPUT 2"}, "i2"),
         ({"q": "secret"}, ""),
         ({"q": "%"}, ""),
-        ({"field": "difficulty", "group": groups.DISAGREED}, "i1"),
-        ({"field": "difficulty", "group": groups.PLAIN}, "i0 i2"),
+        ({"field": "difficulty", "group": slices.DISAGREED}, "i1"),
+        ({"field": "difficulty", "group": slices.PLAIN}, "i0 i2"),
     ],
 )
 def test_filters_never_reach_the_sealed_split(photos, wanted, keys):
@@ -66,8 +66,8 @@ def test_every_counted_group_leads_to_just_its_items(db):
     dataset = factories.dataset()
     values = ["v1", "v10", "V1", 1, 1.5, 1e-7, True, "true", None, "", '中"文', ["a", 1], {"b": 1, "a": 2}]
     items.add(dataset, [items.build(key=str(n), output="x", metadata={"0.a": v}) for n, v in enumerate(values)])
-    counts = groups.counts(dataset.items.all(), "metadata.0.a")
-    assert (counts.total(), counts["true"], counts[groups.NOT_GIVEN]) == (len(values), 2, 2)
+    counts = slices.counts(dataset.items.all(), "metadata.0.a")
+    assert (counts.total(), counts["true"], counts[slices.NOT_GIVEN]) == (len(values), 2, 2)
     assert {group: len(listed(dataset, field="metadata.0.a", group=group)) for group in counts} == counts
 
 

@@ -52,7 +52,7 @@ def test_a_tool_shows_its_question_and_takes_the_judge_in_hand_back_to_it(team, 
     dataset = factories.dataset(1)
     factories.add_verdicts(dataset, "old", {dataset.items.get(): "yes"})
     found = links(signed_in(team.eve), "examples?judge=old@1&at=3", "In this tab")
-    assert list(found) == ["Results", "Mistakes", "Improve", "Examples*", "Runs"]
+    assert list(found) == ["Results", "Mistakes", "Improve", "Examples*", "Systems", "Runs"]
     assert (found["Improve"], found["Runs"]) == ("/datasets/photos/improve?judge=old%401", "/datasets/photos/runs")
 
 

@@ -1,0 +1,1 @@
+"""Which system is better, and whether a judge can tell."""
