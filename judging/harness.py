@@ -172,6 +172,7 @@ def ask(
     sections: Sequence[tuple[Sequence[str], str]],
     schema: dict[str, Any],
     *,
+    max_tokens: int | None = None,
     ticket: Ticket | None = None,
     before_call: Callable[[str], object] | None = None,
     calls: list[Call] | None = None,
@@ -188,7 +189,7 @@ def ask(
     for names, text in sections:
         parts += [*(image_input.prepare(name, limits) for name in names), spec.redactor(text)]
     system = f"{system}\n\nAnswer with one JSON object that fits this schema, and nothing else:\n{json.dumps(schema)}"
-    prompt = Prompt(system, [Turn("user", parts)], schema)
+    prompt = Prompt(system, [Turn("user", parts)], schema, max_tokens=max_tokens)
     caller = Caller(version, None, time.monotonic() + settings.ITEM_SECONDS, ticket=ticket, before_call=before_call)
     caller.calls = [] if calls is None else calls
     send = partial(provider.call, caller, spec)

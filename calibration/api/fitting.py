@@ -14,6 +14,7 @@ class FittedCriterion(Described):
     criterion: str
     before: Figure = Field(description="The best member's kappa as it stands. Undefined for raw scores.")
     kappa: Figure = Field(description="Cross-fitted: each group is measured by a fit that did not see it.")
+    difference: Figure = Field(description="`kappa` minus `before`, paired on the items that both have.")
 
 
 class FitResult(JudgeCost):

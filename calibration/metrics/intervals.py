@@ -71,7 +71,7 @@ def around(estimate: float | Array, draws: Array, n: int) -> Figure:
 def design_effect(influence: Array, pictures: Array, level: float = DEFAULT_LEVEL) -> float:
     """How many items it takes to be worth one independent item. `pictures` numbers each item's picture from 0 up."""
     sizes = np.bincount(pictures)
-    groups, within = np.count_nonzero(sizes), float(influence @ influence)
+    groups, within = np.count_nonzero(sizes), float(np.square(influence).sum())
     if groups == len(pictures):
         return 1.0
     if groups == 1 or not within > 1e-12:
@@ -80,7 +80,7 @@ def design_effect(influence: Array, pictures: Array, level: float = DEFAULT_LEVE
 
     few = (stdtrit(groups - 1, level) / NormalDist().inv_cdf(level)) ** 2 * groups / (groups - 1)
     sums = np.bincount(pictures, influence)
-    return max(1.0, float(few * (sums @ sums) / within))
+    return max(1.0, float(few * np.square(sums).sum() / within))
 
 
 def proportion(yes: float, n: int, reason: str = "there are no items", deff: float = 1.0) -> Figure:

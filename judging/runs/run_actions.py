@@ -71,16 +71,19 @@ class Plan(BaseModel):
     estimate: float | None = Field(description="US dollars; null where the model is unpriced.")
     paused_run: int | None = Field(default=None, description="The run that starting would resume or replace.")
     state: str | None = Field(default=None, description="To send as `shown` when starting.")
+    waiting: str = Field(default="", description="Why other items are left out, where some are.")
 
     @property
     def sentence(self) -> str:
+        if self.waiting and not self.to_judge:
+            return self.waiting
         if not self.to_judge:
             return "Every item has its verdict already." if self.items else "The development split has no items."
         if self.estimate is None:
             cost = "The model is unpriced, so the cost is unknown."
         else:
             cost = f"That should cost about {dollars(self.estimate)}." if self.estimate else "That costs nothing."
-        return f"{self.to_judge:,} of {self.items:,} items need a verdict. {cost}"
+        return f"{self.to_judge:,} of {self.items:,} items need a verdict. {cost} {self.waiting}".strip()
 
 
 def plan(version: JudgeVersion, items: QuerySet[Item], *, trial: str = MAIN_TRIAL, batch: bool = False) -> Plan:
@@ -89,12 +92,16 @@ def plan(version: JudgeVersion, items: QuerySet[Item], *, trial: str = MAIN_TRIA
     if batch and not harness.can_batch(version):
         raise BadInput(f"{version} cannot use Message Batches. That takes a judge on `anthropic` that uses no tools.")
     provider = providers.of(version)
-    items = provider.answerable(version, items, trial)
+    asked, items = items, provider.answerable(version, items, trial)
     left = unjudged(version, items, trial)
     if provider.reuses_members and trial == MAIN_TRIAL:
         costs = [plan(member, left).estimate for member in provider.asked(version)]
         cost = None if None in costs else float(sum(filter(None, costs)))
-        return Plan(items=items.count(), to_judge=left.count(), estimate=cost)
+        planned = Plan(items=items.count(), to_judge=left.count(), estimate=cost)
+        if (awaited := provider.awaited(version)) and (count := unjudged(version, asked).count() - planned.to_judge):
+            names = ", ".join(map(str, awaited))
+            planned.waiting = f"{count:,} cannot be judged yet, for lack of verdicts from {names}. Run or import those."
+        return planned
     missing = estimates.estimate(version, left, batch)
     return Plan(items=items.count(), to_judge=missing.items, estimate=missing.cost)
 

@@ -1,5 +1,7 @@
 """A search's money. A request is sent only if the most that it can cost still fits under the cap."""
 
+from copy import copy
+
 from django.db.models import Avg, Count, Max, Sum
 
 from calibration.lab.guidance import replay
@@ -11,8 +13,10 @@ from judging.calls.usage import Usage
 from judging.capacity import limits
 from judging.models import JudgeVersion
 from judging.outcomes import ProviderFault
+from judging.providers.base.model import ModelProvider
 
 MARGIN = 1.25  # on what the held-out items should cost, since a draft is longer than what it revises
+SHORTEST_DRAFT = 8_000  # tokens, with room to think
 _PROMPT_BOUND = 4  # times a prompt's estimate: a token for every byte, all written to a cache
 
 
@@ -24,12 +28,33 @@ def price(version: JudgeVersion) -> prices.Price:
     return found
 
 
-def ceiling(version: JudgeVersion, estimate: float, *, draft: bool = False) -> float:
-    """The most that one request can cost: the longest reply, to a prompt that holds another such for repair."""
+def _provider(version: JudgeVersion) -> ModelProvider:
     provider = providers.with_prompt(version.provider)
     assert provider
-    spec = provider.spec(version)
-    reply = provider.usual_max_tokens if draft else spec.max_tokens or provider.usual_max_tokens
+    return provider
+
+
+def longest_reply(version: JudgeVersion, *, draft: bool = False) -> int:
+    """In tokens. A limit that was set for verdicts may be too short for a draft."""
+    usual = _provider(version).usual_max_tokens
+    own = version.settings.get("max_tokens") or usual
+    return min(max(own, SHORTEST_DRAFT), usual) if draft else own
+
+
+def limited(version: JudgeVersion, *, draft: bool = False) -> JudgeVersion:
+    """A copy whose requests name that limit, which no server would keep to otherwise. Free replies need none."""
+    provider, copied = _provider(version), copy(version)
+    if price(version).cost(Usage(0, output_tokens=1)):
+        limit = provider.reply_limit(provider.spec(version), longest_reply(version, draft=draft))
+        copied.settings = version.settings | limit
+    elif draft:
+        copied.settings = version.settings | {"max_tokens": None}
+    return copied
+
+
+def ceiling(version: JudgeVersion, estimate: float, *, draft: bool = False) -> float:
+    """The most that one request can cost: the longest reply, to a prompt that holds another such for repair."""
+    spec, reply = _provider(version).spec(version), longest_reply(version, draft=draft)
     added = reply + (spec.token_budget if spec.tools and not draft else 0)
     usages = (Usage(added, output_tokens=reply), Usage(0, cache_write_tokens=added, output_tokens=reply))
     return _PROMPT_BOUND * estimate + max(map(price(version).cost, usages))

@@ -159,13 +159,17 @@ def _save(search: Search, findings: Findings) -> JudgeVersion:
 
 
 def _keep_verdicts(version: JudgeVersion, paid: Sequence[SearchStep]) -> None:
-    """So that no run pays for them again. Those that the version has already stand."""
+    """So that no run pays for them again. Those that the version has already stand.
+
+    A reply that was cut off is not kept, since the limit may have been the search's own.
+    """
     definitions = {one.key: one.definition_id for one in version.rubric_version.criteria}
     verdicts = (
         Verdict(version=version, item=step.item, definition_id=definitions[key], input_hash=made_from, **answer)
         for step in paid
         if step.item and step.result and (made_from := step.result.get("input_hash"))
         if made_from == harness.input_hash(version, step.item)
+        if all(answer["failure"] != "cut_off" for answer in step.result["answers"].values())
         for key, answer in step.result["answers"].items()
     )
     Verdict.objects.bulk_create(verdicts, ignore_conflicts=True)

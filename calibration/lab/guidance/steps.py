@@ -1,7 +1,6 @@
 """The things that a search pays for: claimed under a lease, sent through the harness, and stored."""
 
 from collections.abc import Callable, Sequence
-from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -140,7 +139,7 @@ class _Attempt:
 
     def judge(self, item: Item, ticket: places.Ticket) -> Judgement:
         """The calls are recorded under the version that the search began with, and hold the guidance that was sent."""
-        version = copy(self.search.version)
+        version = budget.limited(self.search.version)
         version.settings = version.settings | {"system_prompt": self.step.guidance}
         guard = self.guard(version, lambda: providers.of(version).estimate(version, item))
         return harness.judge(version, item, ticket=ticket, before_call=guard, calls=self.calls)
@@ -150,9 +149,11 @@ class _Attempt:
         tokens = count_tokens(_TASK) + sum(count_tokens(text) + IMAGE_TOKENS * len(names) for names, text in sections)
         guard = self.guard(search.drafter, lambda: budget.price(search.drafter).cost(Usage(tokens)))
         schema = prompts.closed_object({"guidance": {"type": "string"}})
+        drafter = budget.limited(search.drafter, draft=True)
+        limit = drafter.settings.get("max_tokens")
         try:
             reply, _ = harness.ask(
-                search.drafter, _TASK, sections, schema, ticket=ticket, before_call=guard, calls=self.calls
+                drafter, _TASK, sections, schema, max_tokens=limit, ticket=ticket, before_call=guard, calls=self.calls
             )
         except harness.UnusableReply:
             return ""

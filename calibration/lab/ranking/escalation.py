@@ -123,7 +123,7 @@ class WhatIf:
 
         # As in a routed judge, a failure on any criterion sends the whole item on.
         failures = Verdict.objects.filter(version=self.first, trial=MAIN_TRIAL, level=None)
-        failed = np.isin(first.items, list(failures.values_list("item", flat=True)))
+        failed = ~first.answered | np.isin(first.items, list(failures.values_list("item", flat=True)))
         options = [
             Option(f"{self.first} alone", first, 0, price(cheap.sum())),
             Option(f"{self.then} alone", then, n, price(dear.sum())),

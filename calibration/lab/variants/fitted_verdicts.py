@@ -27,8 +27,11 @@ def write(dataset: Dataset, version: JudgeVersion, fitter: Fitter, made: CrossFi
     """An item's verdicts are stored together, so a run or a second fit finishes what a crash leaves undone."""
     pool, panel = fitter.pool, members_of(made.fit)
     now = connection.ops.adapt_datetimefield_value(timezone.now())
-    held = [np.where(fitter.has_fold(made, one), fitter.held_out(made, one), _NULL) for one in fitter.scores]
-    each = [(scores, scores.ready(panel), levels) for scores, levels in zip(fitter.scores, held, strict=True)]
+    each = []
+    for scores in fitter.scores:
+        has_fold = fitter.has_fold(made, scores)
+        ready = scores.ready(panel) & (has_fold | ~fitter.is_seen(scores))
+        each.append((scores, ready, np.where(has_fold, fitter.held_out(made, scores), _NULL)))
     for start in range(0, len(pool), ITEMS_AT_ONCE):
         part, rows = np.arange(start, min(start + ITEMS_AT_ONCE, len(pool))), []
         for scores, ready, held_out in each:

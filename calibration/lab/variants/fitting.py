@@ -16,11 +16,12 @@ from annotations.core.specs import Spec
 from annotations.models import Criterion, Role
 from calibration.agreement.samples import Sample
 from calibration.lab import costs, new_versions
-from calibration.lab.scope import Scope
+from calibration.lab.scope import Scope, on_same_items
 from calibration.lab.variants import fitted_verdicts
 from calibration.lab.variants.panels import LEAST_GROUPS, LEAST_ITEMS, CrossFit, Fitter, Scores
+from calibration.metrics import tables
 from calibration.metrics.figure import Figure
-from calibration.metrics.raters import agreement
+from calibration.metrics.raters import agreement, paired
 from calibration.metrics.ratings import FAILED
 from calibration.metrics.tables import Array
 from judging import providers
@@ -57,18 +58,30 @@ class CriterionFit:
     before: Figure
     kappa: Figure
 
-    @property
+    @cached_property
+    def difference(self) -> Figure:
+        """From the best member, on the items that both have."""
+        if self.best is None or self.kappa.value is None:
+            return Figure.undefined((self.kappa if self.best else self.before).reason or "")
+        return paired.difference(*on_same_items(self.standing, self.after))
+
+    @cached_property
     def gain(self) -> float:
-        """Over the best member, or over chance where that is better or there is none."""
-        return 0.0 if self.kappa.value is None else self.kappa.value - max(self.before.value or 0, 0)
+        """Over the best member on its own items, or over chance where that is better or there is none."""
+        if self.kappa.value is None or self.before.value is None or self.before.value <= 0:
+            return self.kappa.value or 0.0
+        _, after = on_same_items(self.standing, self.after)
+        return float(np.nan_to_num(tables.kappa(after.table, after.weights))) - self.before.value
 
     @property
     def sentence(self) -> str:
         was = f"{self.before} for {self.best} as it stands" if self.best else f"{self.before} before"
-        return f"{self.criterion.key}: kappa {self.kappa} cross-fitted, against {was}."
+        by = "" if self.difference.value is None else f" The difference is {self.difference}."
+        return f"{self.criterion.key}: kappa {self.kappa} cross-fitted, against {was}.{by}"
 
     def as_json(self) -> dict[str, Any]:
-        return {"criterion": self.criterion.key, "before": self.before.as_json(), "kappa": self.kappa.as_json()}
+        figures = {"before": self.before, "kappa": self.kappa, "difference": self.difference}
+        return {"criterion": self.criterion.key} | {name: figure.as_json() for name, figure in figures.items()}
 
 
 @dataclass(frozen=True)
@@ -85,6 +98,13 @@ class Panel:
         """Whether kappa rises over the criteria together, and on one of them is clear of chance."""
         clear = any(one.gain > 0 and (one.kappa.low or 0) > 0 for one in self.criteria)
         return clear and round(sum(one.gain for one in self.criteria), 9) > 0
+
+    @property
+    def could_be_luck(self) -> bool:
+        """Whether every criterion that gains is set against a member, and cannot be told from it."""
+        return all(
+            one.best and paired.finding(one.difference) != paired.BETTER for one in self.criteria if one.gain > 0
+        )
 
 
 class Preview:
@@ -127,9 +147,9 @@ class Preview:
     @property
     def sentence(self) -> str:
         if self.chosen.gains:
-            return "Fitting raises its kappa on groups that the fit never saw."
-        fewer = " A smaller panel may do better: keep only the best members." if self.size > 1 else ""
-        return f"Fitting gains nothing on groups that the fit never saw, so it makes no version.{fewer}"
+            doubt = ", but by so little that it could be luck" if self.chosen.could_be_luck else ""
+            return f"Fitting raises kappa on groups that the fit never saw{doubt}."
+        return "Fitting gains nothing on groups that the fit never saw, so it makes no version."
 
     @property
     def state(self) -> State:

@@ -137,12 +137,16 @@ class Fitter:
         return levels
 
     def has_fold(self, fitted: CrossFit, scores: Scores) -> Array:
-        """A mask of the items that every other member of their fold has judged. The rest were not fitted on."""
+        """A mask of the items that every other member of their fold has judged, as all those fitted on have."""
         mask = np.ones(len(self.fold), bool)
         for number, fit in enumerate(fitted.folds):
             for name in {*members_of(fit)} - {*members_of(fitted.fit)}:
                 mask &= (self.fold != number) | scores.judged[name]
         return mask
+
+    def is_seen(self, scores: Scores) -> Array:
+        """A mask of the items whose group was fitted on."""
+        return np.isin(self.pool.pictures, scores.sample.pictures)
 
     def measured(self, fitted: CrossFit, scores: Scores) -> Sample:
         return replace(scores.sample, judge=self.held_out(fitted, scores)[scores.pool.place(scores.sample)])

@@ -61,6 +61,10 @@ class ModelProvider(Provider):
         """An earlier reply as it may be sent back once something before it has changed."""
         return native
 
+    def reply_limit(self, spec: Any, tokens: int) -> dict[str, Any]:
+        """The settings under which its model writes no more than that."""
+        return {"max_tokens": tokens}
+
     def endpoint(self, spec: Any) -> str:
         """The name under which calls share their limits."""
         return spec.provider

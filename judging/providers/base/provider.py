@@ -56,6 +56,10 @@ class Provider:
         """The members that can be run."""
         return [member for member in self.members(version) if not member.is_recorded]
 
+    def awaited(self, version: JudgeVersion) -> list[JudgeVersion]:
+        """The versions that it does not ask, but whose verdicts an item may need before it is `answerable`."""
+        return []
+
     def answerable(self, version: JudgeVersion, items: QuerySet[Item], trial: str) -> QuerySet[Item]:
         """Those of the items that it can be given now. Raise `BadInput` for a trial that it cannot have."""
         return items

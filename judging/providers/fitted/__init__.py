@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
 from operator import add, or_
+from typing import Any
 
 import numpy as np
 from django.db.models import Exists, IntegerField, OuterRef, Q, QuerySet
@@ -12,7 +13,7 @@ from django.db.models.lookups import GreaterThanOrEqual
 
 from annotations import access
 from annotations.core.errors import BadInput
-from annotations.models import Actor, Criterion, Item, RubricVersion
+from annotations.models import Actor, Criterion, Item, RubricVersion, Split
 from judging import providers
 from judging.calls.caller import Caller
 from judging.models import MAIN_TRIAL, NO_ANSWER, JudgeVersion, Verdict
@@ -50,24 +51,27 @@ class Fitted(Provider):
     def members(self, version: JudgeVersion) -> list[JudgeVersion]:
         return list(self._named(version, members_of(self.spec(version).fit)).values())
 
+    def _stand_ins(self, version: JudgeVersion) -> list[JudgeVersion]:
+        return list(self._named(version, self.spec(version).stand_ins).values())
+
+    def awaited(self, version: JudgeVersion) -> list[JudgeVersion]:
+        return [*(one for one in self.members(version) if one.is_recorded), *self._stand_ins(version)]
+
     def answerable(self, version: JudgeVersion, items: QuerySet[Item], trial: str) -> QuerySet[Item]:
-        """A recorded member cannot be asked, so with too few of their verdicts an item has to wait for an import."""
-        spec, members = self.spec(version), self.members(version)
+        """An item waits while too few recorded members have judged it, or while it could not be cross-fitted."""
+        spec, members, criteria = self.spec(version), self.members(version), version.rubric_version.criteria
         recorded = [member for member in members if member.is_recorded]
         if trial != MAIN_TRIAL and recorded:
             raise BadInput(f"{version} cannot be probed, since its member {recorded[0]} is a recorded judge.")
-        if trial != MAIN_TRIAL and any(set(members_of(fold)) != set(members_of(spec.fit)) for fold in spec.folds):
+        if trial != MAIN_TRIAL and spec.stand_ins:
             raise BadInput(f"The figures of {version} rest on judges that it does not ask. Probe its members.")
-        wanted = len(recorded) - len(members) // 2
-        if wanted <= 0:
-            return items
-
-        def enough(criterion: Criterion) -> Q:
-            given = Verdict.objects.filter(trial=MAIN_TRIAL, definition=criterion.definition_id, item=OuterRef("pk"))
-            each = (Cast(Exists(given.filter(version=member)), IntegerField()) for member in recorded)
-            return Q(GreaterThanOrEqual(reduce(add, each), wanted))
-
-        return items.filter(reduce(or_, map(enough, version.rubric_version.criteria)))
+        if stand_ins := self._stand_ins(version):
+            for one in criteria:
+                seen = Q(split__kind=Split.Kind.DEVELOPMENT, picture__in=_seen(version, stand_ins, one))
+                items = items.filter(_judged_by(len(stand_ins), stand_ins, one) | ~seen)
+        if (wanted := len(recorded) - len(members) // 2) > 0:
+            items = items.filter(reduce(or_, (_judged_by(wanted, recorded, one) for one in criteria)))
+        return items
 
     def judge(self, version: JudgeVersion, item: Item, caller: Caller) -> list[Answer]:
         spec = self.spec(version)
@@ -85,8 +89,15 @@ class Fitted(Provider):
             given[name] = _as_answers(member, own)
             if name in panel and not member.is_recorded:
                 given[name] |= _ask(member, given[name], item, caller, is_retry=is_retry)
-        held_out = None if fold is spec.fit else fold
-        return _answers(version, spec.fit, held_out, given)
+
+        def needs_fold(criterion: Criterion) -> bool:
+            """The whole fit may speak for a group that it never saw, where the fold lacks its members."""
+            if all(criterion.definition_id in answers for name, answers in given.items() if name not in panel):
+                return True
+            return _seen(version, self._stand_ins(version), criterion).filter(picture=item.picture).exists()
+
+        criteria = () if fold is spec.fit else version.rubric_version.criteria
+        return _answers(version, spec.fit, {one.key: fold[one.key] for one in criteria if needs_fold(one)}, given)
 
     def reads(self, version: JudgeVersion) -> set[str]:
         return set().union(*(providers.of(member).reads(member) for member in self.asked(version)))
@@ -104,18 +115,35 @@ def applied(version: JudgeVersion, answers: list[Answer]) -> list[Answer]:
     """The answers of a version with one member, where that member gave these elsewhere."""
     fit = PROVIDER.spec(version).fit
     [member] = members_of(fit)
-    return _answers(version, fit, None, {member: {answer.definition.pk: answer for answer in answers}})
+    return _answers(version, fit, {}, {member: {answer.definition.pk: answer for answer in answers}})
 
 
-def _answers(version: JudgeVersion, fit: Fit, held_out: Fit | None, given: dict[str, Answers]) -> list[Answer]:
+def _answers(version: JudgeVersion, fit: Fit, held_out: Fit, given: dict[str, Answers]) -> list[Answer]:
     return [answer for one in version.rubric_version.criteria if (answer := _answer(one, fit, held_out, given))]
 
 
 def _is_development(version: JudgeVersion, item: Item) -> bool:
-    """Whether the item's group is among those that the version could be fitted on, in whichever dataset it is."""
-    if item.pk is None or version.fitted_on is None:
+    """Whether the item's group is among those that the version could be fitted on, in whichever dataset it is.
+
+    Once its own dataset is deleted, that can be any development item.
+    """
+    if item.pk is None:
         return False
+    if version.fitted_on is None:
+        return item.split.kind == Split.Kind.DEVELOPMENT
     return access.development_items(version.fitted_on).filter(picture=item.picture).exists()
+
+
+def _judged_by(least: int, judges: list[JudgeVersion], criterion: Criterion) -> Q:
+    given = Verdict.objects.filter(trial=MAIN_TRIAL, definition=criterion.definition_id, item=OuterRef("pk"))
+    each = (Cast(Exists(given.filter(version=one)), IntegerField()) for one in judges)
+    return Q(GreaterThanOrEqual(reduce(add, each), least))
+
+
+def _seen(version: JudgeVersion, stand_ins: list[JudgeVersion], criterion: Criterion) -> QuerySet[Item, Any]:
+    """The groups that it may have been fitted on: members are chosen only on items that all of them have judged."""
+    items = access.development_items(version.fitted_on) if version.fitted_on else Item.objects.none()
+    return items.filter(_judged_by(len(stand_ins), stand_ins, criterion)).values("picture")
 
 
 def _as_answers(member: JudgeVersion, verdicts: list[Verdict]) -> Answers:
@@ -141,7 +169,7 @@ def _ask(member: JudgeVersion, had: Answers, item: Item, caller: Caller, *, is_r
     return {answer.definition.pk: answer for answer in fresh}
 
 
-def _answer(criterion: Criterion, fit: Fit, held_out: Fit | None, given: dict[str, Answers]) -> Answer | None:
+def _answer(criterion: Criterion, fit: Fit, held_out: Fit, given: dict[str, Answers]) -> Answer | None:
     """None where its recorded members have yet to give their verdicts."""
     mapping, silent = fit[criterion.key], Answer(criterion.definition)
     found = {name: answers.get(criterion.definition_id, silent) for name, answers in given.items()}
@@ -153,8 +181,7 @@ def _answer(criterion: Criterion, fit: Fit, held_out: Fit | None, given: dict[st
     reasons = [f"{name}: {one.explanation}" for name, one in panel.items() if one.explanation]
     answer = Answer(criterion.definition, int(level), "\n\n".join([words, *reasons]), raw_score=score)
     answer.call = next((one.call for one in reversed(panel.values()) if one.call), None)
-    # A fold that chose other members has their verdicts on every item that was fitted on.
-    if held_out and all(one is not silent for name, one in found.items() if name not in panel):
+    if criterion.key in held_out:
         answer.held_out = int(held_out[criterion.key].levels(said)[0])
     if level != NO_ANSWER:
         return answer

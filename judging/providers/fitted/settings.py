@@ -82,3 +82,8 @@ class FittedSpec(JudgeSpec):
     folds: list[Fit] = Field(
         min_length=FOLDS, max_length=FOLDS, description="Each was fitted without one fold, and is measured on it."
     )
+
+    @property
+    def stand_ins(self) -> list[str]:
+        """The judges that a fold chose and the version did not. It never asks them, yet its figures rest on them."""
+        return sorted({name for fold in self.folds for name in members_of(fold)} - set(members_of(self.fit)))

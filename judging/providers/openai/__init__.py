@@ -33,6 +33,12 @@ class OpenAI(ModelProvider):
     def endpoint(self, spec: OpenAISpec) -> str:
         return spec.endpoint.replace("-", "_") or "openai"
 
+    def reply_limit(self, spec: OpenAISpec, tokens: int) -> dict[str, Any]:
+        renamed = spec.reasons and spec.max_tokens is None
+        return super().reply_limit(spec, tokens) | (
+            {"max_tokens_parameter": "max_completion_tokens"} if renamed else {}
+        )
+
     def environment(self, spec: OpenAISpec) -> dict[str, str | None]:
         if spec.endpoint or os.environ.get("OPENAI_BASE_URL"):
             named = f"CALIBRANT_ENDPOINT_{self.endpoint(spec).upper()}"

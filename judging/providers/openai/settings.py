@@ -32,10 +32,14 @@ class OpenAISpec(ModelSpec):
     )
 
     @property
+    def reasons(self) -> bool:
+        return bool(_REASONING_MODEL.match(self.model))
+
+    @property
     def uses_responses(self) -> bool:
         if self.api:
             return self.api == "responses"
-        return self.is_revised(2) and bool(self.tools and _REASONING_MODEL.match(self.model))
+        return self.is_revised(2) and bool(self.tools) and self.reasons
 
     @property
     def takes_reply_limit(self) -> bool:

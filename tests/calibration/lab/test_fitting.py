@@ -7,13 +7,15 @@ import numpy as np
 import pytest
 
 from annotations.models import SYSTEM, Gold, Split
+from calibrant.datasets import deletion
 from calibration.agreement.samples import Pool
 from calibration.gate import attempts, forecast, promotions, readiness
 from calibration.lab import costs, queries
 from calibration.lab.scope import Scope
 from calibration.lab.variants import fitting
 from judging.models import JudgeVersion, Verdict
-from judging.providers.fitted.settings import Mapping, Said, Term
+from judging.providers import fitted
+from judging.providers.fitted.settings import Mapping, Said, Term, fold_of
 from judging.runs import run_actions
 from judging.versions import judges
 from tests import factories
@@ -144,6 +146,41 @@ def test_items_that_come_later_wait_for_their_recorded_members(cli):
     assert version.verdicts.filter(held_out=None).count() == 0
 
 
+def test_a_later_item_of_a_fitted_group_waits_for_the_members_that_its_fold_chose(cli):
+    made = world()
+    in_fold = [item for item in made.open if fold_of(item.picture.encode()) == 0]
+    raw(made, "a", 0).verdicts.filter(item__in=in_fold).update(raw_score=80)
+    raw(made, "b", 0.3)
+    _, version = fit(made, *"ab", keep=1)
+    assert fitted.PROVIDER.spec(version).stand_ins == ["a@1"]
+    joining, *new = later = grow(made, 6)
+    made.dataset.items.filter(pk=joining.pk).update(picture=in_fold[0].picture)
+    raw(made, "b", 0.3, later)
+    assert fit(made, *"ab", keep=1)[1] == version
+    assert (reported(cli)["items"], version.verdicts.filter(item=joining).exists()) == (65, False)
+    version.verdicts.filter(item__in=new).delete()
+    assert "1 cannot be judged yet" in cli("run", "fitted", "--dataset", "photos").err
+    assert (reported(cli)["items"], reported(cli)["failed"]) == (65, 0)
+    raw(made, "a", 0, [joining])
+    cli("run", "fitted", "--dataset", "photos")
+    assert version.verdicts.get(item=joining).held_out >= 0
+
+
+def test_a_gain_is_paired_on_the_best_members_own_items_and_a_small_one_is_called_luck(db):
+    made = world(100)
+    factories.add_verdicts(made.dataset, "half", {item: made.gold[item] for item in made.open[:50]}, "quality")
+    raw(made, "whole", 0.6)
+    [row] = fit(made, "half", "whole")[0].as_json()["criteria"]
+    assert (row["kappa"]["n"], row["before"]["n"], row["difference"]["n"]) == (100, 50, 50)
+    for name, count, luck in (("twice", 2, True), ("always", 20, False)):
+        lowest = [item for item in made.open if made.gold[item] == 1]
+        said = {item: max(value, 2) for item, value in made.gold.items() if value != 2}
+        said |= dict.fromkeys(lowest[count:], 1)
+        factories.add_verdicts(made.dataset, name, said, "quality")
+        preview, version = fit(made, name, key=f"{name}-fitted")
+        assert (bool(version), "could be luck" in preview.sentence) == (True, luck)
+
+
 def test_noise_and_a_perfect_judge_gain_nothing(cli):
     made = world(100)
     names = [f"noise-{n}" for n in range(5)]
@@ -240,6 +277,10 @@ def test_another_dataset_measures_shared_groups_by_their_fold(lenient):
     judged(other, version)
     unseen = version.verdicts.filter(item__dataset=other, held_out=None)
     assert sorted(unseen.values_list("item__key", flat=True)) == ["i40", "i41"]
+    version.verdicts.all().delete()
+    deletion.delete(SYSTEM, lenient.dataset, "photos")
+    judged(other, JudgeVersion.objects.get(pk=version.pk))
+    assert (version.verdicts.count(), unseen.count()) == (42, 0)
 
 
 def test_the_api_previews_and_refuses_a_fit_that_has_changed(team, api):

@@ -1,7 +1,5 @@
 """A search in a real process that is killed, and in a browser."""
 
-import json
-
 from calibration.lab.guidance import course
 from calibration.models.searches import Search
 from tests.calibration.lab.guidance import taught
@@ -14,14 +12,7 @@ from tests.whole import crawling
 def test_a_kill_loses_only_the_requests_in_flight(provider, site, tmp_path):
     site.env |= ENVIRONMENT
     token = sites.prepare(site, tmp_path, 1)
-    texts = {f"i{n}": taught.output(n) for n in range(60)}
-    labels = [
-        {"item_id": key, "annotator": "one", "criterion": "correct", "value": taught.truth(text), "note": taught.RULE}
-        for key, text in texts.items()
-    ]
-    for kind, rows in {"items": [{"id": key, "output": text} for key, text in texts.items()], "labels": labels}.items():
-        (tmp_path / f"{kind}.jsonl").write_text("\n".join(map(json.dumps, rows)))
-        site.json("import", kind, tmp_path / f"{kind}.jsonl", "--dataset", "photos")
+    taught.add_items(site, tmp_path)
     provider.reply = model = taught.Model()
     draft = model.draft
 

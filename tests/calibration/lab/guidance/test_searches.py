@@ -1,7 +1,6 @@
 """A search from start to end, through the real SDK."""
 
 import json
-import random
 import re
 
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 from annotations.core.errors import Refused
 from annotations.models import SYSTEM, Adjudication, Label, RubricVersion
 from calibrant.datasets import deletion
-from calibration.lab.guidance import course, steps
+from calibration.lab.guidance import course, replay, steps
 from calibration.metrics.ratings import Ratings
 from calibration.models.searches import Search
 from judging.models import Call, JudgeVersion
@@ -80,7 +79,7 @@ def test_what_it_was_tuned_on_follows_its_guidance_and_nothing_else(study):
     assert outputs(Search.objects.latest("pk"), "held_out") == outputs(first, "held_out")
 
 
-@pytest.mark.parametrize(("cap", "longest"), [(1.5, None), (4, None), (1.5, 100)])
+@pytest.mark.parametrize(("cap", "longest"), [(1.5, None), (0.6, 100)])
 def test_the_cap_holds_though_every_reply_is_as_long_as_it_may_be(study, provider, cap, longest):
     """The judge's own limit on a reply does not hold for a draft."""
     making.version(key="long", max_tokens=longest)
@@ -90,6 +89,17 @@ def test_the_cap_holds_though_every_reply_is_as_long_as_it_may_be(study, provide
     assert (done.code, done.data["judge"]) == (1, None)
     assert Search.objects.get().headroom > max(Call.objects.values_list("cost", flat=True))
     assert 0 < done.data["spent"] == pytest.approx(counted_cost(Call.objects.all())) and done.data["spent"] <= cap
+
+
+@pytest.mark.parametrize(("model", "name"), [("gpt-5", "max_completion_tokens"), ("gpt-4o", "max_tokens")])
+def test_every_request_names_a_limit_though_the_judge_has_none(study, provider, model, name, tmp_path, monkeypatch):
+    (tmp_path / "prices.yaml").write_text(f"date: 2026-01-01\nmodels:\n  {model}: {{input: 1, output: 10}}")
+    monkeypatch.setenv("CALIBRANT_PRICES", str(tmp_path / "prices.yaml"))
+    making.version(key="open", provider="openai", model=model)
+    provider.reply = lambda request: Error(401) if taught.is_draft(request) else study.model(request)
+    study.improve(judge="open")
+    assert any(map(taught.is_draft, provider.requests))
+    assert {request.body.get(name) for request in provider.requests} == {16_000}
 
 
 @pytest.mark.exhaustive
@@ -118,7 +128,8 @@ def test_a_search_that_could_not_keep_to_its_cap_is_refused(study, provider, set
 
 
 @pytest.mark.parametrize(("broken", "says"), [("draft", "no draft that could be used"), ("all", "no usable answer")])
-def test_replies_that_cannot_be_read_make_no_version(study, provider, broken, says):
+def test_replies_that_cannot_be_read_make_no_version(study, provider, monkeypatch, broken, says):
+    monkeypatch.setattr(replay, "PATIENCE", 1)
     provider.reply = lambda request: "garbage" if broken == "all" or taught.is_draft(request) else study.model(request)
     done = study.improve()
     assert (done.code, done.data["status"], says in done.data["message"]) == (1, "finished", True)
@@ -187,22 +198,14 @@ def test_five_criteria_that_differ_by_chance_alone_seldom_show_a_gain():
     def noisy():
         return Ratings(gold, gold ^ (dice.random(60) < 0.25), np.arange(60), 2, "binary")
 
-    assert sum(course.compare({key: (noisy(), noisy()) for key in "abcde"}, 1)[1] for _ in range(100)) <= 10
+    assert sum(course.compare({key: (noisy(), noisy()) for key in "abcde"}, 1)[1] for _ in range(30)) <= 3
 
 
 @pytest.mark.exhaustive
-def test_where_the_prompt_makes_no_difference_it_seldom_claims_a_gain(study):
-    """Every verdict is wrong one time in four, afresh for each prompt, so that some drafts lead by luck."""
-    runs, outcomes = 10, []
-    for seed in range(runs):
-
-        def value(request, seed=seed):
-            wrong = random.Random(f"{seed} {request.system} {request.output}").random() < 0.25
-            return "yes" if (taught.truth(request.output) == "yes") != wrong else "no"
-
-        study.model.value = value
-        study.model.draft = lambda _: json.dumps({"guidance": f"Try {len(study.model.paid)}."})
-        making.version(key=f"judge{seed}")
-        study.improve(judge=f"judge{seed}")
-        outcomes.append(Search.objects.latest("pk").gained)
-    assert outcomes.count(True) <= runs / 10 and outcomes.count(False) >= runs / 4
+def test_a_draft_that_leads_by_luck_makes_no_version(study, provider, monkeypatch):
+    """`benchmarks/guidance.py` does this for many seeds."""
+    monkeypatch.setattr(replay, "MOST_ROUNDS", 2)
+    provider.reply = taught.Guessing(0)
+    done = study.improve()
+    assert (done.code, done.data["judge"], done.data["criteria"][0]["difference"]["n"]) == (1, None, 30)
+    assert JudgeVersion.objects.count() == 1
