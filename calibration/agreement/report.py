@@ -110,7 +110,7 @@ class Row:
             "items": len(self.sample),
             "answered": int(self.sample.answered.sum()),
             "failed": self.sample.failures,
-            "unjudged": int(golden.sum()) - studied - len(self.sample),
+            "unjudged": int(golden.sum()) - studied - len(self.sample) - self.sample.raw_only,
             "left_out_as_studied": studied,
             "provisional_gold": int(self.sample.provisional.sum()),
             "stale": int(self.sample.stale.sum()),

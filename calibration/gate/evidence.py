@@ -27,7 +27,8 @@ def gather(attempt: Attempt) -> Evidence | None:
     """None while any item with gold still lacks its verdict."""
     pool = Pool(Item.objects.filter(split=attempt.split))
     rows = [Row(pool, attempt.version, criterion) for criterion in _criteria(attempt)]
-    if any(row.counts["unjudged"] or (row.counts["stale"] and not row.version.is_recorded) for row in rows):
+    stale = not attempt.version.is_recorded and any(row.counts["stale"] for row in rows)
+    if stale or any(row.counts["unjudged"] or row.sample.raw_only for row in rows):
         return None
     thresholds = Thresholds(**attempt.terms["policy"])
     criteria = [_measure(row, thresholds) for row in rows]

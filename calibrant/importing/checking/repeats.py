@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from annotations.files.answer_files import Record, Said, said
 from annotations.labelling import derived_state
 from annotations.models import Definition
-from judging.models import MAIN_TRIAL, JudgeVersion, Verdict
+from judging.models import MAIN_TRIAL, MEASURED_LEVEL, NO_ANSWER, JudgeVersion, Verdict
 
 Place = tuple[str, str, str, str]  # item, criterion, trial, and the side shown first or nothing
 
@@ -33,6 +33,11 @@ class _Match:
         return bool(self.holding_all) or (self.all_held and not any(self.disagreements.values()))
 
 
+def as_exported(measured_level: int | None, raw_score: float | None) -> Said:
+    """A fitted version's export holds the values that its figures count."""
+    return None if measured_level == NO_ANSWER else said(measured_level, raw_score)
+
+
 def names(
     dataset: int,
     records: Iterable[Record],
@@ -55,9 +60,9 @@ def names(
         )
         stored: dict[Place, dict[int, Said]] = defaultdict(dict)
         for item, definition, trial, version, level, raw, by_order in found.values_list(
-            "item__key", "definition", "trial", "version", "level", "raw_score", "by_order"
+            "item__key", "definition", "trial", "version", MEASURED_LEVEL, "raw_score", "by_order"
         ):
-            for side, answer in {"": said(level, raw), **(by_order or {})}.items():
+            for side, answer in {"": as_exported(level, raw), **(by_order or {})}.items():
                 stored[item, keys[definition], trial, side][version] = answer
         for record in chunk:
             place = (record.item, record.criterion, record.trial or MAIN_TRIAL, record.shown_first)

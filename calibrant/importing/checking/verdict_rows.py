@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from annotations.core.errors import BadInput
 from annotations.core.names import check_given_name, fold
-from annotations.files.answer_files import Reader, Record, Said, said
+from annotations.files.answer_files import Reader, Record, Said
 from annotations.files.base import advice
 from annotations.files.base.problems import Problems
 from annotations.labelling import derived_state
@@ -23,7 +23,7 @@ from calibrant.importing.checking.answer_rows import Slot
 from calibrant.importing.checking.item_keys import Keys
 from calibrant.importing.staging.plan import Plan
 from judging import orders, providers
-from judging.models import MAIN_TRIAL, RECORDED, Judge, JudgeVersion, Verdict
+from judging.models import MAIN_TRIAL, MEASURED_LEVEL, RECORDED, Judge, JudgeVersion, Verdict
 from judging.versions import version_names
 
 _FAILURE_LENGTH = 40
@@ -133,10 +133,10 @@ class Verdicts:
                 verdicts = version.verdicts.filter(
                     trial=trial, definition__in=[pk for pk in keys if pk], item__in=items
                 )
-                rows = verdicts.values_list("item", "definition", "level", "raw_score", "by_order")
+                rows = verdicts.values_list("item", "definition", MEASURED_LEVEL, "raw_score", "by_order")
                 for item, definition, level, raw, by_order in rows:
                     slot = (items[item], name, keys[definition], trial)
-                    found[slot] = said(level, raw)
+                    found[slot] = repeats.as_exported(level, raw)
                     if by_order:
                         found |= {(*slot, side): chosen for side, chosen in by_order.items()}
         return found

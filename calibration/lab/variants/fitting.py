@@ -75,9 +75,9 @@ class CriterionFit:
 
     @property
     def sentence(self) -> str:
-        was = f"{self.before} for {self.best} as it stands" if self.best else f"{self.before} before"
+        was = f", against {self.before} for {self.best} as it stands" if self.best else ""
         by = "" if self.difference.value is None else f" The difference is {self.difference}."
-        return f"{self.criterion.key}: kappa {self.kappa} cross-fitted, against {was}.{by}"
+        return f"{self.criterion.key}: kappa {self.kappa} cross-fitted{was}.{by}"
 
     def as_json(self) -> dict[str, Any]:
         figures = {"before": self.before, "kappa": self.kappa, "difference": self.difference}
@@ -148,8 +148,8 @@ class Preview:
     def sentence(self) -> str:
         if self.chosen.gains:
             doubt = ", but by so little that it could be luck" if self.chosen.could_be_luck else ""
-            return f"Fitting raises kappa on groups that the fit never saw{doubt}."
-        return "Fitting gains nothing on groups that the fit never saw, so it makes no version."
+            return f"Fitting raises kappa on items that the fit never saw{doubt}."
+        return "Fitting gains nothing on items that the fit never saw, so it makes no version."
 
     @property
     def state(self) -> State:

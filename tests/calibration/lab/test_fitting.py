@@ -5,7 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from django.db.models import F
 
+from annotations.datasets import dataset_settings
 from annotations.models import SYSTEM, Gold, Split
 from calibrant.datasets import deletion
 from calibration.agreement.samples import Pool
@@ -96,6 +98,35 @@ def test_every_development_figure_is_the_cross_fitted_one(cli):
     version.verdicts.update(held_out=None)
     assert reported(cli)["kappa"]["value"] > row["kappa"]["value"]
     assert not version.verdicts.filter(item__in=made.sealed).exists()
+
+
+def test_its_export_can_be_imported_again(cli, tmp_path):
+    made = world()
+    raw(made, "a", 0.9)
+    _, version = fit(made, "a")
+    version.verdicts.filter(item=made.open[0]).update(held_out=-1)
+    assert version.verdicts.exclude(held_out=F("level")).count() > 1
+    (tmp_path / "all.jsonl").write_text(cli("export", "verdicts", "--dataset", "photos").out)
+    again = cli("import", "verdicts", tmp_path / "all.jsonl", "--dataset", "photos", "--json")
+    assert (again.code, again.err) == (0, "")
+    assert (again.data["added"], again.data["unchanged"], reported(cli, "a@1")["unjudged"]) == (0, 120, 0)
+
+
+def test_a_redefined_criterion_is_not_fitted_to_the_new_labels(cli):
+    made = world()
+    raw(made, "a", 0.5)
+    fit(made, "a")
+    before = reported(cli)["kappa"]
+    redefined = factories.rubric(factories.QUALITY | {"definition": 2})
+    dataset_settings.pin(SYSTEM, made.dataset, redefined)
+    factories.add_labels(made.dataset, "one", {item: 6 - value for item, value in made.gold.items()}, "quality")
+    again = cli("fit", "a", "--dataset", "photos", "--key", "fitted", "--json")
+    assert (again.data["judge"], again.data["criteria"][0]["kappa"], reported(cli)["kappa"]) == (
+        "fitted@1",
+        before,
+        before,
+    )
+    assert "defines quality" in readiness.check(made.dataset, judges.get_version("fitted", made.dataset)).sentence
 
 
 @pytest.mark.parametrize("keep", [None, 1])
