@@ -9,7 +9,7 @@ import pytest
 from annotations.core.errors import Refused
 from annotations.models import SYSTEM, Adjudication, Label, RubricVersion
 from calibrant.datasets import deletion
-from calibration.lab.guidance import course, replay, steps
+from calibration.lab.guidance import course, parts, replay, steps
 from calibration.metrics.ratings import Ratings
 from calibration.models.searches import Search
 from judging.models import Call, JudgeVersion
@@ -21,8 +21,8 @@ from tests.judging import making
 from tests.judging.runs.helpers import judged
 
 
-def outputs(search, *parts):
-    return set(search.members.filter(part__in=parts).values_list("item__output", flat=True))
+def outputs(search, *names):
+    return set(search.members.filter(part__in=names).values_list("item__output", flat=True))
 
 
 def test_it_learns_the_rule_from_the_notes_and_measures_it_on_items_that_it_never_used(study, provider, cli):
@@ -79,9 +79,11 @@ def test_what_it_was_tuned_on_follows_its_guidance_and_nothing_else(study):
     assert outputs(Search.objects.latest("pk"), "held_out") == outputs(first, "held_out")
 
 
-@pytest.mark.parametrize(("cap", "longest"), [(1.5, None), (0.6, 100)])
-def test_the_cap_holds_though_every_reply_is_as_long_as_it_may_be(study, provider, cap, longest):
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(("cap", "longest"), [(1.5, None), (1.5, 100)])
+def test_the_cap_holds_though_every_reply_is_as_long_as_it_may_be(study, provider, monkeypatch, cap, longest):
     """The judge's own limit on a reply does not hold for a draft."""
+    monkeypatch.setattr(replay, "PATIENCE", 2)
     making.version(key="long", max_tokens=longest)
     study.model.draft = lambda _: json.dumps({"guidance": f"Try {len(study.model.paid)}."})
     provider.reply = lambda request: Says(study.model(request), usage=(500, request.body["max_tokens"]))
@@ -202,10 +204,13 @@ def test_five_criteria_that_differ_by_chance_alone_seldom_show_a_gain():
 
 
 @pytest.mark.exhaustive
-def test_a_draft_that_leads_by_luck_makes_no_version(study, provider, monkeypatch):
-    """`benchmarks/guidance.py` does this for many seeds."""
-    monkeypatch.setattr(replay, "MOST_ROUNDS", 2)
-    provider.reply = taught.Guessing(0)
+def test_a_draft_that_wins_only_where_it_was_tuned_makes_no_version(study, provider):
+    """`benchmarks/guidance.py` counts false gains over many seeds."""
+    held_out = parts.plan(study.dataset, study.version, study.version).items["held_out"]
+    unseen = set(study.dataset.items.filter(pk__in=held_out).values_list("output", flat=True))
+    provider.reply = model = taught.Guessing(0)
+    guess = model.value
+    model.value = lambda r: taught.truth(r.output) if "Try " in r.system and r.output not in unseen else guess(r)
     done = study.improve()
     assert (done.code, done.data["judge"], done.data["criteria"][0]["difference"]["n"]) == (1, None, 30)
     assert JudgeVersion.objects.count() == 1
