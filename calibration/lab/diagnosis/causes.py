@@ -12,7 +12,8 @@ from django.urls import reverse
 
 from annotations.core.errors import BadInput, Refused
 from annotations.models import Split
-from annotations.review import groups, progress
+from annotations.review import progress
+from annotations.review.slices import DIFFICULTY, THIN
 from calibration.agreement import humans
 from calibration.agreement.samples import Sample
 from calibration.lab import advice
@@ -31,7 +32,7 @@ from judging.outcomes import FAILURES
 MANY_FAILURES = 0.05
 WORTH_A_FIT = 0.02  # in cross-fitted kappa
 GOLDS_EDGE = 0.05  # a judge as good as one person scores about this much more against gold than against a person
-STANDS_OUT = 3.0  # standard errors, since the worst of some dozens of groups is tested
+STANDS_OUT = 3.0  # standard errors, since the worst of some dozens of slices is tested
 MUCH_OF_IT = 0.25  # of the mistakes, for one cause to be named
 
 Cause = Literal[
@@ -125,7 +126,7 @@ class Causes:
         if not many and (self.standing.reaches or not self.standing.can_tell or not self.standing.on_the_line(answers)):
             return None
         evidence = f"It gave no value on {sample.failures:,} of {len(sample):,} items, and each counts as wrong."
-        if len(answers) >= groups.THIN and answers.minority:
+        if len(answers) >= THIN and answers.minority:
             evidence += f" Where it answers, its kappa is {tables.kappa(answers.table, answers.weights):z.3f}."
         failure, count = self._commonest_failure()
         why = FAILURES.get(failure, "No value was recorded.")
@@ -149,8 +150,8 @@ class Causes:
 
     def _too_few(self) -> Finding:
         items, kappa = len(self.sample), self.row.figures.kappa
-        if items < groups.THIN:
-            evidence = f"{self.version} is measured on {items}, and it takes {groups.THIN} to tell much."
+        if items < THIN:
+            evidence = f"{self.version} is measured on {items}, and it takes {THIN} to tell much."
         elif not self.sample.minority:
             evidence = f"Gold has one value on {self.key} so far, so no judge can be told apart."
         else:
@@ -169,11 +170,7 @@ class Causes:
 
     def _people(self) -> Finding | None:
         between = humans.agreement(self.scope.pool, self.row.criterion).kappa_between
-        if (
-            between.value is None
-            or between.n < groups.THIN
-            or between.value + GOLDS_EDGE >= self.standing.policy.min_kappa
-        ):
+        if between.value is None or between.n < THIN or between.value + GOLDS_EDGE >= self.standing.policy.min_kappa:
             return None
         evidence = (
             f"One person against another has a kappa of {_with_doubt(between)}, on {between.n:,} items. "
@@ -249,7 +246,7 @@ class Causes:
         wrong = slices.wrong_side(answers)
         for group in slices.Diagnosis(self.scope, self.row).weak_groups:
             inside = np.isin(answers.items, group.sample.items)
-            expected = group.field == groups.DIFFICULTY or (group.field == GOLD and answers.ordinal)
+            expected = group.field == DIFFICULTY or (group.field == GOLD and answers.ordinal)
             if expected or not _stands_out(wrong, inside, answers):
                 continue
             evidence = (
@@ -264,7 +261,7 @@ class Causes:
     def _scattered(self, answers: Sample) -> Finding:
         evidence = (
             f"It gives another value than gold on {(answers.gold != answers.judge).sum():,} of the {len(answers):,} "
-            "items that it answers, and no group of items stands out."
+            "items that it answers, and no slice stands out."
         )
         remedy = advice.better(self.scope, self.row, self.standing.link("lab-disagreements"))
         return Finding("scattered", "Its mistakes are spread out", evidence, remedy)

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from annotations.review import groups
+from annotations.review.slices import THIN
 from calibration import policy
 from calibration.agreement.report import Row
 from calibration.agreement.samples import Sample
@@ -43,7 +43,7 @@ class Standing:
 
     @property
     def can_tell(self) -> bool:
-        return len(self.sample) >= groups.THIN and self.sample.minority > 0
+        return len(self.sample) >= THIN and self.sample.minority > 0
 
     @cached_property
     def broken(self) -> dict[str, rules.Rule]:
