@@ -21,6 +21,7 @@ SYSTEMS = {"painter-a": 0.12, "painter-b": 0.3, "painter-c": 0.5}
 _COUNTS = ("two", "three", "four")
 _COLOURS = {"red": "#d64545", "green": "#3f9b5b", "blue": "#3d6fd1", "yellow": "#e8b931"}
 _CORNERS = {"circles": 48, "squares": 4, "triangles": 3, "hexagons": 6}
+_WORDS = (_COUNTS, tuple(_COLOURS), tuple(_CORNERS))
 _SIZE = 320
 
 
@@ -32,7 +33,7 @@ class Pair(NamedTuple):
 def draw() -> list[Pair]:
     """For each prompt, every two of the generators' pictures."""
     pairs: list[Pair] = []
-    for wanted in product(_COUNTS, _COLOURS, _CORNERS):
+    for wanted in product(*_WORDS):
         prompt = f"Draw {' '.join(wanted)}."
         made = {system: _generate(Random(f"{system}-{prompt}"), wanted, slips) for system, slips in SYSTEMS.items()}
         for two in combinations(SYSTEMS, 2):
@@ -49,7 +50,7 @@ def _generate(random: Random, wanted: tuple[str, ...], slips: float) -> tuple[st
     """The stored picture, and in how many ways it departs from the prompt."""
     count, colour, shape = drawn = [
         random.choice([other for other in known if other != word]) if random.random() < slips else word
-        for word, known in zip(wanted, (_COUNTS, _COLOURS, _CORNERS), strict=True)
+        for word, known in zip(wanted, _WORDS, strict=True)
     ]
     picture, file = Image.new("P", (_SIZE, _SIZE), "#f6f3ec"), io.BytesIO()
     for column, row in random.sample(list(product((1, 3), repeat=2)), _COUNTS.index(count) + 2):

@@ -69,7 +69,9 @@ class Labels(_People):
         self.load_frozen(items)
         labels = Label.objects.filter(item__in=items, status__in=Label.STANDING)
         rows = labels.values_list("item", "person__username", "definition", "level")
-        found = {(items[item], who, self.keys[d], ""): level for item, who, d, level in rows if d in self.keys}
+        found: dict[Slot, int | None] = {
+            (items[item], who, self.keys[d], ""): level for item, who, d, level in rows if d in self.keys
+        }
         # The first release stored Label Studio's annotator 1 as `1.0` at times. They must not vote twice.
         floats = (slot for slot in found if slot[1].endswith(".0"))
         return {(slot[0], label_studio.person(slot[1]), *slot[2:]): found[slot] for slot in floats} | found
