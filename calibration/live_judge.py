@@ -29,6 +29,7 @@ class Doubt(StrEnum):
     MISSING_INPUT = "missing_input"
     OTHER_KIND = "other_kind"
     NO_VALUE = "no_value"
+    SHADOW = "shadow"
 
 
 @dataclass(frozen=True)

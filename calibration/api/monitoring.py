@@ -43,11 +43,11 @@ def _alarm(alarm: Alarm) -> dict[str, Any]:
 
 
 class Monitoring(Api):
-    @operation(Role.ENGINEER, query=traffic.Period, gives=MonitoringReport)
-    def get(self, dataset: Dataset, query: traffic.Period) -> dict[str, Any]:
+    @operation(Role.ENGINEER, query=traffic.Scope, gives=MonitoringReport)
+    def get(self, dataset: Dataset, query: traffic.Scope) -> dict[str, Any]:
         """Volume, cost, failures, agreement on audited items, the corrected pass rate, drift and alarms."""
         alarms.check(dataset)
-        report = overview.report(self.user, dataset, query.days, query.judge)
+        report = overview.report(self.user, dataset, query.days, query.judge, query.by, query.shadow)
         return report | {"alarms": [_alarm(alarm) for alarm in alarms.listed(self.user, dataset)]}
 
 

@@ -3,7 +3,7 @@ from typing import IO, Any
 
 from django.urls import path
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from pydantic import Field
+from pydantic import ConfigDict, Field
 from rest_framework.parsers import BaseParser, JSONParser
 from rest_framework.response import Response
 
@@ -26,8 +26,16 @@ scoring_schema = extend_schema(
 )
 
 
-class ScoreOptions(Spec):
+class WhichJudge(Spec):
+    shadow: bool = Field(default=False, description="Ask the shadow judge, and not the live one.")
+
+
+class ScoreOptions(WhichJudge):
     timeout: float | None = Field(default=None, gt=0, description="Seconds, where fewer than the server's limit.")
+
+
+class BatchOptions(WhichJudge):
+    model_config = ConfigDict(extra="ignore")  # as callers of earlier releases found it
 
 
 class NewScoreBatch(Spec):
@@ -70,15 +78,16 @@ class ScoreItem(ScoringApi):
     @operation(Role.SERVICE, takes=ItemSpec, query=ScoreOptions, gives=responses.Score)
     def post(self, dataset: Dataset, body: ItemSpec, query: ScoreOptions) -> responses.Score:
         """Score one item with the live judge. 409 with none; 502, 503 or 504 where it gave no answer."""
-        return single.score(self.user, dataset, body, timeout=query.timeout, **self.sender)
+        return single.score(self.user, dataset, body, timeout=query.timeout, shadow=query.shadow, **self.sender)
 
 
 class ScoreBatches(ScoringApi):
     @scoring_schema
-    @operation(Role.SERVICE, takes=NewScoreBatch, gives=score_batches.Status, status=202)
-    def post(self, dataset: Dataset, body: NewScoreBatch) -> score_batches.Status:
+    @operation(Role.SERVICE, takes=NewScoreBatch, query=BatchOptions, gives=score_batches.Status, status=202)
+    def post(self, dataset: Dataset, body: NewScoreBatch, query: BatchOptions) -> score_batches.Status:
         """Score many items in the background. Poll `score-batches/{id}` for the results."""
-        return score_batches.status(score_batches.submit(self.user, dataset, body.items, **self.sender))
+        batch = score_batches.submit(self.user, dataset, body.items, shadow=query.shadow, **self.sender)
+        return score_batches.status(batch)
 
 
 class OneScoreBatch(Api):

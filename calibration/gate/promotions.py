@@ -6,7 +6,7 @@ from annotations import access, audit_trail
 from annotations.core.errors import BadInput, Forbidden, Refused
 from annotations.labelling import derived_state
 from annotations.models import SYSTEM, Actor, Dataset, Role, User
-from calibration import policy
+from calibration import policy, shadow_judge
 from calibration.gate import decision_context, gate_states
 from calibration.gate.gate_inputs import MAX_REASON_LENGTH, Decision
 from calibration.live_judge import Action, Live, history, live, weaker_policy
@@ -212,4 +212,6 @@ def _record(lead: User, attempt: Attempt, action: Action, reason: str, changes_l
     done = {Action.APPROVE: "approved", Action.REJECT: "rejected", Action.ROLL_BACK: "rolled_back"}
     facts = {name: value for name, value in as_json(promotion).items() if name not in ("action", "lead", "at")}
     audit_trail.record(lead, f"judge.{done.get(action, 'withdrawn')}", dataset, **facts)
+    if changes_live:
+        shadow_judge.end(lead, dataset, attempt.version)
     return promotion

@@ -32,10 +32,11 @@ def _settings(dataset: int) -> models.QuerySet:
 
 
 class ScoreBatch(models.Model):
-    """Items that are scored in the background, all by the version that was live when they came."""
+    """Items that are scored in the background, all by the version that was there to answer when they came."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="score_batches")
     version = models.ForeignKey(JudgeVersion, models.CASCADE, related_name="+")
+    by_shadow = models.ForeignKey("Shadow", models.CASCADE, null=True, db_index=False, related_name="+")
     requested_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     idempotency_key = models.CharField(max_length=255, blank=True)
     request_hash = models.CharField(max_length=64, blank=True)
@@ -60,10 +61,12 @@ class Traffic(models.Manager["ScoredItem"]):
 
 
 class ScoredItem(models.Model):
-    """One item sent to the live judge. Retention empties its content, and keeps the row for the counts."""
+    """One item sent to be scored. Retention empties its content, and keeps the row for the counts."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, db_index=False, related_name="scored_items")
     version = models.ForeignKey(JudgeVersion, models.CASCADE, related_name="+")
+    # Set where the caller asked the shadow judge, which is then the `version`, and no live judge saw the item.
+    by_shadow = models.ForeignKey("Shadow", models.CASCADE, null=True, db_index=False, related_name="+")
     batch = models.ForeignKey(ScoreBatch, models.CASCADE, null=True, db_index=False, related_name="items")
     requested_by = models.ForeignKey(User, models.PROTECT, null=True, db_index=False, related_name="+")
     production = models.BooleanField(default=True, help_text="False for a file that an engineer scores.")

@@ -16,8 +16,8 @@ from calibration import live_judge
 from calibration.gate import promotions
 from calibration.live_judge import Live
 from calibration.models.monitoring import Alarm
-from calibration.models.scoring import ScoredItem
 from calibration.monitoring import audit_sample, webhook
+from calibration.monitoring.sources import Source
 from judging.models import Call
 
 RECENT = timedelta(days=1)
@@ -29,7 +29,7 @@ def check(dataset: Dataset) -> None:
     if live is None:
         return
     for criterion in live.version.rubric_version.criteria:
-        sample = audit_sample.load(dataset, live.version, criterion)
+        sample = audit_sample.load(Source.live(dataset, live.version), criterion)
         watch = audit_sample.watch(live, criterion, sample) if sample else None
         if watch and watch.alarm_at:
             seen = watch.disagreements[: watch.alarm_at]
@@ -44,7 +44,7 @@ def check(dataset: Dataset) -> None:
 
 
 def _check_model(live: Live) -> None:
-    traffic = ScoredItem.objects.filter(dataset=live.dataset, version=live.version).exclude(reported_model="")
+    traffic = Source.live(live.dataset, live.version).items.exclude(reported_model="")
     recent = traffic.filter(created_at__gte=timezone.now() - RECENT).values_list("reported_model")
     first_seen = dict(recent.annotate(first=Min("created_at")))
     if not first_seen:
@@ -65,7 +65,7 @@ def _check_revision(live: Live) -> None:
     if earlier.filter(acknowledged_at=None).exists():
         return
     since = max(filter(None, [timezone.now() - RECENT, earlier.aggregate(last=Max("acknowledged_at"))["last"]]))
-    traffic = ScoredItem.objects.filter(dataset=live.dataset, version=live.version, created_at__gte=since)
+    traffic = Source.live(live.dataset, live.version).since(since).items
     new = traffic.exclude(other_revision="").exclude(other_revision__in=earlier.values("subject"))
     if first := new.order_by("created_at").values_list("other_revision", "created_at").first():
         _raise(live, Alarm.Kind.REVISION_CHANGE, first[0], {"first_seen": first[1].isoformat()})
@@ -122,7 +122,8 @@ def disputes_set_aside(alarm: Alarm) -> int:
     if alarm.kind != Alarm.Kind.DRIFT:
         return 0
     drifted = [one for one in alarm.version.rubric_version.criteria if one.key == alarm.subject]
-    sample = [one for criterion in drifted for one in audit_sample.load(alarm.dataset, alarm.version, criterion)]
+    source = Source.live(alarm.dataset, alarm.version)
+    sample = [one for criterion in drifted for one in audit_sample.load(source, criterion)]
     return sum(one.state == Gold.State.DISPUTED for one in sample)
 
 

@@ -4,26 +4,35 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, cast
 
-from django.db.models import Min
+from django.db.models import Exists, Min, OuterRef, Q
 
-from annotations.models import Criterion, Dataset, Gold, Label
+from annotations.models import Criterion, Dataset, Gold, Item, Label, Split
 from calibration import live_judge
 from calibration.live_judge import Live
 from calibration.metrics.decisions import drift
 from calibration.models.monitoring import Alarm
-from calibration.models.scoring import ScoredVerdict
+from calibration.monitoring.sources import Source
 from calibration.scoring.audits import sampling
 from judging.models import JudgeVersion
+from judging.outcomes import FAILURES
 
 
 class Audited(NamedTuple):
+    scored: int
     item: int
     scored_at: datetime
     chance: float
     picture: str
     gold: int | None  # None until it has its full overlap and no dispute, and where it is excluded
-    judge: int | None  # None where the judge failed
+    judge: int | None  # None where it has no value
     state: str
+    was_judged: bool  # it has a value, or the judge failed on it
+    is_known: bool  # it is sealed, or the judge was tuned on it
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it counts in the judge's agreement with people."""
+        return self.was_judged and not self.is_known
 
 
 @dataclass(frozen=True)
@@ -48,20 +57,35 @@ def approval(dataset: Dataset, version: JudgeVersion) -> Live | None:
     return Live(dataset, promotion) if promotion else None
 
 
-def load(dataset: Dataset, version: JudgeVersion, criterion: Criterion) -> list[Audited]:
+def load(source: Source, criterion: Criterion) -> list[Audited]:
     """In the order of scoring. Disputes settle late and together, so the order of labelling would look like drift."""
-    scored, definition = sampling.audited(dataset).filter(version=version), criterion.definition_id
-    judged = dict(ScoredVerdict.objects.filter(scored__in=scored, definition=definition).values_list("scored", "level"))
-    rows = Gold.objects.filter(item__in=scored.values("audit_item"), definition=definition, complete=True)
-    gold = {item: (level, state) for item, level, state in rows.values_list("item", "level", "state")}
-    sample = []
-    for pk, item, at, chance, picture, fault in scored.order_by("created_at", "pk").values_list(
-        "pk", "audit_item", "created_at", "audit_chance", "picture", "fault"
+    source = source.where(audit_item__isnull=False)
+    judged = dict(source.verdicts(criterion).values_list("scored", "level"))
+    rows = Gold.objects.filter(item__in=source.items.values("audit_item"), definition=criterion.definition_id)
+    gold = {item: rest for item, *rest in rows.filter(complete=True).values_list("item", "level", "state")}
+    known, sample = _known(source) if source.in_shadow else set(), []
+    for pk, item, at, chance, picture, fault in source.items.order_by("created_at", "pk").values_list(
+        "pk", "audit_item", "created_at", "audit_chance", "picture", source.fault
     ):
         level, state = gold.get(item, (None, Gold.State.WAITING))
-        if fault or judged.get(pk) is not None:  # a raw score alone, or a verdict not brought, is no failure
-            sample.append(Audited(item, at, cast(float, chance), picture, level, judged.get(pk), state))
+        said = fault in FAILURES or pk in judged  # a raw score alone, or a verdict not brought, is no failure
+        if said or source.in_shadow:
+            told = (cast(float, chance), picture, level, judged.get(pk), state)
+            sample.append(Audited(pk, item, at, *told, was_judged=said, is_known=pk in known))
     return sample
+
+
+def _known(source: Source) -> set[int]:
+    """Copies of sealed items, which would be a free attempt, and those of a group that the version was tuned on."""
+    dataset, version, own = source.dataset, source.version, Item.objects.filter(picture=OuterRef("picture"))
+    copies = own.filter(
+        dataset=dataset, split__kind=Split.Kind.SEALED, content_hash=OuterRef("audit_item__content_hash")
+    )
+    seen = Q(Exists(copies)) | Q(picture__in=version.studied_items.values("picture"))
+    if version.fitted_on:
+        fitted = own.filter(dataset=version.fitted_on, split__kind=Split.Kind.DEVELOPMENT)
+        seen |= Q(Exists(fitted.filter(created_at__lt=version.created_at)))
+    return set(source.items.filter(seen).values_list("pk", flat=True))
 
 
 def watch(live: Live, criterion: Criterion, sample: list[Audited]) -> Watch | None:

@@ -1,55 +1,76 @@
 """How production scoring is going: volume, cost, failures, and the judge against people on audited items."""
 
-from collections import Counter
 from datetime import datetime, timedelta
 from typing import Any
 
-import numpy as np
-from django.db.models import Aggregate, Count, F, Q, QuerySet, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from annotations import access
 from annotations.core.errors import NotFound
-from annotations.models import Actor, Criterion, Dataset, Gold, Role, Scale
-from calibration import live_judge
+from annotations.core.locking import snapshot
+from annotations.models import Actor, Criterion, Dataset, Role, Scale
+from calibration import live_judge, shadow_judge
 from calibration.live_judge import Live
-from calibration.metrics.decisions import drift, weighted_audit
-from calibration.metrics.decisions.weighted_audit import Audit, Lots
+from calibration.metrics.decisions import drift
+from calibration.metrics.decisions.weighted_audit import Lots
 from calibration.metrics.figure import Figure
-from calibration.metrics.ratings import FAILED
-from calibration.models.scoring import ScoredItem, ScoredVerdict
-from calibration.monitoring import audit_sample
-from calibration.monitoring.audit_sample import Audited, Watch
+from calibration.models.scoring import ScoredItem
+from calibration.monitoring import audit_figures, audit_sample, by_field, shadow_report
+from calibration.monitoring.audit_sample import Watch
+from calibration.monitoring.sources import Source
 from calibration.monitoring.traffic import start_of
 from calibration.scoring.audits import sampling
 
 MAX_POINTS = 300
 
 
-def report(actor: Actor, dataset: Dataset, days: int = 30, judge: str = "") -> dict[str, Any]:
-    """The last `days` of all traffic, and the figures of one version: by default the one that was last live."""
+@snapshot()
+def report(
+    actor: Actor, dataset: Dataset, days: int = 30, judge: str = "", by: str = "", shadow: bool | None = None
+) -> dict[str, Any]:
+    """The last `days` of all traffic, and the figures of one version: by default the one that was last live.
+
+    Where a version has been both live and in shadow, `shadow` says which is meant.
+    """
     access.check(actor, dataset, Role.ENGINEER)
-    since, live = start_of(days), live_judge.live(dataset)
+    since, live, spell = start_of(days), live_judge.live(dataset), shadow_judge.current(dataset)
     traffic = ScoredItem.objects.filter(dataset=dataset, created_at__gte=since)
     decisions = live_judge.history(dataset).filter(changes_live=True)
-    versions = {str(decision.attempt.version): decision.attempt.version for decision in decisions}
+    lives = {str(decision.attempt.version): decision.attempt.version for decision in decisions}
+    shadows = {str(one.version): one.version for one in shadow_judge.history(dataset)}
+    if shadow is None and judge:
+        shadow = judge in shadows and (judge not in lives or bool(spell and str(spell.version) == judge))
+    elif shadow is None:
+        shadow = bool(shadows) and (not lives or bool(spell and not live))
+    versions = shadows if shadow else lives
     if judge and judge not in versions:
-        raise NotFound(f"{judge[:100]!r} has never been live on {dataset}. Name a version, such as sonnet@2.")
+        role = "in shadow" if shadow else "live" if judge in shadows else "live or in shadow"
+        raise NotFound(f"{judge[:100]!r} has never been {role} on {dataset}. Name a version, such as sonnet@2.")
     version = versions.get(judge) or next(iter(versions.values()), None)
-    shown = audit_sample.approval(dataset, version) if version else None
-    criteria = _criteria(shown, traffic, since) if shown else []
+    shown = audit_sample.approval(dataset, version) if version and not shadow else None
+    source = (Source.shadow if shadow else Source.live)(dataset, version) if version else None
+    division = by_field.Division(source.since(since), by) if source and by else None
+    in_shadow = version if shadow else spell and spell.version
+    against = next(iter(lives.values()), None) if shadow else version
     volume, settings = _volume(traffic, since, days), sampling.settings_of(dataset)
     return {
         "days": days,
         "live": str(live.version) if live else None,
         "request_change": (live and live.request_change) or None,
         "judge": str(version) if version else None,
-        "judges": list(versions),
+        "in_shadow": bool(shadow and version),
+        "judges": list(lives),
+        "shadow_judges": list(shadows),
         "weaker_policy": shown.weaker_policy if shown else [],
         **volume,
         "days_over_cap": sum(day["capped"] > 0 for day in volume["daily"]),
-        "criteria": criteria,
+        "by": by or None,
+        "by_since": division and division.since and division.since.isoformat(),
+        "fields": by_field.fields(traffic),
+        "criteria": _criteria(source, shown, division, since) if source else [],
+        "shadow": shadow_report.of(dataset, in_shadow, against, since) if in_shadow else None,
         "settings": settings.model_dump(),
         "settings_state": sampling.settings_state(dataset).token,
     }
@@ -77,63 +98,36 @@ def _volume(traffic: QuerySet[ScoredItem], since: datetime, days: int) -> dict[s
     return {**totals, "faults": list(faults), "daily": daily}
 
 
-def _criteria(live: Live, traffic: QuerySet[ScoredItem], since: datetime) -> list[dict[str, Any]]:
-    scored = traffic.filter(version=live.version)
-    lots = Lots(**scored.aggregate(**_lots("audit_chance")))
-    return [_criterion(live, one, scored, lots, since) for one in live.version.rubric_version.criteria]
+def _criteria(
+    source: Source, live: Live | None, division: by_field.Division | None, since: datetime
+) -> list[dict[str, Any]]:
+    """With no `live`, it is a shadow judge, of which no attempt is told: a failed one's figures are sealed."""
+    lots = audit_figures.lots(source.since(since))
+    return [_criterion(source, live, one, division, lots, since) for one in source.version.rubric_version.criteria]
 
 
 def _criterion(
-    live: Live, criterion: Criterion, scored: QuerySet[ScoredItem], lots: Lots, since: datetime
+    source: Source,
+    live: Live | None,
+    criterion: Criterion,
+    division: by_field.Division | None,
+    lots: Lots,
+    since: datetime,
 ) -> dict[str, Any]:
-    whole = audit_sample.load(live.dataset, live.version, criterion)
+    whole = audit_sample.load(source, criterion)
     recent = [one for one in whole if one.scored_at >= since]
-    states = Counter(one.state for one in recent)
-    audit = _audit([one for one in recent if one.gold is not None], criterion)
-    gated = live.gated(criterion)
-    verdicts = ScoredVerdict.objects.filter(scored__in=scored, definition=criterion.definition)
-    levels = verdicts.exclude(level=None).values_list("level")
-    by_level = {level: Lots(*sums) for level, *sums in levels.annotate(**_lots("scored__audit_chance"))}
-    answered = Lots.total(list(by_level.values()))
+    by_level = audit_figures.lots_by_level(source.since(since), criterion)
+    gated = live.gated(criterion) if live else None
+    ungated = Figure.undefined("the criterion was not gated" if live else "the judge is in shadow")
     return {
         "criterion": criterion.key,
         "weighting": "quadratic" if criterion.scale == Scale.ORDINAL else "none",
-        "calibrated": live.holds(criterion),
-        "answered": answered.items,
-        "without_chance": answered.items - answered.with_chance,
-        "audited": len(audit),
-        "waiting": states[Gold.State.WAITING],
-        "disputed": states[Gold.State.DISPUTED],
-        "excluded": states[Gold.State.EXCLUDED],
-        "kappa": weighted_audit.kappa(audit, lots).as_json(),
-        "kappa_at_gate": gated["kappa"] if gated else Figure.undefined("the criterion was not gated").as_json(),
-        "exact_agreement": weighted_audit.exact_agreement(audit, lots).as_json(),
-        **{name: figure.as_json() for name, figure in weighted_audit.pass_rates(audit, by_level).items()},
-        "drift": _drift(audit_sample.watch(live, criterion, whole)),
+        "calibrated": bool(live and live.holds(criterion)),
+        **audit_figures.of(source, criterion, recent, lots, by_level),
+        "kappa_at_gate": gated["kappa"] if gated else ungated.as_json(),
+        "drift": _drift(audit_sample.watch(live, criterion, whole)) if live else None,
+        "groups": division.figures(criterion, recent) if division else [],
     }
-
-
-def _lots(chance: str) -> dict[str, Aggregate]:
-    """The fields of `Lots` in their order, from the column that holds the chance."""
-    some = Q(**{f"{chance}__gt": 0})
-    return {
-        "items": Count("pk"),
-        "with_chance": Count("pk", filter=some),
-        "chances": Sum(chance, default=0.0),
-        "inverses": Sum(1.0 / F(chance), filter=some, default=0.0),
-    }
-
-
-def _audit(settled: list[Audited], criterion: Criterion) -> Audit:
-    return Audit(
-        gold=np.array([one.gold for one in settled], int),
-        judge=np.array([FAILED if one.judge is None else one.judge for one in settled], int),
-        pictures=np.unique([one.picture for one in settled], return_inverse=True)[1],
-        chances=np.array([one.chance for one in settled], float),
-        size=len(criterion.definition.levels),
-        scale=criterion.scale,
-        pass_level=criterion.pass_level,
-    )
 
 
 def _drift(watch: Watch | None) -> dict[str, Any] | None:

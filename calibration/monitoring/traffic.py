@@ -15,17 +15,29 @@ from annotations.core.specs import Spec
 from annotations.labelling import blindness, queue
 from annotations.models import Actor, Dataset, Gold, Opening, Role
 from calibration.models.scoring import ScoredItem, ScoredVerdict
+from calibration.models.shadow import ShadowScore, ShadowVerdict
+from judging.models import JudgeVersion
+from judging.outcomes import FAILURES
 
 PAGE_SIZE = 50
 
 
 class Period(Spec):
     days: int = Field(default=30, ge=1, le=366, description="Counting today.")
-    judge: str = Field(default="", max_length=200, description="A version that has been live, such as `sonnet@2`.")
+    judge: str = Field(
+        default="", max_length=200, description="A version that has been live or in shadow, such as `sonnet@2`."
+    )
+    shadow: bool | None = Field(default=None, description="Whether its verdicts in shadow are meant, or those live.")
+
+
+class Scope(Period):
+    by: str = Field(default="", max_length=200, description="Split the figures, as by `metadata.system`.")
 
 
 class Choice(Period):
-    show: Literal["all", "passed", "not_passed", "faults", "audited", "disagreements"] = "all"
+    show: Literal["all", "passed", "not_passed", "faults", "audited", "disagreements", "differ"] = Field(
+        default="all", description="`disagreements` are with people; `differ` is shadow against live."
+    )
     criterion: str = Field(default="", max_length=100)
     id: str = Field(default="", max_length=255, description="The id that the item was scored under.")
     page: int = Field(default=1, ge=1, le=1_000_000)
@@ -54,32 +66,48 @@ def _matching(dataset: Dataset, choice: Choice) -> QuerySet[Any]:
     )
     if choice.judge:
         key, number = split_version(choice.judge)
-        found = found.filter(version__judge__key=key, **{} if number is None else {"version__number": number})
+        named = JudgeVersion.objects.filter(judge__key=key, **{} if number is None else {"number": number})
+        as_live, in_shadow = Q(version__in=named, by_shadow=None), Q(shadow_score__shadow__version__in=named)
+        found = found.filter({True: in_shadow, False: as_live, None: as_live | in_shadow}[choice.shadow])
     if choice.id:
         found = found.filter(key=choice.id.strip())
     verdicts = ScoredVerdict.objects.filter(scored=OuterRef("pk"))
+    shadows = ShadowVerdict.objects.filter(scored=OuterRef("pk"), level__isnull=False)
     gold = Gold.objects.filter(item=item, complete=True, level__isnull=False)
     if choice.criterion:
         verdicts = verdicts.filter(definition__key=choice.criterion)
+        shadows = shadows.filter(definition__key=choice.criterion)
         gold = gold.filter(definition__key=choice.criterion)
     in_rubric = {"definition__criteria__version": OuterRef("version__rubric_version")}
     line = F("definition__criteria__pass_level")
     below = Exists(verdicts.filter(**in_rubric, level__lt=line))
     above = Exists(verdicts.filter(**in_rubric, level__gte=line))
-    same = ScoredVerdict.objects.filter(
-        scored=OuterRef(OuterRef("pk")), definition=OuterRef("definition"), level=OuterRef("level")
-    )
+    beside = {"scored": OuterRef(OuterRef("pk")), "definition": OuterRef("definition"), "level__isnull": False}
+    unlike_live = ScoredVerdict.objects.filter(**beside).exclude(level=OuterRef("level"))
     labelled = Q(being_labelled=False)
+    if choice.shadow:
+        unlike = ShadowVerdict.objects.filter(**beside).exclude(level=OuterRef("level"))
+        wrong = Exists(gold.filter(Q(Exists(unlike)) | Q(Exists(_failed_in_shadow(OuterRef(OuterRef("pk")))))))
+    else:
+        same = ScoredVerdict.objects.filter(**beside, level=OuterRef("level"))
+        wrong = Exists(gold.filter(~Exists(same), **in_rubric))
+    decided = labelled & Q(by_shadow=None)  # a shadow judge's verdict is never a pass or a fail
     conditions = {
         "all": Q(),
-        "passed": labelled & above & ~below,
-        "not_passed": labelled & below,
-        "faults": ~Q(fault=""),
+        "passed": decided & above & ~below,
+        "not_passed": decided & below,
+        "faults": labelled & Q(shadow_score__fault__gt="") if choice.shadow else ~Q(fault=""),
         "audited": Q(audit_item__isnull=False),
-        "disagreements": labelled & Exists(gold.filter(~Exists(same), **in_rubric)),
+        "disagreements": labelled & wrong,
+        "differ": labelled & Exists(shadows.filter(Exists(unlike_live))),
     }
     found = found.filter(conditions[choice.show]).select_related("version__judge", "audit_item__split")
-    return found.prefetch_related("verdicts__definition", "audit_item__gold").order_by("-created_at", "-pk")
+    of_shadow = ["shadow_score__shadow__version__judge", "shadow_verdicts__definition"]
+    return found.prefetch_related("verdicts__definition", "audit_item__gold", *of_shadow).order_by("-created_at", "-pk")
+
+
+def _failed_in_shadow(scored: OuterRef) -> QuerySet[ShadowScore]:
+    return ShadowScore.objects.filter(scored=scored, fault__in=FAILURES)
 
 
 def get(actor: Actor, pk: int) -> ScoredItem:
@@ -102,17 +130,7 @@ def detail(actor: Actor, scored: ScoredItem) -> dict[str, Any]:
 def _row(scored: ScoredItem, *, withhold: bool) -> dict[str, Any]:
     item = scored.audit_item
     gold = {row.definition_id: row.level for row in item.gold.all() if row.complete} if item else {}
-    verdicts = [
-        {
-            "criterion": verdict.definition.key,
-            "value": verdict.definition.value(verdict.level),
-            "passed": verdict.passed,
-            "gold": verdict.definition.value(gold.get(verdict.definition_id)),
-            "raw_score": verdict.raw_score,
-            "explanation": verdict.explanation,
-        }
-        for verdict in scored.verdicts.all()
-    ]
+    verdicts = [_verdict(verdict, gold) | {"passed": verdict.passed} for verdict in scored.verdicts.all()]
     return {
         "scored": scored.pk,
         "id": scored.key,
@@ -126,4 +144,30 @@ def _row(scored: ScoredItem, *, withhold: bool) -> dict[str, Any]:
         "audit_item": scored.audit_item_id,
         "split": item.split.kind if item else None,
         "verdicts": None if withhold else verdicts,
+        "by_shadow": scored.by_shadow_id is not None,
+        "shadow": None if withhold or scored.by_shadow_id else _beside(scored, gold),
+    }
+
+
+def _verdict(verdict: ScoredVerdict | ShadowVerdict, gold: dict[int, int | None]) -> dict[str, Any]:
+    return {
+        "criterion": verdict.definition.key,
+        "value": verdict.definition.value(verdict.level),
+        "passed": None,
+        "gold": verdict.definition.value(gold.get(verdict.definition_id)),
+        "raw_score": verdict.raw_score,
+        "explanation": verdict.explanation,
+    }
+
+
+def _beside(scored: ScoredItem, gold: dict[int, int | None]) -> dict[str, Any] | None:
+    """What the shadow judge made of an item that the live one answered."""
+    score: ShadowScore | None = getattr(scored, "shadow_score", None)
+    return score and {
+        "judge": str(score.shadow.version),
+        "waiting": score.pending,
+        "cost": score.cost,
+        "fault": score.fault or None,
+        "fault_message": score.fault_message,
+        "verdicts": [_verdict(verdict, gold) for verdict in scored.shadow_verdicts.all()],
     }

@@ -12,6 +12,8 @@ from annotations.models import Dataset, Role
 from annotations.review import browsing
 from calibration.monitoring import alarms, overview, traffic, webhook
 from calibration.scoring.audits import sampling
+from calibration.scoring.shadow import spells
+from judging.versions import judges
 
 SAVED = "Saved. The share and the caps apply from the next item, and the days to keep apply to earlier items too."
 PERIODS = (1, 7, 30, 90, 365)
@@ -22,6 +24,7 @@ VIEWS = {
     "faults": "No score",
     "audited": "Audited",
     "disagreements": "People disagree",
+    "differ": "Shadow differs",
 }
 
 
@@ -47,14 +50,25 @@ def monitoring_page(request: Request, dataset: Dataset) -> HttpResponse:
             changed = sampling.configure(request.user, dataset, spec, shown(request))
             messages.success(request, SAVED if changed else "Nothing changed.")
             return redirect(request.get_full_path())
-    period = asked(request, traffic.Period)
+    period = asked(request, traffic.Scope)
     alarms.check(dataset)
-    report = overview.report(request.user, dataset, period.days, period.judge)
+    try:
+        report = overview.report(request.user, dataset, period.days, period.judge, period.by, period.shadow)
+    except BadInput as error:  # a field with too many values
+        messages.error(request, error.message)
+        report = overview.report(request.user, dataset, period.days, period.judge, shadow=period.shadow)
+    status = spells.status(request.user, dataset)
+    usable = [str(version) for version in judges.versions(request.user, dataset)]
     raised = list(alarms.listed(request.user, dataset))
     context = {
         "dataset": dataset,
         "report": report,
         "spent": report["cost"] + report["estimated_cost"],
+        "shown_judges": list(dict.fromkeys([*report["judges"], *report["shadow_judges"]])),
+        "shadow_status": status,
+        "shadow_state": spells.state(dataset),
+        "shadow_choices": [name for name in usable if name != report["live"]],
+        "shadow_cap": status.daily_cap or spells.DEFAULT_CAP,
         "periods": sorted({*PERIODS, period.days}),
         "open_alarms": [
             (one, alarms.state(one), alarms.disputes_set_aside(one)) for one in raised if not one.acknowledged_at
@@ -79,6 +93,20 @@ def acknowledge(request: Request, pk: int) -> HttpResponse:
     return redirect("monitoring", alarm.dataset.name)
 
 
+@require_POST
+@page(Role.LEAD)
+def shadow(request: Request, dataset: Dataset) -> HttpResponse:
+    with errors_as_messages(request):
+        if "stop" in request.POST:
+            said = spells.stop(request.user, dataset, validate({"shown": shown(request)}, spells.ShadowEnd))
+        else:
+            given = {name: request.POST.get(name) or None for name in spells.NewShadow.model_fields}
+            changed = spells.start(request.user, dataset, validate(given, spells.NewShadow))
+            said = spells.status(request.user, dataset).message if changed else "Nothing changed."
+        messages.success(request, said)
+    return redirect("monitoring", dataset.name)
+
+
 @page(Role.ENGINEER)
 def traffic_page(request: Request, dataset: Dataset) -> HttpResponse:
     if request.method == "POST":
@@ -95,12 +123,17 @@ def traffic_page(request: Request, dataset: Dataset) -> HttpResponse:
     context = {
         "dataset": dataset,
         "choice": choice,
-        "views": VIEWS,
+        "views": _views(dataset, choice),
         "page": listed,
         "rows": rows,
         "can_move": request.user.is_lead and any(row["split"] == "audit" for row in rows),
     }
     return render(request, "monitoring/traffic.html", context)
+
+
+def _views(dataset: Dataset, choice: traffic.Choice) -> dict[str, str]:
+    needless = ("passed", "not_passed") if choice.shadow else () if dataset.shadows.exists() else ("differ",)
+    return {name: text for name, text in VIEWS.items() if name not in needless}
 
 
 @page(Role.ENGINEER)
@@ -125,6 +158,7 @@ def scored_page(request: Request, pk: int) -> HttpResponse:
 
 urlpatterns = [
     path("datasets/<name:d>/monitoring", monitoring_page, name="monitoring"),
+    path("datasets/<name:d>/shadow", shadow, name="shadow"),
     path("datasets/<name:d>/traffic", traffic_page, name="traffic"),
     path("alarms/<int:pk>/acknowledge", acknowledge, name="alarm-acknowledge"),
     path("scored/<int:pk>", scored_page, name="scored"),

@@ -71,21 +71,26 @@ def check_spending(dataset: Dataset) -> None:
     spent = sum(cost for (cost,) in _spent(dataset.pk, today.isoformat()))
     reached = f"{dataset} has reached its daily spending cap of {dollars(cap)}. A lead can raise it under Production."
     if spent >= cap:
-        midnight = timezone.make_aware(datetime.combine(today + timedelta(days=1), time()))
-        raise NotScored("spending_cap", reached, retry_after=(midnight - timezone.now()).total_seconds())
+        raise NotScored("spending_cap", reached, retry_after=until_midnight())
     in_flight = sum(owner == dataset.pk and until > timezone.now() for owner, until in _leased())
     if spent and in_flight:
-        scored = ScoredItem.everything.filter(dataset=dataset, pending=False)
+        scored = ScoredItem.everything.filter(dataset=dataset, pending=False, by_shadow=None)
         counted = scored.annotate(counted=Coalesce("cost", 0.0) + F("estimated")).filter(counted__gt=0)
         paid = counted.order_by("-created_at").values_list("counted", flat=True)
         if spent + in_flight * (paid.first() or 0.0) >= cap:
             raise NotScored("spending_cap", reached)
 
 
+def until_midnight() -> float:
+    """The seconds until a daily cap begins again."""
+    midnight = timezone.make_aware(datetime.combine(timezone.localdate() + timedelta(days=1), time()))
+    return (midnight - timezone.now()).total_seconds()
+
+
 @prepared
 def _leased() -> QuerySet:
     """Of every dataset: asked for one's, SQLite would read each item that it has ever scored."""
-    return ScoredItem.everything.filter(lease_until__isnull=False).values_list("dataset", "lease_until")
+    return ScoredItem.everything.filter(lease_until__isnull=False, by_shadow=None).values_list("dataset", "lease_until")
 
 
 @prepared

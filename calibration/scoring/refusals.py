@@ -30,3 +30,7 @@ class NotScored(CalibrantError):
 
 class NoLiveJudge(Refused):
     code = "no_live_judge"
+
+
+class NoShadowJudge(Refused):
+    code = "no_shadow_judge"

@@ -19,12 +19,12 @@ from annotations.files.incoming import ItemSpec
 from annotations.images import image_store
 from annotations.labelling import derived_state
 from annotations.models import Actor, Dataset
-from calibration import live_judge
-from calibration.live_judge import Live
 from calibration.models.scoring import ScoreBatch, ScoredItem
 from calibration.scoring import admission, responses, scorer, single
 from calibration.scoring.elsewhere import brought
 from calibration.scoring.refusals import NoLiveJudge, NotScored
+from calibration.scoring.shadow import backlog, routing
+from calibration.shadow_judge import Answering, spell_of
 from judging import harness
 from judging.capacity import leases, limits, places, shifts
 from judging.outcomes import FAILURES, ProviderFault
@@ -52,21 +52,23 @@ class Status(BaseModel):
     )
 
 
-def submit(actor: Actor, dataset: Dataset, specs: Sequence[ItemSpec], *, caller: str = "", key: str = "") -> ScoreBatch:
+def submit(
+    actor: Actor, dataset: Dataset, specs: Sequence[ItemSpec], *, caller: str = "", key: str = "", shadow: bool = False
+) -> ScoreBatch:
     """Take all of the items or none. A `key` that was used before gives that batch again."""
     admission.check(actor, dataset)
     admission.check_key(key)
     hashes = (admission.fingerprint(brought.for_hashing(spec)) for spec in specs)
-    request_hash = admission.fingerprint(list(hashes)) if key else ""
+    request_hash = admission.fingerprint(routing.for_hashing(list(hashes), shadow=shadow)) if key else ""
     if earlier := _earlier(actor, dataset, key, request_hash):
         return earlier
-    live = admission.live_judge(dataset)
+    live = routing.answering(dataset, shadow=shadow)
     if not any(brought.of(spec) is not None for spec in specs):
-        brought.check(live, None)
-    with single.place():
+        routing.check_brought(live, None)
+    with single.place(live):
         if caller:
             admission.count_request(caller)
-        admission.check_spending(dataset)
+        routing.check_spending(live)
         leases.release_connection()
         arriving = image_store.Arrivals()
         rows = _read(actor, live, specs, arriving.keep)
@@ -94,11 +96,11 @@ def _earlier(actor: Actor, dataset: Dataset, key: str, request_hash: str) -> Sco
     return batch
 
 
-def _read(actor: Actor, live: Live, specs: Sequence[ItemSpec], keep: Callable[[bytes], str]) -> list[ScoredItem]:
+def _read(actor: Actor, live: Answering, specs: Sequence[ItemSpec], keep: Callable[[bytes], str]) -> list[ScoredItem]:
     rows, problems = [], []
     for number, spec in enumerate(specs, 1):
         try:
-            brought.check(live, verdicts := brought.of(spec))
+            routing.check_brought(live, verdicts := brought.of(spec))
             rows.append(scorer.row_for(spec.to_item(keep), live, requested_by=actor.person, brought=verdicts))
         except (BadInput, NoLiveJudge) as error:
             problems.append(f"items.{number}: {error.message}")
@@ -108,11 +110,16 @@ def _read(actor: Actor, live: Live, specs: Sequence[ItemSpec], keep: Callable[[b
 
 
 def create(
-    actor: Actor, live: Live, rows: Sequence[ScoredItem], concurrency: int = limits.DEFAULT_CONCURRENCY
+    actor: Actor, live: Answering, rows: Sequence[ScoredItem], concurrency: int = limits.DEFAULT_CONCURRENCY
 ) -> ScoreBatch:
     """In short transactions, so that people can label meanwhile. It is no part of production yet."""
     batch = ScoreBatch(
-        dataset=live.dataset, version=live.version, requested_by=actor.person, concurrency=concurrency, production=False
+        dataset=live.dataset,
+        version=live.version,
+        by_shadow=spell_of(live),
+        requested_by=actor.person,
+        concurrency=concurrency,
+        production=False,
     )
     with writing():
         batch.save()
@@ -176,6 +183,8 @@ def _waiting(batch: ScoreBatch) -> QuerySet[ScoredItem]:
 
 def _demand(batch: ScoreBatch) -> places.Demand:
     """A dataset's batches share their places, so that sending many does not multiply the load on the provider."""
+    if batch.by_shadow:
+        return backlog.demand(batch.dataset, batch.by_shadow)
     return places.Demand(f"scoring:{batch.dataset_id}", harness.endpoints(batch.version), batch.concurrency)
 
 
@@ -218,7 +227,7 @@ def work(pk: int) -> bool:
 
 
 class _BatchWork(shifts.Work[ScoredItem, scorer.Outcome]):
-    live: Live  # as it was at the last claim
+    live: Answering  # as it was at the last claim
 
     def __init__(self, batch: ScoreBatch) -> None:
         self.batch, self.lock_name, self._demand = batch, admission.lock_name(batch.dataset), _demand(batch)
@@ -230,15 +239,21 @@ class _BatchWork(shifts.Work[ScoredItem, scorer.Outcome]):
     def demand(self) -> places.Demand:
         return self._demand
 
+    def refresh(self) -> None:
+        """With no place to spare, a shadow judge's batch would never come to a claim."""
+        if (spell := self.batch.by_shadow) and (refusal := backlog.crowded_out(spell)):
+            stop(self.batch, "busy", refusal)
+
     def claim(self) -> list[ScoredItem]:
         batch, scored = self.batch, self.waiting().first()
         if scored is None:
             return []
         try:
-            live = live_judge.live(batch.dataset)
-            if live is None or live.version != batch.version:
-                raise NotScored("judge_changed", f"{batch.version} is no longer live. Send the item again.")
-            admission.check_spending(batch.dataset)
+            live = routing.present(batch.dataset, shadow=bool(batch.by_shadow))
+            if live is None or (live.version, spell_of(live)) != (batch.version, batch.by_shadow):
+                place = "in shadow" if batch.by_shadow else "live"
+                raise NotScored("judge_changed", f"{batch.version} is no longer {place}. Send the item again.")
+            routing.check_spending(live)
         except NotScored as refusal:
             stop(batch, refusal.code, refusal.message)
             return []
@@ -252,7 +267,7 @@ class _BatchWork(shifts.Work[ScoredItem, scorer.Outcome]):
 
     def store(self, results: Sequence[scorer.Outcome]) -> None:
         for outcome in results:
-            scorer.store(outcome)
+            routing.store(self.live, outcome, self.batch.created_at)
             if (fault := outcome.fault) and _ends(self.batch, fault):
                 stop(self.batch, fault.kind, fault.advice())
 

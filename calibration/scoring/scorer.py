@@ -7,11 +7,11 @@ from typing import Any
 
 from annotations.core.errors import CalibrantError
 from annotations.models import Criterion, Item, item_fields
-from calibration.live_judge import Live
 from calibration.models.scoring import ScoredItem, ScoredVerdict
 from calibration.scoring import admission
 from calibration.scoring.audits import sampling
 from calibration.scoring.elsewhere import brought
+from calibration.shadow_judge import Answering, spell_of
 from judging import harness
 from judging.capacity.places import Ticket
 from judging.checks import ocr
@@ -41,9 +41,13 @@ class Judged:
 @dataclass
 class Outcome:
     scored: ScoredItem
-    calls: list[Call] = field(default_factory=list)
-    verdicts: list[ScoredVerdict] = field(default_factory=list)
-    fault: ProviderFault | None = None
+    judged: Judged
+    verdicts: list[ScoredVerdict]
+    sent: brought.Verdicts | None  # what the caller brought, for whichever judge
+
+    @property
+    def fault(self) -> ProviderFault | None:
+        return self.judged.fault
 
 
 def content(item: Item) -> dict[str, Any]:
@@ -51,10 +55,12 @@ def content(item: Item) -> dict[str, Any]:
     return {name: value for name, value in found.items() if name != "images" or value != item.all_images}
 
 
-def row_for(item: Item, live: Live, **fields: Any) -> ScoredItem:
+def row_for(item: Item, live: Answering, **fields: Any) -> ScoredItem:
     """Unsaved, and still to be scored."""
     named = {"key": item.key, "picture": item.picture, "images": item.all_images, "content": content(item)}
-    return ScoredItem(dataset=live.dataset, version=live.version, pending=True, **named, **fields)
+    return ScoredItem(
+        dataset=live.dataset, version=live.version, by_shadow=spell_of(live), pending=True, **named, **fields
+    )
 
 
 def ask(version: JudgeVersion, item: Item, seconds: float, ticket: Ticket, on_wait: OnWait | None = None) -> Judged:
@@ -93,21 +99,23 @@ def _values(version: JudgeVersion, answers: list[Answer]) -> list[tuple[Criterio
     return values
 
 
-def judge(live: Live, scored: ScoredItem, seconds: float, ticket: Ticket, on_wait: OnWait | None = None) -> Outcome:
-    """The live judge's result, ready to store. The caller holds the row's lease."""
-    item = scored.as_item()
-    if scored.brought is None:
+def judge(
+    live: Answering, scored: ScoredItem, seconds: float, ticket: Ticket, on_wait: OnWait | None = None
+) -> Outcome:
+    """The answering judge's result, ready to store. The caller holds the row's lease."""
+    item, sent = scored.as_item(), scored.brought
+    if not brought.are_needed(live.version):
         judged = ask(live.version, item, seconds, ticket, on_wait)
     else:
-        judged = take(live.version, scored.brought)
+        judged = take(live.version, sent or {})
     scored.other_revision, scored.brought = judged.other_revision, None
     scored.seconds, scored.reported_model, scored.content = judged.seconds, judged.reported_model, content(item)
     verdicts = [marked(live, one, item, level, answer, judged.other_revision) for one, level, answer in judged.values]
-    return Outcome(scored, judged.calls, verdicts, judged.fault)
+    return Outcome(scored, judged, verdicts, sent)
 
 
 def marked(
-    live: Live,
+    live: Answering,
     criterion: Criterion,
     item: Item,
     level: int | None,
@@ -119,9 +127,9 @@ def marked(
     return ScoredVerdict(**live.marks(criterion, item, level, other_revision), **words)
 
 
-def store(outcome: Outcome) -> None:
-    """Call it under `admission.lock_name`."""
-    scored, calls = outcome.scored, outcome.calls
+def store(outcome: Outcome) -> bool:
+    """Call it under `admission.lock_name`. Says whether this was the item's first result."""
+    scored, calls = outcome.scored, outcome.judged.calls
     scored.cost, scored.pending, scored.lease_until = total_cost(calls), False, None
     if outcome.fault:
         scored.fault, scored.fault_message = outcome.fault.kind, outcome.fault.advice()
@@ -135,7 +143,10 @@ def store(outcome: Outcome) -> None:
     # A worker that was given up for dead may come second. Its calls are paid for, but the first result stands.
     row = ScoredItem.everything.filter(pk=scored.pk, pending=True)
     first = row.update(**{name: getattr(scored, name) for name in _RESULT})
-    admission.add_spending(scored.dataset, counted_cost(calls), first * scored.production)
+    admission.add_spending(
+        scored.dataset, 0.0 if scored.by_shadow_id else counted_cost(calls), first * scored.production
+    )
     if first:
         ScoredVerdict.objects.bulk_create(outcome.verdicts)
         sampling.draw(scored)
+    return bool(first)

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import count
 
@@ -15,13 +15,16 @@ from annotations.core.locking import writing
 from annotations.files.incoming import ItemSpec
 from annotations.images import image_store
 from annotations.models import Actor, Dataset
+from calibration import live_judge
 from calibration.models.scoring import ScoredItem
 from calibration.scoring import admission, responses, scorer
 from calibration.scoring.elsewhere import brought
 from calibration.scoring.refusals import NotScored
+from calibration.scoring.shadow import routing
+from calibration.shadow_judge import Answering, InShadow
 from judging import harness
 from judging.calls.caller import within
-from judging.capacity import leases
+from judging.capacity import leases, places
 from judging.capacity.places import Ticket
 from judging.outcomes import FAILURES, ProviderFault
 
@@ -38,36 +41,52 @@ def _places() -> threading.Semaphore:
     return threading.Semaphore(most_in_flight())
 
 
+@cache
+def _shadow_places() -> threading.Semaphore:
+    return threading.Semaphore(places.spare_part(most_in_flight()))
+
+
 @contextmanager
-def place() -> Iterator[None]:
-    """One of the places for scoring in this process. With none free it refuses at once, so pages are never starved."""
-    if not _places().acquire(blocking=False):
-        raise NotScored(
-            "busy", "The server is scoring all that it can at once. Try again, or send a batch.", retry_after=1
-        )
-    try:
+def place(judge: Answering) -> Iterator[None]:
+    """One of the places for scoring in this process. With none free it refuses at once, so pages are never starved.
+
+    Nor is a live judge, by those who ask the one in its shadow.
+    """
+    beside_live = isinstance(judge, InShadow) and live_judge.live(judge.dataset)
+    with ExitStack() as held:
+        for pool in [_shadow_places(), _places()] if beside_live else [_places()]:
+            if not pool.acquire(blocking=False):
+                raise NotScored(
+                    "busy", "The server is scoring all that it can at once. Try again, or send a batch.", retry_after=1
+                )
+            held.callback(pool.release)
         yield
-    finally:
-        _places().release()
 
 
 def score(
-    actor: Actor, dataset: Dataset, spec: ItemSpec, *, caller: str = "", key: str = "", timeout: float | None = None
+    actor: Actor,
+    dataset: Dataset,
+    spec: ItemSpec,
+    *,
+    caller: str = "",
+    key: str = "",
+    timeout: float | None = None,
+    shadow: bool = False,
 ) -> responses.Score:
     """`caller` names whose rate limit it counts against. A `key` that was answered before gets that answer again."""
     longest = settings.SCORE_SECONDS
     deadline = time.monotonic() + min(timeout or longest, longest)
     admission.check(actor, dataset)
     admission.check_key(key)
-    request_hash = admission.fingerprint(brought.for_hashing(spec)) if key else ""
+    request_hash = admission.fingerprint(routing.for_hashing(brought.for_hashing(spec), shadow=shadow)) if key else ""
     if key and (earlier := _earlier_answer(_under_key(actor, dataset, key), request_hash)):
         return earlier
-    live, verdicts = admission.live_judge(dataset), brought.of(spec)
-    brought.check(live, verdicts)
-    with place(), Ticket() as ticket:
+    live, verdicts = routing.answering(dataset, shadow=shadow), brought.of(spec)
+    routing.check_brought(live, verdicts)
+    with place(live), Ticket() as ticket:
         if caller:
             admission.count_request(caller)
-        admission.check_spending(dataset)
+        routing.check_spending(live)
         leases.release_connection()
         arriving = image_store.Arrivals()
         try:
@@ -91,7 +110,7 @@ def score(
             arriving.store(hurried=True)
             outcome = scorer.judge(live, scored, deadline - time.monotonic(), ticket, _few_retries())
             with writing(admission.lock_name(dataset), durable=False):
-                scorer.store(outcome)
+                routing.store(live, outcome, scored.created_at)
                 ticket.leave()
     if fault := outcome.fault:
         raise NotScored(fault.kind, fault.advice(), judge=str(live.version), retry_after=fault.retry_after)

@@ -253,8 +253,11 @@ class Caller:
                     ticket.join([endpoint])
             if not ticket.wait(patience()):
                 raise ProviderFault("The server's limit on items at once with this provider is used up.", "busy", 1)
-            longest = patience()
-            if (pause := limits.turn_with(endpoint, longest)) > longest:
+            longest = 0.0 if ticket.is_spare else patience()  # a turn that is booked ahead makes others wait
+            while (pause := limits.turn_with(endpoint, longest)) > longest:
+                if ticket.is_spare and self.now() + pause < deadline:
+                    _sleep(pause)
+                    continue
                 used_up = "The server's limit on requests a minute to this provider is used up."
                 raise ProviderFault(used_up, "busy", pause)
             if pause:

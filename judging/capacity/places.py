@@ -2,7 +2,8 @@
 
 Whoever wants to ask an endpoint joins the end of its line, and the first in the line, up to its limit, may ask.
 Someone who is waiting for an answer always joins. A worker joins only where there is room, keeps its place from item
-to item, and gives it up between items as soon as anyone stands behind the limit.
+to item, and gives it up between items as soon as anyone stands behind the limit. Spare work takes a small part of
+the places and never the last, so that no one has to wait for it.
 """
 
 import time
@@ -32,11 +33,16 @@ class Demand:
     endpoints: Sequence[str]
     wanted: int
     alone: bool = False  # one item at a time, for now
+    spare: bool = False  # only what others leave free, and no share of theirs
 
     @property
     def lines(self) -> Sequence[str]:
         """Work that asks no provider is counted too, so that it keeps to one worker."""
         return self.endpoints or [""]
+
+
+def spare_part(limit: int) -> int:
+    return max(limit // 4, 1)
 
 
 class _Entry(NamedTuple):
@@ -62,12 +68,16 @@ class _Line:
     def share(self, demand: Demand) -> int:
         if demand.alone or not demand.endpoints:
             return 1
+        if demand.spare:
+            return min(spare_part(self.limit), demand.wanted)
         wanted = {entry.holder: entry.wanted for entry in self.entries if entry.holder} | {demand.holder: demand.wanted}
         return min(limits.fair_share(self.limit, list(wanted.values())), demand.wanted)
 
     def room(self, demand: Demand) -> int:
         """A holder with no place may stand behind the limit, or others could keep it out for ever."""
         held, workers = self.held_by(demand), sum(bool(entry.holder) for entry in self.entries)
+        if demand.spare:
+            return max(min(self.share(demand) - held, self.free - 1), 0)
         may_stand = not held and workers < self.limit + WAITING_WORKERS
         return max(min(self.share(demand) - held, self.free), int(may_stand))
 
@@ -87,7 +97,7 @@ class Ticket:
     """
 
     def __init__(self) -> None:
-        self.is_workers = False
+        self.is_workers = self.is_spare = False
         self._places: list[Place] = []
         self._may_ask = True
         self._renewal = ExitStack()
@@ -113,7 +123,8 @@ class Ticket:
         lines = {endpoint: _Line(endpoint) for endpoint in demand.lines}
         self.is_workers = all(line.room(demand) for line in lines.values())
         if self.is_workers:
-            self._enter(lines, holder=demand.holder, wanted=demand.wanted)
+            self.is_spare = demand.spare
+            self._enter(lines, holder=demand.holder, wanted=0 if demand.spare else demand.wanted)
         return self.is_workers
 
     def _enter(self, lines: dict[str, _Line], **fields: object) -> None:
@@ -141,7 +152,7 @@ class Ticket:
     def may_stay(self, demand: Demand) -> bool:
         """Whether a worker may go on to another item: no one is waiting, and its holder is within its share."""
         lines = map(_Line, demand.lines)
-        return all(line.free >= 0 and line.held_by(demand) <= line.share(demand) for line in lines)
+        return all(line.free >= int(demand.spare) and line.held_by(demand) <= line.share(demand) for line in lines)
 
     def leave(self) -> None:
         """Call it inside `writing`."""

@@ -1,4 +1,4 @@
-"""The one loop in which workers claim rows, judge them and store the results, for runs and score batches alike.
+"""The one loop in which workers claim rows, judge them and store the results, for all kinds of work.
 
 The database holds all state. A message only says "look at this", so losing or repeating one changes nothing.
 """
@@ -24,6 +24,7 @@ class Work(ABC, Generic[Row, Result]):
     """Rows with a `lease_until` that wait to be judged. All methods but `judge` run under the lock."""
 
     lock_name: str
+    durable = True  # as in `writing`
 
     @abstractmethod
     def waiting(self) -> QuerySet[Row]: ...
@@ -68,13 +69,13 @@ def work(on: Work[Row, Result]) -> bool:
         if not ticket.wait(SHIFT_SECONDS):
             return _process_goes_on()
         ends, stays = time.monotonic() + SHIFT_SECONDS, True
-        with writing(on.lock_name):
+        with writing(on.lock_name, durable=on.durable):
             on.refresh()
             claimed = on.claim() or _stop(on, ticket)
         while claimed:
             with leases.holding(type(claimed[0]), [row.pk for row in claimed]):
                 results = [on.judge(row, ticket) for row in claimed]
-                with writing(on.lock_name):
+                with writing(on.lock_name, durable=on.durable):
                     on.store(results)
                     stays = time.monotonic() < ends and _process_goes_on() and ticket.may_stay(on.demand())
                     claimed = (stays and on.claim()) or _stop(on, ticket)

@@ -56,9 +56,16 @@ def _paired(first: Sequence[Observation], second: Sequence[Observation]) -> Figu
     (a, pictures), (b, _) = _columns(first), _columns(second)
     gain = b - a
     table = np.array([[1 - np.maximum(a, b), gain.clip(0)], [(-gain).clip(0), np.minimum(a, b)]]).sum(axis=-1)
-    deff = intervals.design_effect(gain - gain.mean(), pictures)
-    draws = intervals.bootstrap(table, lambda drawn: (drawn[0, 1] - drawn[1, 0]) / drawn.sum(axis=(0, 1)), deff)
-    return intervals.around(gain.mean(), draws, len(gain))
+    return gain_in(table, intervals.design_effect(gain - gain.mean(), pictures))
+
+
+def gain_in(table: Array, deff: float = 1.0) -> Figure:
+    """The columns' rate minus the rows', from the table of fail and pass on the same items."""
+
+    def gain(drawn: Array) -> Array:
+        return (drawn[0, 1] - drawn[1, 0]) / drawn.sum(axis=(0, 1))
+
+    return intervals.around(gain(table), intervals.bootstrap(table, gain, deff), round(table.sum()))
 
 
 def _unpaired(first: Sequence[Observation], second: Sequence[Observation]) -> Figure:

@@ -3,6 +3,7 @@
 An interval is that of a smaller, even sample: unequal chances and shared pictures both divide the counts.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -36,6 +37,9 @@ class Lots(NamedTuple):
     @classmethod
     def total(cls, parts: list[Self]) -> Self:
         return cls(*map(sum, zip(*parts, strict=True)))
+
+    def without(self, part: "Lots") -> "Lots":
+        return Lots._make(max(whole - some, 0) for whole, some in zip(self, part, strict=True))
 
 
 def unevenness(weights: Array, influence: Array, lots: Lots) -> float:
@@ -87,6 +91,22 @@ def kappa(audit: Audit, lots: Lots) -> Figure:
     return intervals.around(estimate, draws, len(audit))
 
 
+def kappa_difference(a: Audit, b: Audit, lots: Lots) -> Figure:
+    """Kappa of `b` minus kappa of `a`. Both hold the same items in the same order."""
+    if not len(a):
+        return Figure.undefined("no audited item has gold and a verdict from both")
+    cells = np.ravel_multi_index((a.gold, a.scored, b.scored), (a.size,) * 3)
+    table = np.bincount(cells, a.counts, a.size**3).reshape((a.size,) * 3)
+
+    def gain(stack: Array) -> Array:
+        return tables.kappa(stack.sum(1), a.weights) - tables.kappa(stack.sum(2), a.weights)
+
+    if np.isnan(gain(table)):
+        return Figure.undefined("gold and one of the judges give every item the same value", len(a))
+    of_a, of_b = (tables.influence(table.sum(other), a.weights)[a.gold, one.scored] for one, other in ((a, 2), (b, 1)))
+    return intervals.around(gain(table), intervals.bootstrap(table, gain, a.effect(of_b - of_a, lots)), len(a))
+
+
 def exact_agreement(audit: Audit, lots: Lots) -> Figure:
     if not len(audit):
         return Figure.undefined(agreement.NO_ITEMS)
@@ -96,12 +116,39 @@ def exact_agreement(audit: Audit, lots: Lots) -> Figure:
     return intervals.proportion(share * len(audit), len(audit), deff=deff)
 
 
-def pass_rates(audit: Audit, by_level: dict[int, Lots]) -> dict[str, Figure]:
-    """All are rates among the items that the judge answered, which `by_level` gives by their verdict."""
+def pass_rates(audit: Audit, by_level: dict[int, Lots], unanswered: Lots | None = None) -> dict[str, Figure]:
+    """Rates among the items that the judge answered, which `by_level` gives by their verdict.
+
+    The corrected ones also cover the `unanswered`, as a stratum that only its own audited items speak for.
+    """
     if audit.pass_level is None:
         return dict.fromkeys(PASS_RATES, Figure.undefined(agreement.NO_LINE))
     rates = PassRates(audit, by_level, audit.pass_level)
-    return dict(zip(PASS_RATES, [rates.raw(), rates.stratified(), rates.ppi(), rates.rogan_gladen()], strict=True))
+    corrected = [rates.stratified(), rates.ppi(), rates.rogan_gladen()]
+    if unanswered and unanswered.items:
+        others, line = audit.where(~audit.answered), audit.pass_level
+        rest = PassRates(replace(others, judge=np.full(len(others), line)), {line: unanswered}, line).stratified()
+        share = unanswered.items / (unanswered.items + rates.whole.items)
+        corrected = [_joined(figure, rest, share) for figure in corrected]
+    return dict(zip(PASS_RATES, [rates.raw(), *corrected], strict=True))
+
+
+def _joined(main: Figure, rest: Figure, share: float) -> Figure:
+    """The rate of two strata, of which `rest` is that share. Their margins add as independent ones do.
+
+    Where no item of the rest has gold, people might pass them all, or none.
+    """
+    if share == 1:
+        return rest
+    if main.value is None or main.low is None or main.high is None:
+        return main
+    if rest.value is None or rest.low is None or rest.high is None:
+        low, high = (1 - share) * main.low, (1 - share) * main.high + share
+        return replace(main, low=low, high=high)
+    value = (1 - share) * main.value + share * rest.value
+    below = math.hypot((1 - share) * (main.value - main.low), share * (rest.value - rest.low))
+    above = math.hypot((1 - share) * (main.high - main.value), share * (rest.high - rest.value))
+    return Figure(value, max(value - below, 0.0), min(value + above, 1.0), main.n + rest.n)
 
 
 class PassRates:

@@ -1,0 +1,46 @@
+"""Where one version's production verdicts are: with the live judge's, or with the shadow's."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Self
+
+from django.db.models import QuerySet
+
+from annotations.models import Criterion, Dataset
+from calibration.models.scoring import ScoredItem, ScoredVerdict
+from calibration.models.shadow import ShadowVerdict
+from judging.models import JudgeVersion
+
+
+@dataclass(frozen=True)
+class Source:
+    dataset: Dataset
+    version: JudgeVersion
+    items: QuerySet[ScoredItem]
+    in_shadow: bool
+
+    @classmethod
+    def live(cls, dataset: Dataset, version: JudgeVersion) -> Self:
+        return cls(dataset, version, ScoredItem.objects.filter(dataset=dataset, version=version, by_shadow=None), False)
+
+    @classmethod
+    def shadow(cls, dataset: Dataset, version: JudgeVersion) -> Self:
+        """All that took part in the audit while it was in shadow, scored by it or not."""
+        came = ScoredItem.objects.filter(dataset=dataset, shadow_score__shadow__version=version)
+        return cls(dataset, version, came.exclude(audit_chance=None), True)
+
+    def where(self, **conditions: Any) -> Self:
+        return replace(self, items=self.items.filter(**conditions))
+
+    def since(self, start: datetime) -> Self:
+        return self.where(created_at__gte=start)
+
+    @property
+    def fault(self) -> str:
+        """The column of `items` that says why this version gave no verdict."""
+        return "shadow_score__fault" if self.in_shadow else "fault"
+
+    def verdicts(self, criterion: Criterion) -> QuerySet[Any]:
+        """Those that have a value."""
+        table = ShadowVerdict.objects if self.in_shadow else ScoredVerdict.objects
+        return table.filter(scored__in=self.items, definition=criterion.definition_id, level__isnull=False)

@@ -1,0 +1,1 @@
+"""A second judge on production items, whose verdicts decide nothing."""
