@@ -84,7 +84,7 @@ def _known(source: Source) -> set[int]:
     seen = Q(Exists(copies)) | Q(picture__in=version.studied_items.values("picture"))
     if version.fitted_on:
         fitted = own.filter(dataset=version.fitted_on, split__kind=Split.Kind.DEVELOPMENT)
-        seen |= Q(Exists(fitted.filter(created_at__lt=version.created_at)))
+        seen |= Q(Exists(fitted.exclude(scored__created_at__gt=version.created_at)))
     return set(source.items.filter(seen).values_list("pk", flat=True))
 
 
