@@ -1,28 +1,36 @@
-"""A judge that is no language model goes through run, fit and gate: how like its reference a caption is.
+"""A judge that is no language model goes through run, fit, gate and shadow: how like its reference a caption is.
 
 pip install onnxruntime 'tokenizers>=1' huggingface_hub
 python -m benchmarks.caption_similarity FOLDER [--sealed-share 0.7]
 
 FOLDER holds flickr8k-expert: `rubric.yaml`, `items.jsonl` with its images, and `labels.csv`. The score is the cosine of
 the two texts' embeddings by sentence-transformers/all-MiniLM-L6-v2. It never sees the photo.
+
+In shadow it scores the file's items as traffic. Those drawn for audit get the experts' ratings from `labels.csv`.
 """
 
 import argparse
+import base64
+import csv
 import json
 import os
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from statistics import mean, median
 from typing import Any
 
 import numpy as np
 
 from benchmarks import harness
 from tests import servers
+from tests.judging.runs.sites import Api
 
 MODEL = "Xenova/all-MiniLM-L6-v2"  # the same weights, as ONNX
 REVISION = "all-MiniLM-L6-v2"
 JUDGE = f"{{key: minilm, rubric: caption-match, provider: custom, endpoint: minilm, revision: {REVISION}}}"
+AUDIT_SHARE = 0.25
 FILES = "CAPTION_SIMILARITY_FILES"
 
 
@@ -69,14 +77,52 @@ def in_words(figure: dict[str, Any]) -> str:
     return f"{figure['value']:.2f} [{figure['low']:.2f}, {figure['high']:.2f}] on {figure['n']} items"
 
 
-def results(site: servers.Site) -> list[list[str]]:
+def audit(site: servers.Site, folder: Path) -> float:
+    """Give each audited item its ratings, as if people had just made them. Gives the whole file's true pass rate."""
+    harness.enter(site)
+    from annotations.models import Dataset
+    from calibration.scoring.audits import sampling
+    from tests import factories
+
+    dataset = Dataset.objects.get(name="flickr8k")
+    [criterion], ratings = dataset.rubric_version.criteria, defaultdict(dict)
+    with (folder / "labels.csv").open() as file:
+        for row in csv.DictReader(file):
+            ratings[row["item_id"]][row["annotator"]] = row["value"]
+    for scored in sampling.audited(dataset):
+        for person, value in ratings[scored.key].items():
+            factories.add_labels(dataset, person, {scored.audit_item: value}, criterion.key)
+    gold = (median(map(criterion.definition.level, given.values())) for given in ratings.values())
+    return mean(level >= criterion.pass_level for level in gold)
+
+
+def in_shadow(site: servers.Site, folder: Path, judge: str) -> list[list[str]]:
+    token = site.json("user", "add", "lee", "--role", "lead")["token"]
+    step(site, "shadow", judge, "--as", "lee")
+    with site.serve() as server:
+        api = Api(server.url, token)
+        share = {"audit_share": AUDIT_SHARE, "audit_daily_cap": 1_000}
+        api.session.patch(f"{api.url}/datasets/flickr8k/production-settings", json=share).raise_for_status()
+        for item in map(json.loads, (folder / "items.jsonl").read_text().splitlines()):
+            item["images"] = [base64.b64encode((folder / name).read_bytes()).decode() for name in item["images"]]
+            api("datasets/flickr8k/score?shadow=true", item)
+        truth = audit(site, folder)
+        [row] = api(f"datasets/flickr8k/monitoring?judge={judge}")["criteria"]
+    return [
+        ["Shadow: raw pass rate", in_words(row["raw_pass_rate"])],
+        [f"Corrected by a {AUDIT_SHARE:.0%} audit", in_words(row["corrected_pass_rate"])],
+        ["The experts' rate on all items", f"{truth:.2f}"],
+    ]
+
+
+def results(site: servers.Site, folder: Path) -> list[list[str]]:
     run = step(site, "run", "minilm")
     rows = [["Run", f"{run['answered']} development items answered, {run['failed']} failed"]]
     fit = step(site, "fit", "minilm", "--key", "minilm-fitted")
     rows.append(["Fit: quadratic kappa, cross-fitted", in_words(fit["criteria"][0]["kappa"])])
     if fit["judge"] is None:
         return [*rows, ["Gate", "Not tried, as fitting gave no judge"]]
-    return [*rows, ["Gate", step(site, "gate", fit["judge"])["result"]]]
+    return [*rows, ["Gate", step(site, "gate", fit["judge"])["result"]], *in_shadow(site, folder, fit["judge"])]
 
 
 def main() -> None:
@@ -97,7 +143,7 @@ def main() -> None:
         split = ["--rubric", "caption-match", "--sealed-share", args.sealed_share]
         step(site, "import", "items", args.folder / "items.jsonl", *split)
         step(site, "import", "labels", args.folder / "labels.csv")
-        harness.print_table(["Step", "Result"], results(site))
+        harness.print_table(["Step", "Result"], results(site, args.folder))
 
 
 if __name__ == "__main__":

@@ -1,21 +1,26 @@
-"""What scoring adds to a loopback provider's time, and what 32 calls in flight do to a labeller.
+"""What scoring adds to a loopback provider's time, what a shadow judge adds, and what 32 calls do to a labeller.
 
-python -m benchmarks.scoring
+python -m benchmarks.scoring [--calls 100] [--only-shadow]
 """
 
+import argparse
 import base64
 import io
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from statistics import mean, median
 from typing import Any
 
 from benchmarks import harness, workload
 from benchmarks.judge_runs import CONCURRENCY, label_each_second, served
 from tests.fake_provider import FakeProvider, Request
+from tests.servers import wait_for
 
-CALLS, LATENCY = 100, 0.1
+CALLS, LATENCY, ROUNDS = 100, 0.1, 2
+SHADOW_MODEL = "claude-haiku-4-5"
 
 
 def new_item(seed: int) -> dict[str, Any]:
@@ -36,12 +41,43 @@ def promote_judge() -> None:
     helpers.make_live(dataset, judges.get_version("sonnet"), factories.user("approver", "lead"))
 
 
+def with_and_without_shadow(lead: Callable[..., Any], added: Callable[[int], float], calls: int) -> list[list[float]]:
+    """In turns, so that a change in the machine's load falls on both. The shadow judge shares the live one's endpoint.
+
+    A turn with it is timed from when it is at work.
+    """
+    from annotations.models import Dataset, User
+    from calibration.scoring.shadow import spells
+    from tests.judging import making
+
+    dataset, approver = Dataset.objects.get(name="live"), User.objects.get(username="approver")
+    making.version(key="second", rubric="shapes", model=SHADOW_MODEL)
+    seeds, alone, shadowed = count(), [], []
+    added(next(seeds))
+    for _ in range(ROUNDS):
+        alone += [added(next(seeds)) for _ in range(calls // ROUNDS)]
+        spells.start(approver, dataset, spells.NewShadow(judge="second", daily_cap=1_000))
+        while dataset.shadows.get(stopped_at=None).item_cost is None:
+            added(next(seeds))
+        shadowed += [added(next(seeds)) for _ in range(calls // ROUNDS)]
+        wait_for(lambda: not lead("datasets/live/shadow")["waiting"], 120)
+        spells.stop(approver, dataset, spells.ShadowEnd())
+    if unscored := lead("datasets/live/monitoring?judge=second@1")["shadow"]["faults"]:
+        raise SystemExit(f"The shadow judge left items unscored: {unscored}")
+    return [alone, shadowed]
+
+
 def main() -> None:
-    items = [new_item(seed) for seed in range(CALLS + 1)]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--calls", type=int, default=CALLS)
+    parser.add_argument("--only-shadow", action="store_true", help="leave out the labeller")
+    args = parser.parse_args()
+    items = [new_item(-seed) for seed in range(1, CONCURRENCY + 1)]
     spent: list[float] = []
 
     def reply(request: Request) -> str:
-        spent.append(time.monotonic() - request.at)
+        if request.body["model"] != SHADOW_MODEL:
+            spent.append(time.monotonic() - request.at)
         return request.verdict()
 
     size = mean(len(item["images"][0]) for item in items) * 3 / 4
@@ -50,7 +86,20 @@ def main() -> None:
         promote_judge()
         lead, stop = product.api("lead"), threading.Event()
         provider.reply = reply
-        added = [harness.timed(lambda item=item: lead("datasets/live/score", item)) - spent[-1] for item in items][1:]
+
+        def added(seed: int) -> float:
+            item = new_item(seed)
+            return 1000 * (harness.timed(lambda: lead("datasets/live/score", item)) - spent[-1])
+
+        alone, shadowed = with_and_without_shadow(lead, added, args.calls)
+        rows = [
+            [f"Added to the provider's time, median, {size / 1000:.0f} kB image", f"{median(alone):.0f} ms"],
+            ["A shadow judge adds to that median", f"{median(shadowed) - median(alone):.1f} ms"],
+            ["And to the mean", f"{mean(shadowed) - mean(alone):.1f} ms"],
+        ]
+        if args.only_shadow:
+            harness.print_table(["Measure", "Result"], rows)
+            return
 
         def keep_scoring(item: dict[str, Any]) -> None:
             caller = product.api("lead")
@@ -60,15 +109,11 @@ def main() -> None:
         label = product.annotator("annotator0", product.dataset(200))
         idle, provider.latency = label_each_second(label, lambda done: done < 15), 2.0
         with ThreadPoolExecutor(CONCURRENCY) as pool:
-            callers = pool.map(keep_scoring, items[:CONCURRENCY])
+            callers = pool.map(keep_scoring, items)
             busy = label_each_second(label, lambda done: done < 25)
             stop.set()
             list(callers)
-    rows = [
-        [
-            f"Added to the provider's time, median, {size / 1000:.0f} kB image",
-            f"{1000 * median(added):.0f} ms",
-        ],
+    rows += [
         ["A label when idle, median", f"{median(idle):.0f} ms"],
         [f"With {provider.most_in_flight} calls in flight", f"{median(busy):.0f} ms; longest {max(busy):.0f} ms"],
     ]
