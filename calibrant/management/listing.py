@@ -39,6 +39,7 @@ JOBS = {
         "gate": "Test a judge on the sealed split",
         "card": "Write an attempt's evidence to a file",
         "promote": "Approve a judge that passed",
+        "shadow": "Put a judge in shadow on production items, or take it out",
         "retire": "Open the sealed split for good",
         "score": "Score a file with the live judge",
     },

@@ -2,21 +2,22 @@
 
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from django.db.models import Max, QuerySet
+from django.db.models.fields.json import KT
 
 from annotations.core.errors import BadInput
 from annotations.models import Criterion
-from annotations.review import groups
+from annotations.review import slices
 from calibration.metrics.decisions.weighted_audit import PASS_RATES, Lots
 from calibration.metrics.figure import Figure
 from calibration.models.scoring import ScoredItem
 from calibration.monitoring import audit_figures
 from calibration.monitoring.audit_sample import Audited
 from calibration.monitoring.sources import Source
-from calibration.scoring.systems import MAX_GROUPS
 
 _LOOKED_AT = 500
 _WITHHELD = dict.fromkeys(PASS_RATES, Figure.undefined("its only item is still being labelled").as_json())
@@ -38,11 +39,14 @@ class Division:
         self.source = source.since(self.since) if self.since else source
         self._group: dict[int, str] = {}
         self._chances: dict[str, dict[int, float]] = defaultdict(dict)
-        for pk, chance, metadata in self.source.items.values_list("pk", "audit_chance", "content__metadata").iterator():
-            self._group[pk] = group = groups.group_of(metadata or {}, field)
+        rows = self.source.items.values_list("pk", "audit_chance", "content__metadata", KT("content__group"))
+        for pk, chance, metadata, own_group in rows.iterator():
+            self._group[pk] = group = slices.name_of(SimpleNamespace(metadata=metadata or {}, group=own_group), field)
             self._chances[group][pk] = chance or 0.0
-            if len(self._chances) > MAX_GROUPS:
-                raise BadInput(f"{field} has more than {MAX_GROUPS} values. Choose a field that names the system.")
+            if len(self._chances) > slices.MOST_SYSTEMS:
+                raise BadInput(
+                    f"{field} has more than {slices.MOST_SYSTEMS} values. Choose a field that names the system."
+                )
 
     def figures(self, criterion: Criterion, sample: list[Audited]) -> list[dict[str, Any]]:
         levels = dict(self.source.verdicts(criterion).values_list("scored", "level").iterator())

@@ -36,7 +36,7 @@ _NAMES = {
         api-escalation api-prices api-item-failure-modes api-item-example api-examples api-grid api-grid-estimate
         api-suggestions api-suggestion api-fit api-fit-preview
         lab-guidance lab-search lab-search-progress api-search-estimate api-searches api-search
-        monitoring traffic scored scored-image api-monitoring api-production-settings api-traffic api-scored
+        monitoring traffic scored scored-image api-monitoring api-production-settings api-traffic api-scored api-shadow
     """,
     "lead": """
         people person invitation-cancel audit
@@ -44,6 +44,7 @@ _NAMES = {
         api-leases api-asides dataset-delete api-dataset-delete
         retire api-retire post:policy patch:api-policy post:live-judge post:api-promotions
         alarm-acknowledge api-alarm-acknowledge api-move-audits api-scored-adopt patch:api-production-settings
+        shadow post:api-shadow delete:api-shadow
     """,
 }
 LEAST_ROLE = {name.replace(":", " "): role for role, names in _NAMES.items() for name in names.split()}

@@ -28,6 +28,7 @@ _WORK = {
     "SearchStep": "searches for better guidance",
     "Attempt": "gate attempts",
     "ScoredItem": "scored items",
+    "Shadow": "time in shadow",
 }
 
 

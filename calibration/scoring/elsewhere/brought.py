@@ -8,8 +8,8 @@ from annotations.core.errors import BadInput, naming
 from annotations.core.specs import Spec
 from annotations.files import incoming
 from annotations.models import Criterion, Scale, item_fields
-from calibration.live_judge import Live
 from calibration.scoring.refusals import NoLiveJudge
+from calibration.shadow_judge import Answering
 from judging import orders, providers
 from judging.models import JudgeVersion
 from judging.outcomes import Answer
@@ -46,7 +46,7 @@ class BroughtVerdict(Spec):
 
 class ItemSpec(incoming.ItemSpec):  # generated clients know it by this name
     verdicts: dict[str, BroughtVerdict] | None = Field(
-        default=None, description="By criterion. Only for a live judge that runs elsewhere, which needs them."
+        default=None, description="By criterion. For a judge that runs elsewhere, live or in shadow."
     )
 
 
@@ -65,7 +65,7 @@ def are_needed(version: JudgeVersion) -> bool:
     return not version.can_score
 
 
-def check(live: Live, verdicts: Verdicts | None) -> None:
+def check(live: Answering, verdicts: Verdicts | None) -> None:
     """Refuse, before anything is stored, what does not suit the live judge or its rubric."""
     version = live.version
     if not are_needed(version):
