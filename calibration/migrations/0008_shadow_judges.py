@@ -7,77 +7,164 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('annotations', '0008_side_orders'),
-        ('calibration', '0007_brought_verdicts_and_other_revisions'),
-        ('judging', '0014_verdicts_by_order'),
+        ("annotations", "0008_side_orders"),
+        ("calibration", "0007_brought_verdicts_and_other_revisions"),
+        ("judging", "0014_verdicts_by_order"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Shadow',
+            name="Shadow",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('started_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('stopped_at', models.DateTimeField(null=True)),
-                ('daily_cap', models.FloatField(help_text='US dollars.')),
-                ('spent_on', models.DateField(null=True)),
-                ('spent', models.FloatField(default=0.0, help_text='US dollars on that day, with estimates for unknown costs.')),
-                ('item_cost', models.FloatField(help_text='What the next item is expected to cost; null before the first.', null=True)),
-                ('dataset', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='shadows', to='annotations.dataset')),
-                ('started_by', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('version', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='judging.judgeversion')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("stopped_at", models.DateTimeField(null=True)),
+                ("daily_cap", models.FloatField(help_text="US dollars.")),
+                ("spent_on", models.DateField(null=True)),
+                (
+                    "spent",
+                    models.FloatField(
+                        default=0.0, help_text="US dollars on that day, with estimates for unknown costs."
+                    ),
+                ),
+                (
+                    "item_cost",
+                    models.FloatField(
+                        help_text="What the next item is expected to cost; null before the first.", null=True
+                    ),
+                ),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="shadows", to="annotations.dataset"
+                    ),
+                ),
+                (
+                    "started_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="judging.judgeversion"
+                    ),
+                ),
             ],
         ),
         migrations.AddField(
-            model_name='scorebatch',
-            name='by_shadow',
-            field=models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='calibration.shadow'),
+            model_name="scorebatch",
+            name="by_shadow",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="calibration.shadow",
+            ),
         ),
         migrations.AddField(
-            model_name='scoreditem',
-            name='by_shadow',
-            field=models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='calibration.shadow'),
+            model_name="scoreditem",
+            name="by_shadow",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="calibration.shadow",
+            ),
         ),
         migrations.CreateModel(
-            name='ShadowScore',
+            name="ShadowScore",
             fields=[
-                ('scored', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='shadow_score', serialize=False, to='calibration.scoreditem')),
-                ('brought', models.JSONField(help_text='The verdicts that came with it, until they are stored.', null=True)),
-                ('pending', models.BooleanField(default=True)),
-                ('lease_until', models.DateTimeField(help_text='Set while a process is scoring it.', null=True)),
-                ('fault', models.CharField(blank=True, help_text='Why it has no verdicts, such as `spending_cap`.', max_length=40)),
-                ('fault_message', models.TextField(blank=True)),
-                ('cost', models.FloatField(default=0.0, help_text='US dollars; null where the model is unpriced.', null=True)),
-                ('estimated', models.FloatField(default=0.0, help_text='US dollars counted for calls whose cost is unknown.')),
-                ('seconds', models.FloatField(null=True)),
-                ('calls', models.ManyToManyField(related_name='+', to='judging.call')),
-                ('shadow', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='scores', to='calibration.shadow')),
+                (
+                    "scored",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="shadow_score",
+                        serialize=False,
+                        to="calibration.scoreditem",
+                    ),
+                ),
+                (
+                    "brought",
+                    models.JSONField(help_text="The verdicts that came with it, until they are stored.", null=True),
+                ),
+                ("pending", models.BooleanField(default=True)),
+                ("lease_until", models.DateTimeField(help_text="Set while a process is scoring it.", null=True)),
+                (
+                    "fault",
+                    models.CharField(
+                        blank=True, help_text="Why it has no verdicts, such as `spending_cap`.", max_length=40
+                    ),
+                ),
+                ("fault_message", models.TextField(blank=True)),
+                (
+                    "cost",
+                    models.FloatField(
+                        default=0.0, help_text="US dollars; null where the model is unpriced.", null=True
+                    ),
+                ),
+                (
+                    "estimated",
+                    models.FloatField(default=0.0, help_text="US dollars counted for calls whose cost is unknown."),
+                ),
+                ("seconds", models.FloatField(null=True)),
+                ("calls", models.ManyToManyField(related_name="+", to="judging.call")),
+                (
+                    "shadow",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="scores", to="calibration.shadow"
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='ShadowVerdict',
+            name="ShadowVerdict",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('level', models.PositiveSmallIntegerField(null=True)),
-                ('raw_score', models.FloatField(help_text="On the judge's own scale, where it gives one.", null=True)),
-                ('explanation', models.TextField(blank=True, help_text="Emptied with the item's content.")),
-                ('definition', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='annotations.definition')),
-                ('scored', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='shadow_verdicts', to='calibration.scoreditem')),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("level", models.PositiveSmallIntegerField(null=True)),
+                ("raw_score", models.FloatField(help_text="On the judge's own scale, where it gives one.", null=True)),
+                ("explanation", models.TextField(blank=True, help_text="Emptied with the item's content.")),
+                (
+                    "definition",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="annotations.definition",
+                    ),
+                ),
+                (
+                    "scored",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="shadow_verdicts",
+                        to="calibration.scoreditem",
+                    ),
+                ),
             ],
         ),
         migrations.AddConstraint(
-            model_name='shadow',
-            constraint=models.UniqueConstraint(condition=models.Q(('stopped_at', None)), fields=('dataset',), name='one_shadow'),
+            model_name="shadow",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("stopped_at", None)), fields=("dataset",), name="one_shadow"
+            ),
         ),
         migrations.AddIndex(
-            model_name='shadowscore',
-            index=models.Index(condition=models.Q(('pending', True)), fields=['shadow', 'scored'], name='shadow_backlog'),
+            model_name="shadowscore",
+            index=models.Index(
+                condition=models.Q(("pending", True)), fields=["shadow", "scored"], name="shadow_backlog"
+            ),
         ),
         migrations.AddIndex(
-            model_name='shadowscore',
-            index=models.Index(condition=models.Q(('lease_until__isnull', False)), fields=['lease_until'], name='being_shadowed'),
+            model_name="shadowscore",
+            index=models.Index(
+                condition=models.Q(("lease_until__isnull", False)), fields=["lease_until"], name="being_shadowed"
+            ),
         ),
     ]
