@@ -1,5 +1,6 @@
 """What a contest comes to, in plain words."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -47,12 +48,14 @@ def headline(contest: Contest) -> str:
 
 
 def differences(contest: Contest) -> list[str]:
-    """One sentence for each system that is clearly better than any."""
-    found = []
+    """One sentence for the systems that are clearly better than the same others."""
+    winners = defaultdict(list)
     for upper, gaps in groupby(contest.held, lambda gap: gap.b):
-        beaten = [gap.a for gap in gaps]
+        winners[tuple(gap.a for gap in gaps)].append(upper)
+    found = []
+    for beaten, some in winners.items():
         whom = "every other system" if 2 < len(beaten) == len(contest.rivals) - 1 else _names(beaten)
-        found.append(f"{_name(upper)} is better than {whom}.")
+        found.append(f"{_names(some)} {'is' if len(some) == 1 else 'are'} better than {whom}.")
     return found
 
 
@@ -80,15 +83,15 @@ def ranking(contest: Contest) -> str:
 
 def _settling(gap: Gap) -> str:
     open_ones = [one for one in (gap.b, gap.a) if one.outcomes.labelled < len(one.at)]
-    whose = f"{'each of ' if len(open_ones) > 1 else ''}{_names(open_ones)}"
+    whose = "each" if len(open_ones) > 1 else _names(open_ones)
     return (
-        f"{_name(gap.b)} against {_name(gap.a)}: label about {gap.labels_to_settle:,} more of {whose}, "
-        "which would settle it if the gap stays as it is."
+        f"{_name(gap.b)} against {_name(gap.a)}: about {gap.labels_to_settle:,} more labelled items of {whose} "
+        "would settle it, if the gap stays as it is."
     )
 
 
 def labels(contest: Contest) -> list[str]:
-    """Where more labels would help: the unchecked systems, then the open differences, those of the first first."""
+    """Where more labels would help: the unchecked systems, then the open differences, beginning with the leader's."""
     found = []
     for wanted, same in groupby(
         sorted(contest.unchecked, key=lambda one: one.outcomes.labels_wanted), lambda one: one.outcomes.labels_wanted
@@ -101,9 +104,9 @@ def labels(contest: Contest) -> list[str]:
     within_reach.sort(key=lambda gap: (gap.b is not contest.rivals[0], gap.labels_to_settle))
     found = [*found[:MOST_ADVICE], *map(_settling, within_reach[:MOST_ADVICE])]
     if close := [gap for gap in unsettled if not gap.labels_to_settle]:
-        example = f"{_name(close[0].b)} and {_name(close[0].a)} are"
-        which = example if len(close) == 1 else f"In {len(close):,} comparisons, such as {example[:-4]}, the two are"
-        found.append(f"{which} too close for labels on these items to settle. That would take more items.")
+        two = _names([close[0].b, close[0].a])
+        which = two if len(close) == 1 else f"{len(close):,} comparisons, such as that of {two},"
+        found.append(f"{which} are too close for labels on these items to settle. That would take more items.")
     return found or (["No more are needed: every difference is settled."] if contest.gaps else [])
 
 

@@ -69,6 +69,15 @@ def test_a_judge_that_finds_what_the_labels_confirm_can_rank(dataset, systems):
     assert found["sentences"]["labels"] == ["No more are needed: every difference is settled."]
 
 
+def test_systems_that_beat_the_same_others_share_a_sentence(dataset, systems):
+    for name, count in {"a": 50, "b": 48, "c": 6}.items():
+        add_system(dataset, name, people=count, judge=count)
+    said = systems()[0]["sentences"]
+    assert said["headline"] == "a comes first, but is not clearly better than b."
+    assert said["differences"] == ["a and b are better than c."]
+    assert said["labels"][0].startswith("a and b are too close for labels on these items to settle.")
+
+
 def test_with_too_few_labels_no_difference_holds(dataset, systems, cli):
     add_system(dataset, "a", people=60, judge=60, labelled=slice(5))
     add_system(dataset, "b", people=0, judge=0, labelled=slice(0))
