@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from annotations.models import Criterion, Gold, Scale
-from annotations.review.groups import THIN
+from annotations.review.slices import THIN
 from calibration.agreement import pairs
 from calibration.agreement.samples import Pool
 from calibration.metrics import tables

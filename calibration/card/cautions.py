@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from annotations.review.groups import THIN
+from annotations.review.slices import THIN
 from calibration.agreement.humans import SHAKY_ALPHA
 from calibration.agreement.pairs import ASKED
 from calibration.gate.readiness import counted

@@ -10,7 +10,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from annotations import access
 from annotations.core.errors import Refused
 from annotations.models import Actor, Criterion, Dataset, Gold, Item, Role, Scale, item_fields
-from annotations.review import groups
+from annotations.review.slices import THIN
 from calibration.agreement.samples import Pool, Sample
 from calibration.lab.orders import Offer, Order
 from calibration.lab.queries import NewProbe, ProbeChoice
@@ -147,7 +147,7 @@ class Result:
         failures = f"no usable answer on {self.failed:,} of {self.items:,} items"
         if not self.can_tell:
             return f"Nothing can be told from the {self.probe} probe: there was {failures}."
-        few = " That is few items." if len(self.main) < groups.THIN else ""
+        few = " That is few items." if len(self.main) < THIN else ""
         left_out = f" There was {failures}, which are left out." if self.failed else ""
         return (self._blind_sentence() if self.probe == BLIND else self._change_sentence()) + few + left_out
 

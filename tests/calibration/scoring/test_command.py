@@ -95,3 +95,10 @@ def test_bad_input_exits_2_before_anything_is_paid(provider, score, tmp_path):
         refused = score(*flags, a=1)
         assert (refused.code, provider.count) == (2, 0)
         assert cause in refused.err
+
+
+@pytest.mark.parametrize("field", ["group", "metadata.group"])
+def test_a_column_headed_group_can_name_the_systems(score, cli, tmp_path, field):
+    (tmp_path / "groups.csv").write_text("output,group\nright 1,x\nwrong 2,y\n")
+    report = cli("score", tmp_path / "groups.csv", "--dataset", "photos", "--by", field, "--json").data
+    assert {row["group"]: row["pass_rate"]["value"] for row in report["pass_rates"]} == {"x": 1, "y": 0}
