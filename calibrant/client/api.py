@@ -170,6 +170,12 @@ class Client:
         """The kappa of `b` less that of `a`."""
         return self._get(_at(dataset, "compare"), a=a, b=b)
 
+    def systems(
+        self, dataset: str, judge: str | None = None, *, by: str | None = None, criterion: str | None = None
+    ) -> replies.Systems:
+        """The people's, raw and corrected pass rates for each value of a field, such as `metadata.system`."""
+        return self._get(_at(dataset, "systems"), judge=judge, by=by, criterion=criterion)
+
     def fit(self, dataset: str, judges: str | Sequence[str], *, key: str, keep: int | None = None) -> replies.Fit:
         """One judge or a panel. `judge` is None where fitting gains nothing."""
         members = [judges] if isinstance(judges, str) else list(judges)
@@ -225,14 +231,16 @@ class Client:
 
     # Production
 
-    def score(self, dataset: str, item: Item, *, idempotency_key: str | None = None) -> Score:
-        key = idempotency_key or uuid.uuid4().hex
-        return read_score(self._connection.json("POST", _at(dataset, "score"), item.as_json(), key=key))
+    def score(self, dataset: str, item: Item, *, idempotency_key: str | None = None, shadow: bool = False) -> Score:
+        """With the live judge, or with the one in `shadow`, whose verdicts are never calibrated."""
+        return read_score(self._pay(_at(dataset, "score"), item.as_json(), idempotency_key, shadow))
 
-    def submit(self, dataset: str, items: Iterable[Item], *, idempotency_key: str | None = None) -> int:
+    def submit(
+        self, dataset: str, items: Iterable[Item], *, idempotency_key: str | None = None, shadow: bool = False
+    ) -> int:
         """Send a batch to be scored in the background. Gives its id, for `results`."""
-        body, key = {"items": [item.as_json() for item in items]}, idempotency_key or uuid.uuid4().hex
-        return self._connection.json("POST", _at(dataset, "score-batches"), body, key=key)["id"]
+        body = {"items": [item.as_json() for item in items]}
+        return self._pay(_at(dataset, "score-batches"), body, idempotency_key, shadow)["id"]
 
     def results(self, batch: int, *, timeout: float | None = None, poll: float = 1.0) -> list[Score]:
         """Wait for a batch. Gives a score for each item, in the order sent."""
@@ -257,8 +265,24 @@ class Client:
         flags = {"by": by, "baseline": baseline, "max_drop": max_drop, "only_clear": only_clear}
         return self._json_of("score", [os.fspath(file)], dataset=dataset, **flags)
 
-    def monitoring(self, dataset: str, *, days: int | None = None, judge: str | None = None) -> replies.Monitoring:
-        return self._get(_at(dataset, "monitoring"), days=days, judge=judge)
+    def monitoring(
+        self, dataset: str, *, days: int | None = None, judge: str | None = None, by: str | None = None
+    ) -> replies.Monitoring:
+        """Of the live judge, or of another that has been live or in shadow. `by` is such as `metadata.model`."""
+        return self._get(_at(dataset, "monitoring"), days=days, judge=judge, by=by)
+
+    def shadow_status(self, dataset: str) -> replies.Shadow:
+        return self._get(_at(dataset, "shadow"))
+
+    def shadow(
+        self, dataset: str, judge: str, *, daily_cap: float | None = None, shown: str | None = None
+    ) -> replies.Shadow:
+        """A lead puts a judge in shadow, or changes its cap in dollars."""
+        return self._post(_at(dataset, "shadow"), _given(judge=judge, daily_cap=daily_cap, shown=shown))
+
+    def stop_shadow(self, dataset: str, judge: str | None = None, *, shown: str | None = None) -> replies.Shadow:
+        """Given a judge, it stops no other."""
+        return self._connection.json("DELETE", _at(dataset, "shadow"), query={"judge": judge, "shown": shown})
 
     # All else
 
@@ -280,6 +304,10 @@ class Client:
 
     def _post(self, path: str, body: Any, *, repeatable: bool = False) -> Any:
         return self._connection.json("POST", path, body, repeatable=repeatable)
+
+    def _pay(self, path: str, body: Any, key: str | None, shadow: bool) -> Any:
+        query = {"shadow": "true"} if shadow else {}
+        return self._connection.json("POST", path, body, query=query, key=key or uuid.uuid4().hex)
 
     def _add(self, path: str, spec: Spec) -> Any:
         if isinstance(spec, Mapping):

@@ -155,6 +155,30 @@ class Comparison(TypedDict):
     criteria: list[Difference]
 
 
+class SystemRow(TypedDict):
+    system: str
+    items: int
+    labelled: int
+    people_rate: Figure
+    raw_rate: Figure
+    corrected_rate: Figure
+    kappa: Figure
+
+
+class SystemsOnCriterion(TypedDict):
+    criterion: str
+    systems: list[SystemRow]
+    differences: list[dict[str, Any]]
+    can_rank: bool | None
+    sentences: dict[str, Any]
+
+
+class Systems(TypedDict):
+    judge: str
+    by: str
+    criteria: list[SystemsOnCriterion]
+
+
 class FittedCriterion(TypedDict):
     criterion: str
     before: Figure
@@ -215,6 +239,14 @@ class ScoredFile(TypedDict):
     comparisons: list[dict[str, Any]]
     regressions: list[dict[str, Any]] | None
     verdicts: list[dict[str, Any]]
+
+
+class Shadow(TypedDict):
+    judge: str | None
+    daily_cap: float | None
+    spent_today: float | None
+    message: str
+    state: str
 
 
 class Monitoring(TypedDict):

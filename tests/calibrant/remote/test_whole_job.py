@@ -153,6 +153,30 @@ def test_by_the_client_alone(server, work):
     assert typed(withdrawn, replies.Decision)["action"] == "withdraw"
 
 
+def test_systems_and_shadow_by_the_client_and_by_the_commands(server, work):
+    eve, lee, sam = server.eve, server.lee, server.sam
+    outputs = {f"i{n}": f"{'wrong' if n % 4 == 1 else 'right'} {n}" for n in range(24)}
+    items = [Item(output, id=key, metadata={"system": "ab"[int(key[1:]) % 2]}) for key, output in outputs.items()]
+    eve.import_rows("rivals", "items", items, sealed_share=0, overlap=1)
+    eve.import_rows("rivals", "labels", [{"id": key, **truth(text)} for key, text in outputs.items()], annotator="cy")
+    eve.run("rivals", eve.add_judge("sonnet.yaml")["judge"])
+    found = typed(eve.systems("rivals", "sonnet", by="metadata.system", criterion="correctness"), replies.Systems)
+    assert {row["system"]: row["raw_rate"]["value"] for row in found["criteria"][0]["systems"]} == {"a": 1, "b": 0.5}
+    words = shlex.split("systems sonnet --dataset rivals --by metadata.system --criterion correctness --json")
+    assert json.loads(eve.command(*words).output) == found
+
+    assert refusal(eve.shadow, "rivals", "sonnet") == "forbidden"
+    assert eve.command("shadow", "sonnet", "--dataset", "rivals").exit_code == 1
+    assert typed(lee.shadow("rivals", "sonnet", daily_cap=2), replies.Shadow)["daily_cap"] == 2
+    verdict = sam.score("rivals", Item("right", metadata={"system": "a"}), shadow=True)["correctness"]
+    assert (verdict.value, verdict.calibrated, verdict.passed) == ("yes", False, None)
+    assert sam.results(sam.submit("rivals", [Item("wrong")], shadow=True), poll=0.05)[0]["quality"].value == 2
+    assert eve.monitoring("rivals", judge="sonnet@1", by="metadata.system")["judge"] == "sonnet@1"
+    assert lee.stop_shadow("rivals")["judge"] is None
+    assert lee.command("shadow", "sonnet", "--dataset", "rivals").exit_code == 0
+    assert eve.shadow_status("rivals")["judge"] == "sonnet@1"
+
+
 def test_imports_are_listed_in_pages_and_taken_back(server):
     eve = server.eve
     rubric = {"key": "short", "criteria": [{"key": "ok", "question": "Is it right?", "scale": "binary"}]}
