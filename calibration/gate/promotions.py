@@ -12,6 +12,7 @@ from calibration.gate.gate_inputs import MAX_REASON_LENGTH, Decision
 from calibration.live_judge import Action, Live, history, live, weaker_policy
 from calibration.models import Attempt, Promotion
 from calibration.request_change import RequestChange
+from judging import providers
 from judging.models import JudgeVersion
 from judging.versions import judges
 
@@ -164,7 +165,9 @@ def sentence(promotion: Promotion) -> str:
     else:
         text = f"{version} is {'self-approved and ' if promotion.self_approved else ''}live on {dataset}."
         if not version.can_score:
-            remedy = ": send its verdicts with each" * version.is_recorded
+            sender, *others = [version] if version.is_recorded else providers.of(version).members(version)
+            whose = "its verdicts" if version.is_recorded else f"the verdicts of {sender}"
+            remedy = "" if others else f": send {whose} with each"
             text += f" It is {_recorded_kind(version)}, so it cannot score new items{remedy}."
         text += f" {change.sentence}" if (change := RequestChange.of(promotion.attempt)) else ""
     weaker = weaker_policy(promotion)

@@ -253,7 +253,7 @@ def test_a_tie_goes_to_the_first_member_and_half_must_answer():
     assert Mapping(terms=[Term(judge=name) for name in votes]).levels(said).tolist() == [2, 1, -1, 1]
 
 
-def test_recorded_members_take_it_through_the_gate_and_bring_their_scores(team, api):
+def test_recorded_members_take_it_through_the_gate_and_bring_their_scores(team, api, cli):
     made = world(sealed=100)
     raw(made, "a", 0.1, made.open)
     _, version = fit(made, "a")
@@ -263,7 +263,7 @@ def test_recorded_members_take_it_through_the_gate_and_bring_their_scores(team, 
     finish(attempt.run)
     assert attempts.conclude(attempt).state == "passed"
     assert not version.verdicts.filter(item__in=made.sealed).exclude(held_out=None).exists()
-    promotions.approve(team.lee, made.dataset, version, "It passed.")
+    assert "send the verdicts of a@1 with each" in cli("promote", "fitted", "--dataset", "photos", "--as", "lee").out
     sam, brought = api(team.sam), {"verdicts": {"quality": {"raw_score": 81.0}}}
     assert sam.post("datasets/photos/score", {"output": "New."}).status_code == 409
     [verdict] = sam.post("datasets/photos/score", {"output": "New."} | brought).json()["verdicts"]
