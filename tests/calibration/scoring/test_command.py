@@ -99,6 +99,7 @@ def test_bad_input_exits_2_before_anything_is_paid(provider, score, tmp_path):
 
 @pytest.mark.parametrize("field", ["group", "metadata.group"])
 def test_a_column_headed_group_can_name_the_systems(score, cli, tmp_path, field):
-    (tmp_path / "groups.csv").write_text("output,group\nright 1,x\nwrong 2,y\n")
+    (tmp_path / "groups.csv").write_text("instruction,output,group\nAsk 1,right 1,x\nAsk 2,wrong 2,y\n")
     report = cli("score", tmp_path / "groups.csv", "--dataset", "photos", "--by", field, "--json").data
-    assert {row["group"]: row["pass_rate"]["value"] for row in report["pass_rates"]} == {"x": 1, "y": 0}
+    rows = [row for row in report["pass_rates"] if row["criterion"] == "correct"]
+    assert {row["group"]: row["pass_rate"]["value"] for row in rows} == {"x": 1, "y": 0}
