@@ -1,3 +1,0 @@
-from annotations.review.slices import DIFFICULTY, THIN
-
-__all__ = ["DIFFICULTY", "THIN"]
