@@ -26,6 +26,7 @@ from judging.outcomes import ProviderFault, estimated_cost, total_cost
 
 WORK_TASK = "calibration.tasks.scoring.shadow_work"
 WORKERS = 16
+ITEMS_EACH = 8  # for each further worker: many that start at once take the processor from live answers
 
 logger = logging.getLogger(__name__)
 
@@ -98,8 +99,9 @@ def tend() -> None:
         with writing():
             lapsed.update(lease_until=None)
     for shadow in _spells():
-        if _waiting(shadow).exists():
-            for _ in range(max(shifts.workers_wanted(_waiting(shadow), demand(shadow.dataset, shadow)), 1)):
+        if waiting := _waiting(shadow)[: WORKERS * ITEMS_EACH].count():
+            room = places.room(demand(shadow.dataset, shadow))
+            for _ in range(max(min(room, waiting // ITEMS_EACH), 1)):
                 current_app.send_task(WORK_TASK, [shadow.pk])
 
 
