@@ -62,7 +62,8 @@ def load(source: Source, criterion: Criterion) -> list[Audited]:
     source = source.where(audit_item__isnull=False)
     judged = dict(source.verdicts(criterion).values_list("scored", "level"))
     rows = Gold.objects.filter(item__in=source.items.values("audit_item"), definition=criterion.definition_id)
-    gold = {item: rest for item, *rest in rows.filter(complete=True).values_list("item", "level", "state")}
+    rows = rows.filter(complete=True)
+    gold = {item: (level, state) for item, level, state in rows.values_list("item", "level", "state")}
     known, sample = _known(source) if source.in_shadow else set(), []
     for pk, item, at, chance, picture, fault in source.items.order_by("created_at", "pk").values_list(
         "pk", "audit_item", "created_at", "audit_chance", "picture", source.fault

@@ -163,7 +163,9 @@ def _verdict(verdict: ScoredVerdict | ShadowVerdict, gold: dict[int, int | None]
 def _beside(scored: ScoredItem, gold: dict[int, int | None]) -> dict[str, Any] | None:
     """What the shadow judge made of an item that the live one answered."""
     score: ShadowScore | None = getattr(scored, "shadow_score", None)
-    return score and {
+    if score is None:
+        return None
+    return {
         "judge": str(score.shadow.version),
         "waiting": score.pending,
         "cost": score.cost,
