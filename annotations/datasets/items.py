@@ -38,9 +38,7 @@ def _hash(*parts: str) -> str:
 
 
 def _picture(group: str, images: Sequence[str]) -> str:
-    if group:
-        return _hash(_canonical({"group": fold(group)}))
-    return images[0][:32] if images else ""
+    return _hash(_canonical({"group": fold(group)})) if group else images[0][:32]
 
 
 def _input_hash(item: Any) -> str:
@@ -63,7 +61,8 @@ def identify(item: Any) -> Identity:
     metadata = _canonical(item.metadata) if item.metadata else "{}"
     state = _quoted(item.environment_state)
     content = _hash(images, instruction, output, context, state, metadata, *map(_canonical, added))
-    picture = _picture(item.group, item.images) or asked or _hash(instruction, context, output)
+    named = item.group or item.images
+    picture = _picture(item.group, item.images) if named else asked or _hash(instruction, context, output)
     key = item.key or content[:16]
     return Identity(key, picture, content, splits.queue_position(key))
 

@@ -35,7 +35,9 @@ def _data_url(name: str) -> str:
 
 def items(dataset: Dataset, chosen: QuerySet[Item], *, embed_images: bool = False) -> Table:
     """An item without a reference takes the output as people corrected it, once they have settled that."""
-    unused = [name for name in item_fields.ADDED if not chosen.exclude(item_fields.empty(name)).exists()]
+    unused = {name for name in item_fields.ADDED if not chosen.exclude(item_fields.empty(name)).exists()}
+    if not unused.issuperset(item_fields.SIDES):
+        unused -= {*item_fields.SIDES}  # an empty side is still a side
     columns = tuple(name for name in EXPORT_COLUMNS["items"] if name not in unused)
     address = _data_url if embed_images else image_path
 

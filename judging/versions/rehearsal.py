@@ -53,6 +53,8 @@ SETTINGS: dict[str, Any] = {
     "max_tokens_parameter": "max_tokens",
     "api": None,
     "revision": 1,
+    "raw_min": 0,
+    "raw_max": None,
 }
 _CLAUDE = {"mode": "schema"}  # its scenes were first played with a schema, and the others' without
 _PARAMETERS = {
@@ -255,7 +257,7 @@ SCENES = {
     "text": Scene("the prompt", lambda version: True, _text),
     "repair": Scene("repairs", lambda version: True, _repair),
     "images": Scene("images", lambda version: True, _images),
-    "output_images": Scene("output images", lambda version: True, _output_images),
+    "output_images": Scene("images", lambda version: True, _output_images),
     "conversation": Scene("conversations", lambda version: True, _conversation),
     "pairs": Scene("pairs", lambda version: version.rubric_version.compares_pairs, _pairs),
     "reference": Scene(

@@ -104,7 +104,7 @@ def test_alpha_on_many_pictures_keeps_its_width(monkeypatch):
     yes = first.astype(int) + (first ^ (random.random(3000) < 0.1))
     given = (np.stack([2 - yes, yes], 1), tables.weights(2, ordinal=False), np.arange(3000))
     blocks = alpha.alpha(*given)
-    monkeypatch.setattr(alpha, "MOST_UNITS", 3000)
+    monkeypatch.setattr(intervals, "MOST_UNITS", 3000)
     whole = alpha.alpha(*given)
     assert (blocks.low, blocks.high) == pytest.approx((whole.low, whole.high), abs=0.003)
 
