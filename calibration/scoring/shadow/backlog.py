@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 
 from annotations.core.errors import BadInput
 from annotations.core.locking import writing
+from annotations.core.prepared import prepared
 from annotations.models import Dataset
 from calibration import live_judge
 from calibration.models.scoring import ScoredItem
@@ -84,8 +85,23 @@ def store_verdicts(scored: int, judged: scorer.Judged) -> None:
     )
 
 
-def _waiting(shadow: Shadow) -> QuerySet[ShadowScore]:
+def _waiting(shadow: Shadow | int) -> QuerySet[ShadowScore]:
     return ShadowScore.objects.filter(shadow=shadow, pending=True, lease_until=None).order_by("pk")
+
+
+@prepared
+def _oldest(shadow: int) -> QuerySet[ShadowScore]:
+    return _waiting(shadow).select_related("scored")[:1]
+
+
+@prepared
+def _changing(shadow: int) -> QuerySet:
+    return Shadow.objects.filter(pk=shadow).values_list("stopped_at", "daily_cap", "item_cost")
+
+
+@prepared
+def _kept(scored: int) -> QuerySet:
+    return ScoredItem.everything.filter(pk=scored, content__isnull=False).values_list("pk")
 
 
 def _spells() -> QuerySet[Shadow]:
@@ -125,13 +141,13 @@ class _ShadowWork(shifts.Work[ShadowScore, tuple[ShadowScore, scorer.Judged]]):
 
     def refresh(self) -> None:
         """What cannot be scored now is let go. Kept for tomorrow's cap, it would leave the judge ever more behind."""
-        self.shadow.refresh_from_db(fields=["stopped_at", "daily_cap", "item_cost"])
+        [(self.shadow.stopped_at, self.shadow.daily_cap, self.shadow.item_cost)] = _changing(self.shadow.pk)
         self._demand = demand(self.shadow.dataset, self.shadow)
         if found := obstacle(self.shadow):
             self.waiting().update(pending=False, brought=None, fault=found[0], fault_message=found[1])
 
     def claim(self) -> list[ShadowScore]:
-        row = self.waiting().first()
+        row = next(iter(_oldest(self.shadow.pk)), None)
         if row is None or (
             self.shadow.item_cost and not spending.has_room(self.shadow, spending.in_flight(self.shadow))
         ):
@@ -159,7 +175,7 @@ class _ShadowWork(shifts.Work[ShadowScore, tuple[ShadowScore, scorer.Judged]]):
         link = ShadowScore.calls.through
         for row, judged in results:
             spending.add(self.shadow, judged.calls, answered=not judged.fault)
-            if ScoredItem.everything.filter(pk=row.pk, content__isnull=False).exists():
+            if _kept(row.pk):
                 harness.save_calls(judged.calls, self.shadow.dataset)
                 link.objects.bulk_create(link(shadowscore=row, call=call) for call in judged.calls)
             if ShadowScore.objects.filter(pk=row.pk, pending=True).update(**result(judged)):

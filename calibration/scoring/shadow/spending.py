@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from django.db.models import Case, F, Value, When
+from django.db.models import Case, F, QuerySet, Value, When
 from django.utils import timezone
 
+from annotations.core.prepared import prepared
 from calibration.models.scoring import ScoredItem
 from calibration.models.shadow import Shadow, ShadowScore
 from judging.calls.money import dollars
@@ -16,8 +17,12 @@ _ROUNDING = 1e-9
 
 def today(shadow: Shadow) -> float:
     """By all of the dataset's shadow judges, or starting one again would renew the cap."""
-    spells = Shadow.objects.filter(dataset=shadow.dataset_id, spent_on=timezone.localdate())
-    return sum(spells.values_list("spent", flat=True), 0.0)
+    return sum((spent for (spent,) in _spent(shadow.dataset_id, timezone.localdate().isoformat())), 0.0)
+
+
+@prepared
+def _spent(dataset: int, day: str) -> QuerySet:
+    return Shadow.objects.filter(dataset=dataset, spent_on=day).values_list("spent")
 
 
 def has_room(shadow: Shadow, in_flight: int = 0) -> bool:
@@ -27,12 +32,17 @@ def has_room(shadow: Shadow, in_flight: int = 0) -> bool:
 
 
 def in_flight(shadow: Shadow) -> int:
-    leased = {"lease_until__isnull": False, "lease_until__gt": timezone.now()}
-    owners = [
-        *ShadowScore.objects.filter(**leased).values_list("shadow", flat=True),
-        *ScoredItem.everything.filter(**leased).values_list("by_shadow", flat=True),
-    ]
-    return owners.count(shadow.pk)
+    return sum(owner == shadow.pk and until > timezone.now() for owner, until in [*_followed(), *_asked()])
+
+
+@prepared
+def _followed() -> QuerySet:
+    return ShadowScore.objects.filter(lease_until__isnull=False).values_list("shadow", "lease_until")
+
+
+@prepared
+def _asked() -> QuerySet:
+    return ScoredItem.everything.filter(lease_until__isnull=False).values_list("by_shadow", "lease_until")
 
 
 def reached(shadow: Shadow) -> str:
