@@ -109,7 +109,7 @@ TABS: dict[str, list[Page]] = {
         Page("Policy", "policy"),
         Page("Decisions", "live-judge"),
     ],
-    "Production": [Page("Totals", "monitoring"), Page("Scored items", "traffic", below=("scored",))],
+    "Production": [Page("Totals", "monitoring", below=("shadow",)), Page("Scored items", "traffic", below=("scored",))],
     "Settings": [Page("Settings", "dataset-settings", below=("dataset-delete",))],
 }
 
