@@ -10,7 +10,14 @@ from calibrant.client import commands
 from calibrant.client.connection import CalibrantError, Connection
 from calibrant.management import remote
 
-BAD_INPUT, INTERRUPTED = 2, 130
+REFUSED, BAD_INPUT, NO_RESULT, INTERRUPTED = 1, 2, 3, 130
+
+# Exit 1 is a command's own answer, such as a judge that did not pass, so no trouble on the way there may end with it.
+_EXIT_CODES = {
+    "forbidden": REFUSED,  # as with --as
+    **dict.fromkeys(("bad_input", "unreachable", "redirected", "not_calibrant"), BAD_INPUT),
+    **dict.fromkeys(("authentication_failed", "not_authenticated"), BAD_INPUT),
+}
 
 
 @dataclass
@@ -80,4 +87,4 @@ def _fail(line: CommandLine, error: CalibrantError) -> int:
     print(error, file=sys.stderr)
     if "--json" in line.arguments:
         print(json.dumps({"error": str(error), "code": error.code}))
-    return BAD_INPUT if error.code == "bad_input" else 1
+    return _EXIT_CODES.get(error.code, NO_RESULT)

@@ -98,6 +98,32 @@ def test_a_wrong_command_line_is_refused_before_anything_is_sent(stand_in, capsy
     assert TOKEN not in out + err + repr(line)
 
 
+def refusal(status, code):
+    return f"HTTP/1.0 {status} No\r\n\r\n{json.dumps({'error': 'No.', 'code': code})}".encode()
+
+
+@pytest.mark.parametrize(
+    ("reply", "code", "exit_code"),
+    [
+        (None, "unreachable", 2),
+        (b"HTTP/1.0 404 Not Found\r\n\r\n<html>", "not_calibrant", 2),
+        (b"HTTP/1.0 302 Found\r\nLocation: /other\r\n\r\n", "redirected", 2),
+        (b"", "no_reply", 3),
+        (b"HTTP/1.0 502 Bad Gateway\r\n\r\n<html>", "no_reply", 3),
+        (b'HTTP/1.0 200 OK\r\n\r\n{"event": "fault", "code": "error", "error": "A fault."}\n', "error", 3),
+        (refusal(403, "forbidden"), "forbidden", 1),
+    ],
+)
+def test_trouble_on_the_way_is_not_taken_for_a_judge_that_did_not_pass(stand_in, capsys, reply, code, exit_code):
+    stand_in.reply, url = reply, f"http://127.0.0.1:{servers.free_port()}" if reply is None else stand_in.url
+    line = sending.CommandLine.of(["gate", "j", "--dataset", "d", "--json", "--server", url, "--token", TOKEN])
+    assert (sending.send(line), json.loads(capsys.readouterr().out)["code"]) == (exit_code, code)
+
+
+def test_a_wrong_token_is_bad_input(transactional_db, live_server):
+    assert sending.send(sending.CommandLine.of(["report", "--server", live_server.url, "--token", TOKEN])) == 2
+
+
 @pytest.mark.process
 def test_grade_runs_here_and_makes_no_data_folder(stand_in, program, tmp_path):
     (tmp_path / "items.jsonl").write_text('{"output": {"a": 1}, "reference": {"a": 1}}')
