@@ -27,6 +27,11 @@ def may_issue(actor: Actor, user: User) -> bool:
 def issue(actor: Actor, *, user: User, name: str) -> str:
     if not may_issue(actor, user):
         raise Forbidden(f"Only {user} can make a token for their account.")
+    return issue_first(actor, user=user, name=name)
+
+
+def issue_first(actor: Actor, *, user: User, name: str) -> str:
+    """For whoever has just added the account, and so chose any password that it has."""
     if not user.is_active:
         raise Refused(f"{user} is not an active account.")
     if not 0 < len(name.strip()) <= MAX_NAME_LENGTH:

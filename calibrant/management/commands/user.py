@@ -2,10 +2,11 @@ from argparse import ArgumentParser, Namespace
 
 from django.urls import reverse
 
+from annotations import access
 from annotations.core.errors import BadInput
 from annotations.core.locking import writing
 from annotations.http.web import full_url
-from annotations.models import SYSTEM, Actor, Role
+from annotations.models import Actor, Role
 from annotations.people import accounts, invitations, tokens
 from calibrant.management import base
 
@@ -20,6 +21,7 @@ class Command(base.Command):
         parser.add_argument("--password", help="without one, the account works by token only")
 
     def run(self, args: Namespace, actor: Actor) -> base.Result:
+        access.require(actor, Role.LEAD)
         if args.action == "reset":
             if args.role or args.password:
                 raise BadInput("`user reset` takes only a name. It prints a link for setting the password.")
@@ -29,5 +31,5 @@ class Command(base.Command):
             raise BadInput(f"Give --role, one of {', '.join(Role.values)}.")
         with writing("people"):
             user = accounts.add_user(actor, name=args.name, role=args.role, password=args.password)
-            token = tokens.issue(SYSTEM, user=user, name="command line")
+            token = tokens.issue_first(actor, user=user, name="command line")
         return base.Result({"user": user.username, "token": token}, f"Added {user}. Token, shown once: {token}")
