@@ -11,6 +11,7 @@ from annotations.core.errors import BadInput
 from annotations.models import Item, item_fields
 from annotations.models.item_fields import Use
 from annotations.review import slices
+from calibration.live_judge import Doubt
 from calibration.metrics.decisions import rates
 from calibration.scoring import admission
 from calibration.scoring.responses import BatchResult, Verdict
@@ -114,6 +115,13 @@ def check_comparable(saved: Saved, judge: str) -> None:
         raise BadInput(f"it was made by {saved.judge}, and {judge} is live now. Score the baseline's file again.")
     if not any(one.verdicts for one in saved.verdicts):
         raise BadInput("it holds no verdicts.")
+    if of_another_revision(saved.verdicts):
+        raise BadInput(f"another revision of {judge} gave some of its verdicts. Score the baseline's file again.")
+
+
+def of_another_revision(entries: Sequence[Entry]) -> int:
+    """How many items a custom judge answered under a revision that its version does not record."""
+    return sum(any(said.why_not_calibrated == Doubt.REVISION_CHANGED for said in one.verdicts) for one in entries)
 
 
 def regressions(

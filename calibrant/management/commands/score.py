@@ -77,7 +77,10 @@ class Command(base.Command):
         }
         if unscored:
             self.say(f"{len(unscored):,} items were not scored. {unscored[0].error} A second call does only those.")
-        return base.Result(report, "\n".join(_lines(report)), 1 if unscored or report["regressions"] else 0)
+        if revised := systems.of_another_revision(entries):
+            self.say(f"{revised:,} items were judged by another revision than the one gated as {live.version}.")
+        failed = unscored or report["regressions"] or (saved and revised)
+        return base.Result(report, "\n".join(_lines(report)), 1 if failed else 0)
 
 
 def _percent(figure: dict[str, Any], sign: str = "") -> str:

@@ -3,9 +3,11 @@ import json
 import pytest
 
 from calibration.models.scoring import ScoredItem
+from tests import factories
 from tests.calibration.gate.helpers import make_live
 from tests.fake_provider import Error
 from tests.judging import making
+from tests.judging.providers.custom import own_judge
 
 
 @pytest.fixture
@@ -103,3 +105,19 @@ def test_a_column_headed_group_can_name_the_systems(score, cli, tmp_path, field)
     report = cli("score", tmp_path / "groups.csv", "--dataset", "photos", "--by", field, "--json").data
     rows = [row for row in report["pass_rates"] if row["criterion"] == "correct"]
     assert {row["group"]: row["pass_rate"]["value"] for row in rows} == {"x": 1, "y": 0}
+
+
+def test_another_revision_of_the_judge_neither_passes_a_baseline_nor_makes_one(team, cli, tmp_path, monkeypatch):
+    def score(revision, *flags):
+        judge.reply = own_judge.says(revision=revision)
+        (tmp_path / "outputs.jsonl").write_text(json.dumps({"output": f"A cat, for {revision}"}))
+        return cli("score", tmp_path / "outputs.jsonl", "--dataset", "photos", *flags)
+
+    with own_judge.OwnJudge() as judge:
+        monkeypatch.setenv("CALIBRANT_ENDPOINT_MINE_URL", judge.url)
+        make_live(factories.dataset(), making.version("custom", "mine", endpoint="mine", revision="v1"), team.lee)
+        for revision in ("v1", "v2"):
+            (tmp_path / revision).write_text(score(revision, "--json").out)
+        for (before, after), code in {("v1", "v1"): 0, ("v1", "v2"): 1, ("v2", "v1"): 2}.items():
+            done = score(after, "--baseline", tmp_path / before)
+            assert (done.code, "another revision" in done.err) == (code, bool(code)), done.err
