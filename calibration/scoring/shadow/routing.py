@@ -89,13 +89,18 @@ def _follow(spell: Shadow, scored: ScoredItem, verdicts: brought.Verdicts | None
     row = ShadowScore(scored=scored, shadow=spell)
     if not brought.are_needed(spell.version):
         return row
-    are_lives = brought.are_needed(scored.version) and recorded_behind(scored.version) != recorded_behind(spell.version)
+    are_lives = keeps_brought(scored.version, spell.version)
     if verdicts and not are_lives and verdicts.keys() & {one.key for one in spell.version.rubric_version.criteria}:
         row.brought = verdicts
     else:
         row.pending, row.fault = False, "not_brought"
         row.fault_message = f"No verdicts of {spell.version} came with the item."
     return row
+
+
+def keeps_brought(live: JudgeVersion, shadow: JudgeVersion) -> bool:
+    """Whether the verdicts that come with an item are another judge's than the one behind the shadow."""
+    return brought.are_needed(live) and recorded_behind(live) != recorded_behind(shadow)
 
 
 def recorded_behind(version: JudgeVersion) -> list[JudgeVersion]:

@@ -9,14 +9,17 @@ from annotations.core.errors import Forbidden, Refused
 from annotations.core.locking import writing
 from annotations.core.shown_state import Shown, State
 from annotations.core.specs import Spec
+from annotations.datasets import items
 from annotations.models import SYSTEM, Actor, Dataset, Role, User
 from calibration import live_judge, shadow_judge
 from calibration.models.shadow import Shadow
 from calibration.scoring.elsewhere import brought
 from calibration.scoring.shadow import backlog, routing, spending
+from judging import providers
 from judging.calls.money import dollars
 from judging.models import JudgeVersion
-from judging.runs import run_actions
+from judging.outcomes import ProviderFault
+from judging.runs import estimates, run_actions
 from judging.versions import judges
 
 DEFAULT_CAP = 10.0
@@ -81,16 +84,31 @@ def _warning(dataset: Dataset, spell: Shadow) -> str | None:
     if found := backlog.obstacle(spell):
         return found[1]
     needs = []
-    if live_judge.live(dataset) is None:
+    if (live := live_judge.live(dataset)) is None:
         needs.append("No judge is live, so score with ?shadow=true.")
     if brought.are_needed(spell.version):
-        needs.append(f"Send the verdicts of {routing.recorded_behind(spell.version)[0]} with each item.")
-    elif spell.scores.order_by("-pk").filter(pending=False, fault="").values_list("cost", "estimated").first() == (
-        None,
-        0,
-    ):
-        needs.append(f"{spell.version} is unpriced, so no cap holds it.")
+        whose = routing.recorded_behind(spell.version)[0]
+        if live and routing.keeps_brought(live.version, spell.version):
+            needs.append(
+                f"Verdicts that come with an item are taken for those of {live.version}, which is live. "
+                f"Send those of {whose} only with ?shadow=true."
+            )
+        else:
+            needs.append(f"Send the verdicts of {whose} with each item.")
+    elif _is_unpriced(spell):
+        needs.append(f"{spell.version} is unpriced, so no cap holds it. {providers.of(spell.version).unpriced}")
     return " ".join(needs) or None
+
+
+def _is_unpriced(spell: Shadow) -> bool:
+    """By its last item, or before the first by an estimate, so that a lead is told before anything is spent."""
+    scored = spell.scores.filter(pending=False, fault="").order_by("-pk")
+    if last := scored.values_list("cost", "estimated").first():
+        return last == (None, 0)
+    try:
+        return estimates.estimate(spell.version, [items.build(output="Test")]).cost is None
+    except ProviderFault:  # its first item will report it
+        return False
 
 
 def start(actor: Actor, dataset: Dataset, wanted: NewShadow) -> bool:
