@@ -28,6 +28,7 @@ class Doubt(StrEnum):
     REVISION_CHANGED = "revision_changed"
     MISSING_INPUT = "missing_input"
     OTHER_KIND = "other_kind"
+    OTHER_ORDERS = "other_orders"
     NO_VALUE = "no_value"
     SHADOW = "shadow"
 
@@ -85,9 +86,16 @@ class Live:
     def holds(self, criterion: Criterion) -> bool:
         return self.doubt(criterion) is None
 
-    def marks(self, criterion: Criterion, item: Item, level: int | None, other_revision: str = "") -> dict[str, Any]:
-        """The fields of a `ScoredVerdict`: a level, with what the gate's evidence allows to be said of it."""
+    def marks(
+        self, criterion: Criterion, item: Item, level: int | None, other_revision: str = "", orders: str = ""
+    ) -> dict[str, Any]:
+        """The fields of a `ScoredVerdict`: a level, with what the gate's evidence allows to be said of it.
+
+        `orders` is `one` or `both` for a verdict that a caller brought. A preference must be asked as it was gated.
+        """
         doubt = Doubt.NO_VALUE if level is None else self.doubt(criterion, item)
+        if doubt is None and {orders, (self.gated(criterion) or {}).get("orders")} == {"one", "both"}:
+            doubt = Doubt.OTHER_ORDERS
         doubt = Doubt.REVISION_CHANGED if other_revision else doubt
         allowed = {"passed": self.passed(criterion, level), "calibrated": doubt is None, "why_not_calibrated": doubt}
         return {"definition": criterion.definition, "level": level, **allowed}

@@ -30,7 +30,7 @@ class InShadow:
     def gated(self, criterion: Criterion) -> None:
         return None
 
-    def marks(self, criterion: Criterion, item: Item, level: int | None, other_revision: str = "") -> dict[str, Any]:
+    def marks(self, criterion: Criterion, item: Item, level: int | None, *_doubts: str) -> dict[str, Any]:
         allowed = {"passed": None, "calibrated": False, "why_not_calibrated": Doubt.SHADOW}
         return {"definition": criterion.definition, "level": level, **allowed}
 

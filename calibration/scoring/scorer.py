@@ -105,12 +105,15 @@ def judge(
     """The answering judge's result, ready to store. The caller holds the row's lease."""
     item, sent = scored.as_item(), scored.brought
     if not brought.are_needed(live.version):
-        judged = ask(live.version, item, seconds, ticket, on_wait)
+        judged, orders = ask(live.version, item, seconds, ticket, on_wait), {}
     else:
-        judged = take(live.version, sent or {})
+        judged, orders = take(live.version, sent or {}), brought.orders_asked(sent or {})
     scored.other_revision, scored.brought = judged.other_revision, None
     scored.seconds, scored.reported_model, scored.content = judged.seconds, judged.reported_model, content(item)
-    verdicts = [marked(live, one, item, level, answer, judged.other_revision) for one, level, answer in judged.values]
+    verdicts = [
+        marked(live, one, item, level, answer, judged.other_revision, orders.get(one.key, ""))
+        for one, level, answer in judged.values
+    ]
     return Outcome(scored, judged, verdicts, sent)
 
 
@@ -121,10 +124,11 @@ def marked(
     level: int | None,
     said: Answer | ScoredVerdict,
     other_revision: str = "",
+    orders: str = "",
 ) -> ScoredVerdict:
     """Unsaved: what the judge said, now or earlier, with what the gate's evidence allows to be said of it."""
     words = {"explanation": said.explanation, "raw_score": said.raw_score, "member": said.member}
-    return ScoredVerdict(**live.marks(criterion, item, level, other_revision), **words)
+    return ScoredVerdict(**live.marks(criterion, item, level, other_revision, orders), **words)
 
 
 def store(outcome: Outcome) -> bool:

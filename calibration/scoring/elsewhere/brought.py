@@ -103,6 +103,11 @@ def answers(version: JudgeVersion, verdicts: Verdicts) -> list[Answer]:
     return given if version.is_recorded else fitted.applied(version, given)
 
 
+def orders_asked(verdicts: Verdicts) -> dict[str, str]:
+    """By criterion. As in an import, a value that states no order counts as asked in one."""
+    return {key: "both" if "by_order" in given else "one" for key, given in verdicts.items()}
+
+
 def _combined(criterion: Criterion, given: dict[str, Any]) -> dict[str, Any]:
     """With the value that its two orders come to, where it has them."""
     if "by_order" not in given:

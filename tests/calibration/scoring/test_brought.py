@@ -2,15 +2,19 @@
 
 import pytest
 
-from annotations.models import SYSTEM
+from annotations.models import SYSTEM, Split
 from annotations.people import tokens
 from calibrant.client import Client, Item
+from calibration.gate import attempts, promotions
 from calibration.models.monitoring import Alarm
 from calibration.models.scoring import ScoredItem
 from calibration.monitoring import overview
 from calibration.scoring import score_batches
 from calibration.tasks.monitoring import watch_live_judges
+from judging.versions import judges
 from tests import factories
+from tests.calibrant.importing.test_kinds import BETTER
+from tests.calibration.agreement.test_pairs import labelled, record
 from tests.calibration.gate.helpers import make_live
 from tests.calibration.monitoring import traffic
 from tests.calibration.scoring.test_batches import results
@@ -96,3 +100,20 @@ def test_the_client_sends_them(transactional_db, live, team, live_server):
     while score_batches.work(batch):
         pass
     assert client.results(batch)[0]["quality"].value == 2
+
+
+@pytest.mark.parametrize(("orders", "doubts"), [("ab", [None, "other_orders"]), ("a", ["other_orders", None])])
+def test_a_preference_is_calibrated_only_if_asked_as_it_was_gated(team, api, orders, doubts):
+    dataset = factories.dataset(version=factories.rubric(BETTER))
+    record(dataset, labelled(dataset, 200, Split.Kind.SEALED), lambda _n, value, _first: value, orders=orders)
+    version = judges.get_version("theirs", dataset)
+    assert attempts.request(SYSTEM, dataset, version).result == "passed"
+    promotions.approve(team.lee, dataset, version)
+    pair = {"instruction": "Say it.", "output_a": "Good", "output_b": "Bad"}
+    said = [
+        api(team.sam).post("datasets/photos/score", pair | {"verdicts": {"better": given}}).json()["verdicts"][0]
+        for given in ({"by_order": {"a": "a", "b": "a"}}, {"value": "a"})
+    ]
+    assert [(one["value"], one["calibrated"], one.get("why_not_calibrated")) for one in said] == [
+        ("a", doubt is None, doubt) for doubt in doubts
+    ]
