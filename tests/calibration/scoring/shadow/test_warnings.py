@@ -1,7 +1,8 @@
-"""What a lead is told on putting a judge in shadow."""
+"""What a lead is told of a judge in shadow."""
 
-from tests import factories
+from tests import factories, forms
 from tests.calibration.gate.helpers import make_live
+from tests.calibration.monitoring import traffic
 from tests.calibration.scoring.shadow.helpers import catch_up, start
 from tests.judging import making
 
@@ -19,3 +20,11 @@ def test_callers_are_not_told_to_send_a_shadows_verdicts_where_the_live_judge_wo
     make_live(dataset, factories.add_verdicts(dataset, "old", {}), team.lee)
     start(team.lee, dataset, factories.add_verdicts(dataset, "new", {}))
     assert "Send those of new@1 only with ?shadow=true" in read("shadow")["warning"]
+
+
+def test_the_list_names_a_raw_score_as_one(dataset, team, score, server, signed_in):
+    traffic.configure(dataset, audit_share=0)
+    start(team.lee, dataset)
+    server.reply = {"verdicts": {"correct": {"raw_score": 0.4}}}
+    score(query="?shadow=true")
+    assert "correct: only a raw score" in forms.text(signed_in(team.lee).get("/datasets/photos/traffic"))
