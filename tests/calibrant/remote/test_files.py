@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 
+from annotations.images import image_store
 from calibrant.client import CalibrantError, commands, files
 from calibrant.management import remote, running
 from tests import factories, servers
@@ -68,6 +69,20 @@ def test_a_path_is_asked_of_the_caller_though_the_server_has_that_file(transacti
         last = json.loads(api(team.eve).post("commands", {"arguments": words}).getvalue().splitlines()[-1])
         assert (last["event"], last["path"]) == ("need", "sheet.csv")
     assert making.items("key", name="d") == []
+
+
+def test_a_sent_table_reaches_neither_the_servers_images_nor_its_disk(eve, cli, folder, monkeypatch):
+    monkeypatch.setattr(files.Parcel, "_add_named", lambda _self, _zip, _path, entry, need: none_found(entry, need))
+    for image in (f"images/{image_store.store(factories.png(77))}", str(folder / "images/a.png"), "images/a.png"):
+        (folder / "t.jsonl").write_bytes(making.jsonl([{"output": "A cat", "images": [image]}]))
+        words = ["import", "items", "t.jsonl", "--dataset", "d", "--dry-run"]
+        sent = eve.command(*words)
+        assert (cli(*words).code, sent.exit_code, "there is no such file" in sent.messages) == (0, 2, True), image
+
+
+def none_found(entry, need):
+    """As on a machine that has none of the files."""
+    entry["found"][need["table"]] = {}
 
 
 def test_commands_open_files_only_in_the_ways_that_know_the_caller():
