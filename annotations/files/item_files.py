@@ -22,13 +22,12 @@ from annotations.models import Item, item_fields
 from annotations.models.item_fields import OTHER_OUTPUTS, TEXTS
 
 AHEAD = 32
-ADDED_LISTS = tuple(name for name in item_fields.ADDED if name not in TEXTS)
 
-_NO_LISTS: tuple[list[Any], ...] = tuple([] for _ in ADDED_LISTS)
-_NO_TEXTS = dict.fromkeys(TEXTS, "")
+_NO_TEXTS = {name: "" for name in TEXTS if name not in item_fields.ADDED}
+_NONE_ADDED: list[Any] = ["" if name in TEXTS else [] for name in item_fields.ADDED]
 _UNREAD = "unread"  # stands for an image where there is no `Media`
 
-_Fields: Any = cast(Any, namedtuple("Fields", ("key", *TEXTS, "images", *ADDED_LISTS, "metadata")))
+_Fields: Any = cast(Any, namedtuple("Fields", ("key", *_NO_TEXTS, "images", "metadata", *item_fields.ADDED)))
 
 
 class Record(_Fields):
@@ -93,8 +92,12 @@ def sources_in(row: Row, found: Layout, field: str) -> list[Any]:
     return named
 
 
-def _image_sources(row: Row, found: Layout) -> list[Any]:
-    return [one for field in item_fields.IMAGES if found.fields[field] for one in sources_in(row, found, field)]
+def _linked_sources(row: Row, found: Layout) -> list[Any]:
+    """Those of the fields whose cells could hold a URL."""
+    fields = filter(found.fields.get, item_fields.IMAGES)
+    cells_of = ((field, columns.cell(row, column)) for field in fields for column in found.fields[field])
+    linked = {field for field, cell in cells_of if not isinstance(cell, str) or ":" in cell}
+    return [one for field in linked for one in sources_in(row, found, field)]
 
 
 def record(row: Row, found: Layout, media: Media | None) -> Record:
@@ -106,7 +109,7 @@ def record(row: Row, found: Layout, media: Media | None) -> Record:
     if len(key) > limits.ID_CHARACTERS:
         raise BadInput(f"id is limited to {limits.ID_CHARACTERS} characters.")
     texts = _NO_TEXTS.copy()
-    for name in filter(found.fields.get, TEXTS):
+    for name in filter(found.fields.get, _NO_TEXTS):
         texts[name] = cells.text(found.get(row, name), name)
     names: list[str] = []
     read_by = ""
@@ -115,11 +118,12 @@ def record(row: Row, found: Layout, media: Media | None) -> Record:
             sources_in(row, found, "images"), sources_in(row, found, "attachments"), texts["source_text"]
         )
     texts["source_text_origin"] = (read_by or texts["source_text_origin"])[:100]
-    made = Record._make((key if key.strip() else "", *texts.values(), names, *_NO_LISTS, _metadata(row, found)))
-    if made.group:
-        made = made._replace(group=made.group.strip())
-    if any(map(found.fields.get, OTHER_OUTPUTS)):
-        return _with_other_outputs(made, row, found, media)
+    made = Record._make((key if key.strip() else "", *texts.values(), names, _metadata(row, found), *_NONE_ADDED))
+    if any(map(found.fields.get, item_fields.ADDED)):
+        added = {name: cells.text(found.get(row, name), name) for name in item_fields.ADDED if name in TEXTS}
+        made = made._replace(**added | {"group": added["group"].strip()})
+        if any(map(found.fields.get, OTHER_OUTPUTS)):
+            return _with_other_outputs(made, row, found, media)
     if output is None and found.fields["output"]:
         raise BadInput("output is missing.")
     return made
@@ -216,7 +220,7 @@ def records(
     rows = rows or item_rows(table, lay_out, problems)
     while ahead := list(islice(rows, AHEAD if media else 1)):
         if media and any(map(ahead[-1][2].fields.get, item_fields.IMAGES)):
-            media.prefetch(one for _, row, found in ahead for one in _image_sources(row, found))
+            media.prefetch(one for _, row, found in ahead for one in _linked_sources(row, found))
         for number, row, found in ahead:
             try:
                 yield number, record(row, found, media)

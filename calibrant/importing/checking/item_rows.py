@@ -11,14 +11,16 @@ from annotations.files.base import cells
 from annotations.files.formats.tables import Table
 from annotations.files.media import Media
 from annotations.labelling import corrections, derived_state
-from annotations.models import Dataset, Item, Scale
+from annotations.models import Dataset, Item, Scale, item_fields
 from calibrant.importing.checking import late_images
 from calibrant.importing.checking.readers import Readers
 from calibrant.importing.staging.plan import Plan
 
 HELD_CHARACTERS = 8_000_000
 COLUMNS = (*items.Identity._fields, *item_files.Record._fields[1:])  # of a new item, as the spool bundles it
-_IMAGES = item_files.Record._fields.index("images")  # texts come before it, and lists after
+NONE_ADDED = tuple("" if name in item_fields.TEXTS else "[]" for name in item_fields.ADDED)  # how such a row ends
+_IMAGES = item_files.Record._fields.index("images")  # texts come before it
+_ADDED = slice(-len(NONE_ADDED), None)
 _WRONG_KIND = {
     True: "this is a pair, and the rubric has no preference. Use a rubric that has one, such as better-of-two.",
     False: "the rubric compares pairs, and this item has one output. Give output_a and output_b, or their images.",
@@ -123,15 +125,16 @@ def _note_ids(plan: Plan, found: Found, start: int, old: Collection[str]) -> dic
 def _stored(record: item_files.Record) -> tuple[str, ...]:
     """The JSON encoder takes longer to start than to run, and image names need no escaping."""
     images = '["' + '", "'.join(record.images) + '"]' if record.images else "[]"
-    lists = [cells.as_json(one) if one else "[]" for one in record[_IMAGES + 1 : -1]]
-    return *record[1:_IMAGES], images, *lists, cells.as_json(record.metadata) if record.metadata else "{}"
+    added = record[_ADDED]
+    added = [one if isinstance(one, str) else cells.as_json(one) for one in added] if any(added) else NONE_ADDED
+    return *record[1:_IMAGES], images, cells.as_json(record.metadata) if record.metadata else "{}", *added
 
 
 def _chunks(records: Iterator[tuple[int, item_files.Record]]) -> Iterator[list[tuple[int, item_files.Record]]]:
     chunk, size = [], 0
     for numbered in records:
         chunk.append(numbered)
-        size += sum(map(len, numbered[1][1:_IMAGES])) + (len(str(turns)) if (turns := numbered[1].messages) else 0)
+        size += sum(map(len, numbered[1][1:_IMAGES])) + (len(str(added)) if any(added := numbered[1][_ADDED]) else 0)
         if len(chunk) == derived_state.CHUNK or size > HELD_CHARACTERS:
             yield chunk
             chunk, size = [], 0

@@ -27,9 +27,7 @@ def write_hidden(plan: Plan, batch: Import, development: bool) -> None:
         known = relatives.exclude(split=present[Split.Kind.AUDIT]).values_list("picture", "split__kind").distinct()
         plan.spool.insert("homes", list(known))
     traces.find_homes(plan, dataset)
-    columns = ", ".join(map(connection.ops.quote_name, item_rows.COLUMNS))
-    head = f"INSERT INTO {Item._meta.db_table} (pilot, dataset_id, batch_id, split_id, hand_picked, {columns})"
-    marks, owners = "FALSE" + ", %s" * (4 + len(item_rows.COLUMNS)), (dataset.pk, batch.pk)
+    owners = (dataset.pk, batch.pk)
     sealed, opened, share = Split.Kind.SEALED.value, Split.Kind.DEVELOPMENT.value, dataset.sealed_share
     ended = time.monotonic()
     for chunks in plan.spool.bundles(WRITTEN_AT_ONCE // derived_state.CHUNK, item_rows.HELD_CHARACTERS):
@@ -44,13 +42,23 @@ def write_hidden(plan: Plan, batch: Import, development: bool) -> None:
                 rows.append((*owners, present[home], development and home == opened, *fields))
                 if development and home == sealed:
                     plan.remarks["Items that joined their group in the sealed split, not development"] += 1
+        statement = _statement(rows)
         locks.give_way(time.monotonic() - ended)
         with derived_state.changing(dataset), connection.cursor() as cursor:
             image_store.hold()
-            inserting.insert(cursor.executemany, head, marks, rows)
+            inserting.insert(cursor.executemany, *statement)
         ended = time.monotonic()
         plan.progress("Saving items", done := done + len(rows), total)
     traces.restore(plan, batch)
+
+
+def _statement(rows: list[tuple[Any, ...]]) -> tuple[str, str, list[tuple[Any, ...]]]:
+    """Fields that no row fills are left to the database's defaults, which is faster."""
+    names, added = ("dataset_id", "batch_id", "split_id", "hand_picked", *item_rows.COLUMNS), len(item_rows.NONE_ADDED)
+    if all(row[-added:] == item_rows.NONE_ADDED for row in rows):
+        names, rows = names[:-added], [row[:-added] for row in rows]
+    columns = ", ".join(map(connection.ops.quote_name, names))
+    return f"INSERT INTO {Item._meta.db_table} (pilot, {columns})", "FALSE" + ", %s" * len(names), rows
 
 
 def present_splits(dataset: Dataset) -> dict[str, int]:
