@@ -7,7 +7,7 @@ from typing import Any
 Turn = dict[str, Any]
 Part = dict[str, Any]
 
-# On the judged turn, only where other turns follow it. Otherwise a thread is exactly what OpenAI takes.
+# On a turn only where the item's output does not show whether it is the judged one. Otherwise a thread is exactly what OpenAI takes.
 JUDGED = "judged"
 
 
@@ -50,13 +50,13 @@ def as_output(turn: Turn) -> str:
 def judged(turns: Sequence[Turn], output: str) -> int | None:
     """The place of the turn that is the item's output. With None, the output follows the last turn."""
     marked = next((place for place, turn in enumerate(turns) if turn.get(JUDGED)), None)
-    if marked is None and turns and turns[-1]["role"] == "assistant" and as_output(turns[-1]) == output:
-        return len(turns) - 1
+    if marked is None and turns and turns[-1]["role"] == "assistant" and JUDGED not in turns[-1]:
+        return len(turns) - 1 if as_output(turns[-1]) == output else None
     return marked
 
 
-def marked(turns: Sequence[Turn], place: int | None) -> list[Turn]:
-    return [turn | {JUDGED: True} if at == place else turn for at, turn in enumerate(turns)]
+def marked(turns: Sequence[Turn], place: int | None, *, judged: bool = True) -> list[Turn]:
+    return [turn | {JUDGED: judged} if at == place else turn for at, turn in enumerate(turns)]
 
 
 def before_output(turns: Sequence[Turn], output: str) -> Sequence[Turn]:

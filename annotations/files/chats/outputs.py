@@ -38,6 +38,8 @@ def complete(given: Thread, *, is_pair: bool) -> Thread:
         ) is not None:
             output = conversations.as_output(turns[place])
             turns = turns if place == len(turns) - 1 else conversations.marked(turns, place)
+    while is_pair and (place := conversations.judged(turns, "")) is not None:
+        turns = conversations.marked(turns, place, judged=False)  # the pair follows them all
     place = conversations.judged(turns, output or "")
     made = [] if place is None else conversations.images(turns[place])
     shown = conversations.images(*(turn for at, turn in enumerate(turns) if at != place))
