@@ -7,7 +7,7 @@ from typing import Any
 Turn = dict[str, Any]
 Part = dict[str, Any]
 
-# On a turn only where the item's output does not show whether it is the judged one. Otherwise a thread is exactly what OpenAI takes.
+# On a turn only where the output does not show whether it is the judged one, so most threads are as OpenAI takes them.
 JUDGED = "judged"
 
 
