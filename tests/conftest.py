@@ -2,6 +2,7 @@ import io
 import ipaddress
 import json
 import os
+import signal
 import sys
 import threading
 import time
@@ -24,6 +25,9 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
+
+# A suite that was started in the background ignores Ctrl-C, and would hand that on to the programs that it interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _stay_on_this_machine(event, arguments):

@@ -201,7 +201,7 @@ def test_ctrl_c_pauses_the_run_and_nothing_is_paid_for_twice(server, work, progr
     with servers.running([*program.words, *words], env=program.env, stderr=subprocess.DEVNULL) as process:
         servers.wait_for(lambda: next(eve.runs("slow"), {}).get("in_flight"))
         process.send_signal(signal.SIGINT)
-        assert process.wait() == 130
+        assert process.wait(120) == 130
     servers.wait_for(lambda: next(eve.runs("slow"))["state"] == "paused")
     go_on.set()
     assert (json.loads(program(*words).stdout)["answered"], server.provider.count) == (6, calls + 6)

@@ -39,9 +39,7 @@ def test_the_embedded_worker_goes_on_after_the_server_is_killed(provider, paid, 
 
 def test_the_command_does_only_what_is_missing_after_an_interruption_and_a_kill(provider, paid, site, tmp_path):
     sites.prepare(site, tmp_path, 120)
-    # A suite that was started in the background ignores interruptions, and would hand that on.
-    options = {"stdout": subprocess.PIPE, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with site.start("run", "sonnet", "--dataset", "photos", "--json", **options) as command:
+    with site.start("run", "sonnet", "--dataset", "photos", "--json", stdout=subprocess.PIPE) as command:
         wait_for(lambda: len(paid) > 20)
         command.send_signal(signal.SIGINT)
         told = json.loads(command.communicate(timeout=120)[0])
