@@ -19,7 +19,7 @@ _SHOWN_KEYS = ("role", "content", "tool_calls", "tool_call_id")
 _SPEAKERS = {"system": "System", "developer": "System", "user": "User", "assistant": "Assistant", "tool": "Tool result"}
 
 
-class Figure(BaseModel):
+class CaptionedImage(BaseModel):
     url: str
     caption: str
 
@@ -29,7 +29,7 @@ class Panel(BaseModel):
 
     role: Literal["input", "output", "side"]
     title: str
-    figures: list[Figure]
+    figures: list[CaptionedImage]
     text: str = ""
 
 
@@ -38,7 +38,7 @@ class Passage:
     """A turn's text or image, or a call to the tool that is named."""
 
     text: str = ""
-    figure: Figure | None = None
+    figure: CaptionedImage | None = None
     tool: str = ""
     may_fold: bool = False
 
@@ -68,9 +68,12 @@ class Layout:
         """The input, and then the output or both sides."""
         item, numbers = self.item, count(1)
 
-        def figures(title: str, names: list[str]) -> list[Figure]:
+        def figures(title: str, names: list[str]) -> list[CaptionedImage]:
             captions = [title] if len(names) == 1 else [f"{title} {at}" for at in range(1, len(names) + 1)]
-            return [Figure(url=self.address(next(numbers)), caption=caption if title else "") for caption in captions]
+            return [
+                CaptionedImage(url=self.address(next(numbers)), caption=caption if title else "")
+                for caption in captions
+            ]
 
         if item.images and item.output_images and not item.messages:
             before, after = "Before", "After"

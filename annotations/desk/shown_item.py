@@ -52,7 +52,7 @@ class AskedCriterion(BaseModel):
     scale: str
     options: list[ScaleOption]
     use_reference: bool
-    choices: list[sides.Choice] = Field(default=[], description="Of a preference, its values from left to right.")
+    choices: list[sides.SideChoice] = Field(default=[], description="Of a preference, its values from left to right.")
 
 
 def item(dataset: Dataset, shown: Item, criteria: Sequence[Criterion], first: str | None, *, html: bool) -> ShownItem:

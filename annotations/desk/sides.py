@@ -12,7 +12,7 @@ from annotations.models import Criterion, Item, SideOrder
 from annotations.models.rubrics import PREFERENCE_LEVELS
 
 
-class Choice(BaseModel):
+class SideChoice(BaseModel):
     value: str
     title: str
     description: str
@@ -40,7 +40,7 @@ def titles(first: str) -> dict[str, str]:
     return {value: title for value, title in places(first).items() if value != "tie"}
 
 
-def choices(preference: Criterion, first: str) -> list[Choice]:
+def choices(preference: Criterion, first: str) -> list[SideChoice]:
     """The descriptions do not move with the sides: as for a judge, the rubric's `a` means the one that comes first."""
     described = zip(places(first).items(), preference.descriptions, strict=True)
-    return [Choice(value=value, title=title, description=description) for (value, title), description in described]
+    return [SideChoice(value=value, title=title, description=description) for (value, title), description in described]

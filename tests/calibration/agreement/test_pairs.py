@@ -176,7 +176,7 @@ def test_a_recorded_judge_is_gated_and_brings_its_verdicts(dataset, cli, team, a
     brought = [{"value": "b"}, {"by_order": {"a": "a", "b": "b"}}, {"by_order": {"a": "b", "b": "b"}}] * 4
     said = [score(n, one).json()["verdicts"][0] for n, one in enumerate(brought)]
     assert [(one["value"], one["calibrated"], one["score"]) for one in said[:3]] == [
-        (value, True, None) for value in ("b", "tie", "b")
+        (value, asked_in == len(orders), None) for value, asked_in in (("b", 1), ("tie", 2), ("b", 2))
     ]
     for bad in {"by_order": {"a": "a"}}, {"by_order": {"a": "a", "b": "c"}}, brought[0] | brought[1]:
         assert score(0, bad).status_code == 400
