@@ -22,6 +22,7 @@ SUPPLEMENTS = (*TEXT_SUPPLEMENTS, "images")
 # Sent inside the transaction, with `item` and `field`, so that verdicts which read that field can be marked stale.
 supplemented = Signal()
 
+_FIXED = (Use.INPUT, Use.BACKGROUND, Use.OUTPUT, Use.SIDE, Use.NOTE)  # what no supplement changes
 _canonical = json.JSONEncoder(sort_keys=True).encode
 
 
@@ -51,7 +52,7 @@ def _input_hash(item: Any) -> str:
 
 def identify(item: Any) -> Identity:
     """What follows from the fields of an item, or of a row that is to become one."""
-    added = item_fields.added(item, Use.INPUT, Use.BACKGROUND, Use.OUTPUT, Use.SIDE, Use.NOTE)
+    added = item_fields.added(item, *_FIXED)
     asked = _input_hash(item) if added else ""
     # An item that only stands for one kept elsewhere has nothing but its id to tell it from the others.
     hollow = not (item.images or item.instruction or item.context or item.output or asked)

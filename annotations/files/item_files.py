@@ -1,7 +1,7 @@
 """Items from the rows of a table."""
 
 from collections import namedtuple
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, cast
@@ -17,7 +17,7 @@ from annotations.files.chats import outputs, turns
 from annotations.files.formats import label_studio
 from annotations.files.formats.tables import Row, Table
 from annotations.files.meaning import looks, totals
-from annotations.files.media import Media
+from annotations.files.media import Gathered, Media
 from annotations.models import Item, item_fields
 from annotations.models.item_fields import OTHER_OUTPUTS, TEXTS
 
@@ -25,6 +25,7 @@ AHEAD = 32
 
 _NO_TEXTS = {name: "" for name in TEXTS if name not in item_fields.ADDED}
 _NONE_ADDED: list[Any] = ["" if name in TEXTS else [] for name in item_fields.ADDED]
+_SHORT, _REMEMBERED = 300, 10_000  # characters of a cell; rows
 _UNREAD = "unread"  # stands for an image where there is no `Media`
 
 _Fields: Any = cast(Any, namedtuple("Fields", ("key", *_NO_TEXTS, "images", "metadata", *item_fields.ADDED)))
@@ -92,12 +93,12 @@ def sources_in(row: Row, found: Layout, field: str) -> list[Any]:
     return named
 
 
-def _linked_sources(row: Row, found: Layout) -> list[Any]:
-    """Those of the fields whose cells could hold a URL."""
-    fields = filter(found.fields.get, item_fields.IMAGES)
-    cells_of = ((field, columns.cell(row, column)) for field in fields for column in found.fields[field])
-    linked = {field for field, cell in cells_of if not isinstance(cell, str) or ":" in cell}
-    return [one for field in linked for one in sources_in(row, found, field)]
+def _linked_sources(rows: Sequence[totals.LaidOut]) -> Iterator[Any]:
+    """Of the cells that could hold an image's URL."""
+    for column in (one for field in item_fields.IMAGES for one in rows[-1][2].fields[field]):
+        for _, row, _ in rows:
+            if not isinstance(cell := columns.cell(row, column), str) or ":" in cell:
+                yield from cells.several(cell)
 
 
 def record(row: Row, found: Layout, media: Media | None) -> Record:
@@ -105,20 +106,19 @@ def record(row: Row, found: Layout, media: Media | None) -> Record:
     output = found.get(row, "output")
     if isinstance(output, BadInput):
         raise output
-    key = cells.text(found.get(row, "id"), "id")
+    key = cells.text(found.get(row, "id"), "id") if found.fields["id"] else ""
     if len(key) > limits.ID_CHARACTERS:
         raise BadInput(f"id is limited to {limits.ID_CHARACTERS} characters.")
     texts = _NO_TEXTS.copy()
     for name in filter(found.fields.get, _NO_TEXTS):
-        texts[name] = cells.text(found.get(row, name), name)
+        texts[name] = cells.text(output if name == "output" else found.get(row, name), name)
     names: list[str] = []
     read_by = ""
     if media and (found.fields["images"] or found.fields["attachments"]):
-        names, texts["source_text"], read_by = media.gather(
-            sources_in(row, found, "images"), sources_in(row, found, "attachments"), texts["source_text"]
-        )
+        names, texts["source_text"], read_by = _gathered(row, found, media, texts["source_text"])
     texts["source_text_origin"] = (read_by or texts["source_text_origin"])[:100]
-    made = Record._make((key if key.strip() else "", *texts.values(), names, _metadata(row, found), *_NONE_ADDED))
+    metadata = _metadata(row, found) if found.fields["metadata"] else {}
+    made = Record._make((key if key.strip() else "", *texts.values(), names, metadata, *_NONE_ADDED))
     if any(map(found.fields.get, item_fields.ADDED)):
         added = {name: cells.text(found.get(row, name), name) for name in item_fields.ADDED if name in TEXTS}
         made = made._replace(**added | {"group": added["group"].strip()})
@@ -127,6 +127,18 @@ def record(row: Row, found: Layout, media: Media | None) -> Record:
     if output is None and found.fields["output"]:
         raise BadInput("output is missing.")
     return made
+
+
+def _gathered(row: Row, found: Layout, media: Media, source_text: str) -> Gathered:
+    """Many rows name the same files, so what their cells lead to is worked out once."""
+    named = (source_text, *[columns.cell(row, one) for one in found.fields["images"] + found.fields["attachments"]])
+    is_short = all(type(cell) is str and len(cell) < _SHORT for cell in named)
+    if is_short and (known := media.gathered.get(named)):
+        return known
+    known = media.gather(sources_in(row, found, "images"), sources_in(row, found, "attachments"), source_text)
+    if is_short and len(known[1]) < _SHORT and len(media.gathered) < _REMEMBERED:
+        media.gathered[named] = known
+    return known
 
 
 def _with_other_outputs(made: Record, row: Row, found: Layout, media: Media | None) -> Record:
@@ -219,8 +231,8 @@ def records(
     """Each good row, with its number: of the table's items, or of these `rows`."""
     rows = rows or item_rows(table, lay_out, problems)
     while ahead := list(islice(rows, AHEAD if media else 1)):
-        if media and any(map(ahead[-1][2].fields.get, item_fields.IMAGES)):
-            media.prefetch(one for _, row, found in ahead for one in _linked_sources(row, found))
+        if media:
+            media.prefetch(_linked_sources(ahead))
         for number, row, found in ahead:
             try:
                 yield number, record(row, found, media)

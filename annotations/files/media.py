@@ -50,6 +50,9 @@ def _unwrapped(source: Any) -> Any:
     return source
 
 
+Gathered = tuple[list[str], str, str]
+
+
 class Content(NamedTuple):
     images: tuple[str, ...] = ()
     pdf_text: str = ""
@@ -64,6 +67,7 @@ class Media:
     ) -> None:
         """A preview reads only the first `pages` of each PDF or TIFF."""
         self.opened: set[str] = set()  # the names in the folder that were read
+        self.gathered: dict[tuple[Any, ...], Gathered] = {}  # for a caller to keep results by its own cells
         self._folder, self._keep, self._encoding, self._pages = folder, keep, encoding, pages
         self._remembered = lru_cache(maxsize=10_000)(self._outcome)
 
@@ -75,7 +79,7 @@ class Media:
             with ThreadPoolExecutor(8) as pool:
                 list(pool.map(lambda url: self._remembered(url, False), urls))
 
-    def gather(self, images: Sequence[Any], attachments: Sequence[Any], source_text: str) -> tuple[list[str], str, str]:
+    def gather(self, images: Sequence[Any], attachments: Sequence[Any], source_text: str) -> Gathered:
         """An item's image names, its source text, and what read that text unless the item gave all of it."""
         if len(images) + len(attachments) > limits.IMAGES_PER_ITEM:
             raise BadInput(_TOO_MANY)
