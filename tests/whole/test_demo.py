@@ -12,8 +12,8 @@ pytestmark = pytest.mark.process
 
 # Routes that take only a POST, give a file or a part of a page, or need a state that the demo is not in.
 NOT_REACHED = """alarm-acknowledge attempt-card attempt-json health invitation-cancel item-send-back join
-lab-search lab-search-progress
-judge-check judge-yaml lab-progress lab-suggestion rubric-yaml run-estimate run-progress sign-out token-revoke"""
+judge-check judge-yaml lab-progress lab-search lab-search-progress lab-suggestion rubric-yaml run-estimate run-progress
+shadow sign-out token-revoke"""
 
 
 @pytest.fixture(scope="module")
